@@ -1,0 +1,3 @@
+from lqcert.cli.main import main
+
+main()

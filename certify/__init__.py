@@ -1,0 +1,1 @@
+"""Claims, their proofs and certificates."""

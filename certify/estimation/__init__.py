@@ -1,0 +1,1 @@
+"""Claims about plants, filters and gains."""

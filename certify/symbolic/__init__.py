@@ -1,0 +1,1 @@
+"""Identities proved by sympy."""

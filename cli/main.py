@@ -1,0 +1,60 @@
+"""The `lqcert` command. Commands import the library inside their bodies, so `--help` is quick."""
+
+import sys
+import traceback
+from importlib import import_module
+
+import click
+
+from lqcert import __version__
+from lqcert.formats.errors import InputError
+from lqcert.formats.records import ExitStatus
+
+# Each is the function `command` of the module of that name.
+COMMANDS = (
+    "certify",
+    "verify",
+    "solve",
+    "check",
+    "reproduce",
+)
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"lqcert.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="lqcert")
+def group() -> None:
+    """Prove what a filter or controller is, and test the code that computes it.
+
+    Exit status: 0 all holds, 1 refuted or failed, 2 bad input, 3 undecided, 4 a fault in lqcert.
+    """
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        return group.main(arguments, "lqcert", standalone_mode=False, obj=arguments) or 0
+    except click.ClickException as error:
+        error.show()
+        return ExitStatus.BAD_INPUT
+    except InputError as error:
+        click.echo(f"error: {error}", err=True)
+        return ExitStatus.BAD_INPUT
+    except click.Abort:
+        return INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        click.echo("This is a fault in lqcert, not a verdict. Please report it.", err=True)
+        return ExitStatus.OUR_FAULT
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Running an implementation against the properties."""

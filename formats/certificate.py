@@ -1,0 +1,103 @@
+"""The records of `certify` and `verify`."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from lqcert.formats.records import Envelope, ExitStatus, Record
+
+Verdict = Literal["proved", "refuted", "undecided"]
+_STATUS = {"proved": ExitStatus.HOLDS, "refuted": ExitStatus.FAILS, "undecided": ExitStatus.UNDECIDED}
+
+
+class Enclosure(TypedDict):
+    """Decimal strings rounded outward, or "inf"; lists of them for a sequence, rows for a matrix."""
+
+    lower: Any
+    upper: Any
+    bracket: NotRequired[str]  # why the bounds agree to fewer digits than were asked for
+
+
+class Claim(TypedDict):
+    """A verdict with its evidence. Further keys, such as `exact` or `rank`, are exact facts."""
+
+    verdict: Verdict
+    statement: str
+    reason: str
+    remedy: NotRequired[str]
+    values: NotRequired[dict[str, Enclosure]]
+    witness: NotRequired[dict[str, Any]]
+
+
+class Settings(TypedDict):
+    digits: int
+    tolerance: str
+    lam: str
+    effort: int
+
+
+class CertificateData(Envelope):
+    outcome: Verdict
+    subject: str  # "plant", "filter", "gain", "problem" (LQR without a controller) or "controller"
+    required: list[str]
+    claims: dict[str, Claim]
+    omitted: dict[str, str]
+    values: dict[str, Enclosure]
+    matrices: dict[str, Enclosure]
+    settings: Settings
+    inputs: dict[str, Any]
+
+
+def overall(claims: dict[str, Claim], required: list[str]) -> Verdict:
+    """The weakest verdict among the required claims. One that does not apply counts as undecided."""
+    verdicts = {claims[name]["verdict"] if name in claims else "undecided" for name in required}
+    if "refuted" in verdicts:
+        return "refuted"
+    return "proved" if verdicts == {"proved"} else "undecided"
+
+
+class Certificate(Record[CertificateData]):
+    @property
+    def claims(self) -> dict[str, Claim]:
+        return self.data["claims"]
+
+    @property
+    def values(self) -> dict[str, Enclosure]:
+        return self.data["values"]
+
+    def verdict(self, claim: str) -> Verdict | Literal["omitted"]:
+        return "omitted" if claim in self.data["omitted"] else self.claims[claim]["verdict"]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return _STATUS[self.data["outcome"]]
+
+    @property
+    def headline(self) -> str:
+        outcome = self.data["outcome"]
+        alike = ("undecided", "omitted") if outcome == "undecided" else (outcome,)
+        names = [name for name in self.data["required"] if self.verdict(name) in alike]
+        return f"{outcome.capitalize()}: {', '.join(names)}."
+
+
+class Recheck(TypedDict):
+    status: Literal["confirmed", "false", "unconfirmed"]
+    reason: str
+
+
+class VerificationData(Envelope):
+    statements: dict[str, Recheck]  # by the name of the claim or value
+
+
+class Verification(Record[VerificationData]):
+    @property
+    def faults(self) -> list[str]:
+        return [name for name, entry in self.data["statements"].items() if entry["status"] != "confirmed"]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return ExitStatus.FAILS if self.faults else ExitStatus.HOLDS
+
+    @property
+    def headline(self) -> str:
+        if self.faults:
+            return f"Not verified: {', '.join(self.faults)}."
+        return f"Verified: all {len(self.data['statements'])} statements of the certificate are true."

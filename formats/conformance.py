@@ -1,0 +1,64 @@
+"""The record of `check`."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from lqcert.formats.records import Envelope, ExitStatus, Record
+
+Status = Literal["passed", "failed", "inconclusive", "not_tested", "known_failure"]
+
+
+class Counterexample(TypedDict):
+    inputs: dict[str, Any]  # numbers, or matrices as lists of rows
+    expected: Any  # a number, a matrix, a list of matrices or a sentence
+    obtained: Any
+    test: str  # a pytest function to paste
+
+
+class Check(TypedDict):
+    status: Status
+    function: str
+    statement: str
+    advisory: bool
+    cases: int
+    conclusive: int
+    reason: NotRequired[str]
+    worst_ratio: NotRequired[float]
+    cause: NotRequired[str]
+    counterexample: NotRequired[Counterexample]
+    stderr: NotRequired[str]
+
+
+class ConformanceData(Envelope):
+    profile: str
+    strict: bool
+    pass_mark: float
+    checks: dict[str, Check]
+
+
+class Conformance(Record[ConformanceData]):
+    @property
+    def checks(self) -> dict[str, Check]:
+        return self.data["checks"]
+
+    def _binding(self, status: Status) -> list[str]:
+        return [
+            name
+            for name, check in self.checks.items()
+            if check["status"] == status and (self.data["strict"] or not check["advisory"])
+        ]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        if self._binding("failed"):
+            return ExitStatus.FAILS
+        if self._binding("inconclusive") or not self._binding("passed"):
+            return ExitStatus.UNDECIDED
+        return ExitStatus.HOLDS
+
+    @property
+    def headline(self) -> str:
+        for status in ("failed", "inconclusive"):
+            if names := self._binding(status):
+                return f"{status.capitalize()}: {', '.join(names)}."
+        passed = self._binding("passed")
+        return f"Passed: {len(passed)} checks." if passed else "Inconclusive: nothing could be tested."

@@ -1,0 +1,1 @@
+"""Strategies, and the properties that every implementation must have."""

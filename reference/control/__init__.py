@@ -1,0 +1,1 @@
+"""LQR policy gradient."""

@@ -1,0 +1,1 @@
+"""Neural controllers for non-linear systems."""
