@@ -1,0 +1,95 @@
+"""What every command does with its result: show it, write it, and turn it into an exit status."""
+
+import functools
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lqcert import reports
+from lqcert.formats.errors import InputError
+from lqcert.formats.output import PathLike, check_outputs
+from lqcert.formats.records import AnyRecord
+
+_SUFFIXES = {"--json": (".json",), "--report": (".html", ".md"), "--junit": (".xml",)}
+
+
+def _holds_other_json(path: Path) -> bool:
+    content = path.read_bytes() if path.is_file() and os.access(path, os.R_OK) else b""
+    return b":" in content and b'"provenance"' not in content
+
+
+@dataclass(frozen=True)
+class Outputs:
+    files: list[tuple[str, Path]]  # each with the option that named it
+
+    def check(self, inputs: Iterable[PathLike] = (), also: Iterable[PathLike | None] = ()) -> None:
+        """Refuse, before any work, what could not be written. `also` are the command's other outputs."""
+        for option, path in self.files:
+            if path.suffix.lower() not in _SUFFIXES[option]:
+                raise InputError(
+                    f"{option} needs a name that ends in {' or '.join(_SUFFIXES[option])}", source=str(path)
+                )
+        check_outputs([*(path for _, path in self.files), *also], inputs)
+        for option, path in self.files:
+            # `certify --json filter.json plant.json` is an easy slip, and must not cost the filter.
+            if option == "--json" and _holds_other_json(path):
+                raise InputError(
+                    "holds data that is not a result of lqcert, and --json would overwrite it; "
+                    "give --json another name",
+                    source=str(path),
+                )
+
+    def finish(self, record: AnyRecord) -> int:
+        record.data["provenance"]["command"] = shlex.join(["lqcert", *click.get_current_context().obj])
+        # A closed pipe must not cost the files, nor a full disk the verdict.
+        try:
+            reports.show(record)
+        finally:
+            for _, path in self.files:
+                reports.save(record, path)
+        return int(record.exit_status)
+
+
+def result_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Add --json, --report and --junit to a command, which receives them as `outputs`."""
+    file = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+    @click.option("--json", type=file, multiple=True, help="Write the full result to this .json file.")
+    @click.option("--report", type=file, multiple=True, help="Write a .html or .md report. Repeatable.")
+    @click.option("--junit", type=file, multiple=True, help="Write JUnit XML to this .xml file.")
+    @functools.wraps(command)
+    def with_outputs(**options: Any) -> int:
+        files = [(option, path) for option in _SUFFIXES for path in options.pop(option.lstrip("-"))]
+        return command(outputs=Outputs(files), **options)
+
+    return with_outputs
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on stderr, if that is a terminal. Yields `advance(steps=1, description=None, total=None)`."""
+    if not sys.stderr.isatty():
+        yield lambda *_, **__: None
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from lqcert.reports.document import visible
+
+    label = TextColumn("{task.description}", markup=False)
+    columns = label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(visible(description), total=total)
+
+        def advance(steps: int = 1, description: str | None = None, total: int | None = None) -> None:
+            bar.update(task, advance=steps, description=description and visible(description), total=total)
+
+        yield advance

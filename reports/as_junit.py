@@ -1,0 +1,50 @@
+"""A document as JUnit XML: a suite for each section, and a test case for each item."""
+
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from lqcert.reports.as_terminal import Lines
+from lqcert.reports.document import Block, Document, Item, visible
+
+# A result that is not good, and yet leaves the exit status at 0, must not fail a CI job.
+_ELEMENTS = {"bad": "failure", "open": "error", "noted": "skipped", "neutral": "skipped"}
+_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def _text(blocks: Sequence[Block]) -> str:
+    return "\n".join(Lines().blocks(blocks))
+
+
+def _add_case(suite: ElementTree.Element, item: Item) -> None:
+    case = ElementTree.SubElement(suite, "testcase", classname=suite.attrib["name"], name=item.name)
+    details = _text([*item.alert, *item.evidence])
+    if item.tone == "good":
+        ElementTree.SubElement(case, "system-out").text = f"{item.status}: {item.statement}\n{details}"
+    else:
+        ElementTree.SubElement(
+            case, _ELEMENTS[item.tone], message=f"{item.status}: {item.statement}"
+        ).text = details
+
+
+def render(document: Document) -> str:
+    root = ElementTree.Element("testsuites", name=document.title)
+    name = f"lqcert.{document.kind}"
+    suites: list[tuple[str, list[Item]]] = []
+    context = [document.headline]
+    for section in document.sections_for("pages"):
+        if items := [block for block in section.blocks if isinstance(block, Item)]:
+            suites.append((f"{name}.{section.title}", items))
+        elif text := _text(section.blocks):
+            context.append(f"{section.title}\n{text}")
+    # Where no item carries the verdict, as when nothing could be tested, the verdict is a case itself.
+    if all(item.tone != document.tone for _, items in suites for item in items):
+        suites.insert(0, (name, [Item("verdict", document.title, document.tone, document.headline)]))
+    for title, items in suites:
+        suite = ElementTree.SubElement(root, "testsuite", name=title)
+        for item in items:
+            _add_case(suite, item)
+    ElementTree.SubElement(root[0], "system-out").text = "\n\n".join(context)
+    for element in (root, *root):
+        element.attrib |= {key: str(len(list(element.iter(tag)))) for key, tag in _COUNTS.items()}
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{visible(ElementTree.tostring(root, "unicode"))}\n'

@@ -1,0 +1,125 @@
+"""A document as GitHub-flavoured Markdown of bounded size."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+
+from lqcert.reports.blocks import SEE_JSON
+from lqcert.reports.document import (
+    Bullets,
+    Code,
+    Content,
+    Document,
+    Facts,
+    Figure,
+    Grid,
+    Item,
+    Paragraph,
+    Section,
+    visible,
+)
+
+MAX_BYTES = 60_000  # fits a pull request's comment as well as a job summary
+_MAX_TEXT = 1500
+_MARKS = {"good": "✅", "bad": "❌", "open": "⚠️", "noted": "🔸", "neutral": "▫️"}
+_ABRIDGED = f"*Parts of this report were left out to keep it small. {SEE_JSON}*"
+_MARKUP = re.compile(
+    r"""[\\`*\[\]<>|&~$#@]
+    | (?<![^\W_])_ | _(?![^\W_])  # within a word, an underscore is no emphasis
+    | :(?=\S) | (?<=www)\.        # links and emoji
+    | ^[-+=] | (?<=\d)[.)](?=\ |$)  # lists and rules
+    """,
+    re.VERBOSE,
+)
+
+
+class Rank(IntEnum):
+    """The order in which parts get the room that there is."""
+
+    OUTLINE = 0
+    ALERT = 1
+    EVIDENCE = 2
+
+
+def _escape(text: str) -> str:
+    text = " ".join(visible(text).split())
+    if len(text) > _MAX_TEXT:
+        text = text[:_MAX_TEXT].rpartition(" ")[0] + " …"  # at a space, never within a number
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    width = max(map(len, (columns, *rows)))
+    header = [*columns, *[""] * (width - len(columns))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * width, *rows))
+
+
+def _titled(title: str, *parts: str) -> str:
+    return "\n\n".join(filter(None, (title and f"**{_escape(title)}**", *parts)))
+
+
+def _content(block: Content) -> str:
+    match block:
+        case Paragraph(text, label):
+            return f"**{_escape(label)}:** {_escape(text)}" if label else _escape(text)
+        case Bullets(entries):
+            return "\n".join(f"- {_escape(entry)}" for entry in entries)
+        case Facts(entries):
+            return "\n".join(
+                f"- **{_escape(name)}:** {_escape(f'{value} ({remark})' if remark else value)}"
+                for name, value, remark in entries
+            )
+        case Grid(rows, columns, title, caption):
+            table = _table([*map(_escape, columns)], [[*map(_escape, row)] for row in rows]) if rows else ""
+            return _titled(title, table, _escape(caption))
+        case Code(text, title):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            return _titled(title, f"{fence}\n{visible(text).rstrip()}\n{fence}")
+        case Figure(plot):
+            return _titled(
+                plot["title"], _escape(f"{plot.get('caption', '')} (The HTML report has the plot.)")
+            )
+
+
+def _details(item: Item) -> str:
+    return "\n\n".join(
+        [f"### {_escape(item.name)}: {item.status}", *map(_content, (*item.alert, *item.evidence))]
+    )
+
+
+def _items(items: Sequence[Item]) -> Iterator[tuple[Rank, str]]:
+    rows = [
+        [
+            f"{_MARKS[item.tone]} {item.status}",
+            _escape(item.name) + (item.tag and f" ({item.tag})"),
+            _escape(item.statement),
+        ]
+        for item in items
+    ]
+    yield Rank.OUTLINE, _table(["Result", "Name", "Statement"], rows)
+    yield from ((Rank.ALERT, _details(item)) for item in items if item.alert)
+    if rest := "\n\n".join(_details(item) for item in items if item.evidence and not item.alert):
+        yield Rank.EVIDENCE, f"<details><summary>Details</summary>\n\n{rest}\n\n</details>"
+
+
+def _section(section: Section) -> Iterator[tuple[Rank, str]]:
+    yield Rank.OUTLINE, f"## {_escape(section.title)}"
+    if items := [block for block in section.blocks if isinstance(block, Item)]:
+        yield from _items(items)
+    for block in section.blocks:
+        if not isinstance(block, Item):
+            yield Rank.EVIDENCE if isinstance(block, Grid | Figure) else Rank.OUTLINE, _content(block)
+
+
+def render(document: Document) -> str:
+    head = f"# {_MARKS[document.tone]} {_escape(document.headline)}\n\n{_escape(document.subtitle)}"
+    parts = [part for section in document.sections_for("pages") for part in _section(section)]
+    sizes = [len(text.encode()) + 2 for _, text in parts]
+    room = MAX_BYTES - len(f"{head}\n\n{_ABRIDGED}\n".encode())
+    kept = []
+    for index in sorted(range(len(parts)), key=lambda index: (parts[index][0], sizes[index])):
+        if sizes[index] <= room:
+            room -= sizes[index]
+            kept.append(index)
+    notice = [_ABRIDGED] if len(kept) < len(parts) else []
+    return "\n\n".join([head, *notice, *(parts[index][1] for index in sorted(kept))]) + "\n"

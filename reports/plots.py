@@ -1,0 +1,140 @@
+"""A plot as inline SVG, drawn without pyplot and whatever the user's matplotlib settings."""
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogFormatter, MaxNLocator, NullFormatter
+from numpy.typing import NDArray
+
+from lqcert.formats.exhibits import Plot, Series
+from lqcert.reports.document import visible
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
+_MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼"}
+_KEYS = {"line": "━━", "dashed": "╸╸╸", "bars": "▮"}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# matplotlib overflows in placing ticks near the ends of float64's range.
+_LARGEST = 1e150
+_STYLE = {
+    "font.size": 9.5,
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#8a929c",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e9ed",
+    "lines.linewidth": 1.6,
+}
+
+
+class Key(NamedTuple):
+    symbol: str
+    colour: str
+    label: str
+
+
+class Drawing(NamedTuple):
+    svg: str
+    legend: list[Key]  # set as HTML, where long labels wrap
+    hidden: int  # points that these axes cannot show
+
+
+def _drawable(values: Sequence[float | None], log: bool) -> NDArray[np.float64]:
+    array = np.array(values, dtype=float)
+    return np.where((array >= (1 / _LARGEST if log else -_LARGEST)) & (array <= _LARGEST), array, np.nan)
+
+
+def _add_series(axes: Axes, plot: Plot, index: int) -> tuple[Key, int]:
+    series: Series = plot["series"][index]
+    style, colour = series["style"], _COLOURS[index % len(_COLOURS)]
+    y_log = plot.get("y_log", False)
+    x, y = _drawable(series["x"], plot.get("x_log", False)), _drawable(series["y"], y_log)
+    hidden = int(np.isnan(x + y).sum()) - series["y"].count(None)
+    marker = list(_MARKERS)[index % len(_MARKERS)]
+    if style == "bars":
+        group = [i for i, other in enumerate(plot["series"]) if other["style"] == "bars"]
+        places = np.unique([place for i in group for place in plot["series"][i]["x"]])
+        width = 0.8 * min(np.diff(places), default=1) / len(group)
+        x = x + width * (group.index(index) - (len(group) - 1) / 2)
+        axes.bar(x, y, width, color=colour)
+    elif style == "points":
+        axes.plot(
+            x, y, marker, color=colour, markersize=4 if len(x) < 100 else 2.5, alpha=0.8, markeredgewidth=0
+        )
+    else:
+        # A line does not show a point without a neighbour.
+        present = np.pad(~np.isnan(x + y), 1)
+        lone = (present[1:-1] & ~present[:-2] & ~present[2:]).tolist()
+        axes.plot(x, y, "--" if style == "dashed" else "-", color=colour, marker=".", markevery=lone)
+    if "lower" in series and "upper" in series:
+        lower, upper = _drawable(series["lower"], False), _drawable(series["upper"], y_log)
+        if style in ("line", "dashed"):
+            axes.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0)
+        else:
+            axes.vlines(x, lower, upper, color="#333333" if style == "bars" else colour, linewidth=1)
+    return Key(_KEYS.get(style, _MARKERS[marker]), colour, series["label"]), hidden
+
+
+def _power(value: float, _position: int) -> str:
+    if 1e-3 < value < 1e4:
+        return f"{value:g}"
+    mantissa, exponent = f"{value:e}".split("e")
+    return f"{float(mantissa):g}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+
+
+def _label_log_axis(axis: Axis) -> None:
+    """matplotlib's own labels are mathtext, which is off so that users' text stays text."""
+    low, high = axis.get_view_interval()
+    axis.set_major_formatter(FuncFormatter(_power))
+    axis.set_minor_formatter(LogFormatter() if high < 20 * low else NullFormatter())
+
+
+def _label(axes: Axes, plot: Plot) -> None:
+    axes.set_xlabel(textwrap.fill(visible(plot["x_label"]), 55))
+    axes.set_ylabel(textwrap.fill(visible(plot["y_label"]), 36))
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_scale() == "log":
+            _label_log_axis(axis)
+    if ticks := plot.get("x_ticks"):
+        names = [textwrap.fill(visible(name), 24, max_lines=2, placeholder="…") for name in ticks]
+        if max(map(len, names)) * len(names) > 48:
+            axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+        else:
+            axes.set_xticks(range(len(names)), names)
+        axes.xaxis.grid(False)
+    elif not plot.get("x_log"):
+        whole = all(float(x).is_integer() for series in plot["series"] for x in series["x"])
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
+
+
+def draw(plot: Plot) -> Drawing:
+    text = io.StringIO()
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": ascii(plot["title"])})
+        # The browser sets the text, with its own fonts; and the caption counts what an axis cannot show.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Data has no positive values")
+        figure = Figure((4.6, 3.1), layout="constrained")
+        axes = figure.add_subplot(
+            xscale="log" if plot.get("x_log") else "linear", yscale="log" if plot.get("y_log") else "linear"
+        )
+        drawn = [_add_series(axes, plot, index) for index in range(len(plot["series"]))]
+        _label(axes, plot)
+        FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = text.getvalue()
+    # Inline, its one style rule would apply to the whole page, and its group names would repeat.
+    svg = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :], flags=re.DOTALL)
+    return Drawing(svg, [key for key, _ in drawn if key.label], sum(hidden for _, hidden in drawn))

@@ -1,0 +1,40 @@
+"""What the report of `reproduce` says."""
+
+from lqcert.formats.reproduction import Finding, Reproduction, Study
+from lqcert.reports import blocks
+from lqcert.reports.document import Block, Body, Item, Paragraph, Section, Tone
+
+_TONES: dict[str, Tone] = {"proved": "good", "observed": "good", "not_reproduced": "noted"}
+
+
+def _finding(finding: Finding) -> Item:
+    status = finding["status"]
+    obtained = [Paragraph(finding["obtained"], "Obtained")]
+    alert, evidence = (obtained, []) if status == "not_reproduced" else ([], obtained)
+    return Item(
+        finding["name"], status.replace("_", " "), _TONES[status], finding["published"], "", alert, evidence
+    )
+
+
+def _study(name: str, study: Study) -> list[Section]:
+    title = f"{study['title']} ({name})"
+    if "skipped" in study:
+        return [Section(title, [Item(name, "skipped", "neutral", study["skipped"])])]
+    findings: list[Block] = [_finding(finding) for finding in study["findings"]]
+    evidence = [blocks.exhibit(exhibit) for exhibit in study["exhibits"]]
+    return [
+        Section(title, findings, only="terminal"),
+        Section(title, [*findings, *evidence, *blocks.facts(study["settings"])], only="pages"),
+    ]
+
+
+def reproduction(record: Reproduction) -> Body:
+    sections = [section for name, study in record.data["studies"].items() for section in _study(name, study)]
+    scope = [
+        "Each finding gives the published statement, and then what this run obtained.",
+        "Proved: established by symbolic, exact or ball arithmetic, and only as far as the finding says.",
+        "Observed: seen in this run, with these settings and this seed. That is evidence, and never proof.",
+        "Not reproduced: this run gave something else. That is a disproof only where the finding says so.",
+        "A study's plots and tables are illustrations, and prove nothing.",
+    ]
+    return Body(sections, scope)
