@@ -14,11 +14,14 @@ class Finding(TypedDict):
     status: Literal["proved", "observed", "not_reproduced"]
 
 
-class Study(TypedDict):
-    title: str
+class Results(TypedDict):
     settings: dict[str, str]
     findings: list[Finding]
     exhibits: list[Exhibit]
+
+
+class Study(Results):
+    title: str
     skipped: NotRequired[str]  # the reason, with the install line
 
 

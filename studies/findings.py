@@ -1,0 +1,41 @@
+"""The rules that give a finding its status, and the shaping of results into exhibits."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lqcert.formats.exhibits import Series
+from lqcert.formats.reproduction import Finding
+
+
+def observation(name: str, published: str, obtained: str, *, agrees: bool | np.bool) -> Finding:
+    """Evidence from floating point or sampling, which never amounts to a proof."""
+    status: Literal["observed", "not_reproduced"] = "observed" if agrees else "not_reproduced"
+    return Finding(name=name, published=published, obtained=obtained, status=status)
+
+
+def points(values: ArrayLike) -> list[float | None]:
+    """Numbers as a plot holds them: to six digits, with gaps where they are not finite."""
+    return [float(f"{value:.6g}") if np.isfinite(value) else None for value in np.asarray(values, float)]
+
+
+def curve(
+    label: str, x: ArrayLike, y: ArrayLike, style: Literal["line", "dashed", "points", "bars"] = "line"
+) -> Series:
+    return Series(label=label, style=style, x=np.asarray(x, float).tolist(), y=points(y))
+
+
+def band(
+    label: str,
+    x: ArrayLike,
+    samples: ArrayLike,
+    percentiles: tuple[int, int] = (25, 75),
+    style: Literal["line", "dashed", "points", "bars"] = "line",
+) -> Series:
+    """The median of the rows of `samples`, between two percentiles."""
+    # Picking samples, where others interpolate, keeps an infinite one from spoiling its neighbours.
+    lower, median, upper = np.percentile(
+        np.asarray(samples, float), [percentiles[0], 50, percentiles[1]], axis=0, method="nearest"
+    )
+    return Series(**curve(label, x, median, style), lower=points(lower), upper=points(upper))

@@ -1,0 +1,160 @@
+"""Does a network that is trained on the seen states also control the unseen ones?
+
+    measure = (c_pg − c_fit) / (c_base − c_fit)
+
+These are costs from the unseen states: of the network trained on the seen states, of one trained on the
+unseen states themselves, and of a baseline that is taught not to extrapolate.
+"""
+
+from functools import partial
+from importlib.metadata import version
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.exhibits import Exhibit, Plot, Series, Table
+from lqcert.formats.reproduction import Finding, Results
+from lqcert.studies.findings import band, curve, observation, points
+from lqcert.studies.nonlinear.task import ROLES, Role, Task
+from lqcert.studies.nonlinear.training import random_network, simulate, train
+from lqcert.studies.trials import Result, Run
+
+Runs = dict[Role, list[Result]]
+HALFWAY = 0.5  # below this a network is nearer to the fitted one than to the baseline
+_LABELS = {"policy": "policy gradient", "fit": "fitted to unseen states", "baseline": "baseline"}
+
+
+def experiment(task: Task, run: Run) -> Results:
+    steps = (run.full and task.full_steps) or task.steps
+    seeds = (run.full and task.full_seeds) or task.seeds
+    cases = [
+        {"role": role, "seed": [run.seed, index], "steps": int(steps)}
+        for role in ROLES
+        for index in range(seeds)
+    ]
+    context = f"{task.fingerprint()} {version('jaxlib')} {version('optax')}"
+    results = run.trials(partial(_trial, task), cases, context)
+    runs: Runs = {role: results[index * seeds : (index + 1) * seeds] for index, role in enumerate(ROLES)}
+    return Results(
+        settings={
+            "network": f"ReLU, layers of {', '.join(map(str, task.layer_sizes))}",
+            "horizon": str(task.horizon),
+            "states": f"{len(np.asarray(task.seen))} seen, {len(np.asarray(task.unseen))} unseen",
+            "training": f"{steps:,} steps of {task.optimizer}; the iterate of least objective is kept",
+            "baseline": f"{task.baseline_optimizer}; the seed of least objective gives c_base",
+            "seeds": f"{seeds}; the least cost among them is c_fit",
+        },
+        findings=[_finding(runs)],
+        exhibits=[_cost_table(runs), *_trajectory_plots(task, runs), _training_plot(runs)],
+    )
+
+
+def _trial(task: Task, role: Role, seed: list[int], steps: int) -> Result:
+    system = task.system()
+    start = random_network(task.layer_sizes, seed)
+    trained = train(system, start, task.goals(role), task.optimizers[role], steps)
+    if not np.isfinite(trained.objectives[-1]):
+        advice = "the untrained network's cost is not finite: check step and cost, or shorten the horizon"
+        raise InputError(advice, source=task.name)
+    result: Result = {"steps": trained.steps, "objectives": trained.objectives}
+    for states, goals in (("seen", task.goals("policy")), ("unseen", task.goals("fit"))):
+        cost, paths = simulate(system, trained.network, goals)
+        result[states] = {"cost": np.inf if np.isnan(cost) else float(cost), "paths": paths.tolist()}
+    return result
+
+
+def _best(results: list[Result]) -> Result:
+    return min(results, key=lambda result: result["objectives"][-1])
+
+
+def _yardsticks(runs: Runs) -> tuple[float, float]:
+    """c_fit and c_base."""
+    return _best(runs["fit"])["unseen"]["cost"], _best(runs["baseline"])["unseen"]["cost"]
+
+
+def measure(cost: float, fit: float, baseline: float) -> float:
+    """0 for a network as good as the fitted one, 1 for one as bad as the baseline; NaN without a scale."""
+    return (cost - fit) / (baseline - fit) if fit < baseline < np.inf else np.nan
+
+
+def _finding(runs: Runs) -> Finding:
+    fit, baseline = _yardsticks(runs)
+    measures = [measure(result["unseen"]["cost"], fit, baseline) for result in runs["policy"]]
+    median = np.median(measures)
+    scale = f"c_fit = {fit:.4g} and c_base = {baseline:.4g}"
+    if np.isnan(median):
+        obtained = f"The measure has no scale, since {scale}. Train for longer."
+    else:
+        obtained = (
+            f"The median measure is {median:.3g}, from {min(measures):.3g} to {max(measures):.3g} over "
+            f"{len(measures)} seeds, with {scale}. Under {HALFWAY} counts as extrapolation."
+        )
+        if min(measures) < 0:
+            obtained += (
+                " A negative measure means that training on the unseen states fell short of their optimum."
+            )
+    return observation(
+        "Extrapolation",
+        "A neural controller trained by policy gradient extrapolates to initial states that it has not seen.",
+        obtained,
+        agrees=median < HALFWAY,
+    )
+
+
+def _cost_table(runs: Runs) -> Table:
+    scale = _yardsticks(runs)
+    rows = []
+    for role, results in runs.items():
+        for index, result in enumerate(results):
+            seen, unseen = result["seen"]["cost"], result["unseen"]["cost"]
+            numbers = [f"{seen:.4g}", f"{unseen:.4g}", f"{measure(unseen, *scale):.3g}"]
+            rows.append([_LABELS[role], f"{index}{' (best)' * (result is _best(results))}", *numbers])
+    return Table(
+        type="table",
+        title="Cost of each trained network",
+        caption="The best seed is the one of least training objective.",
+        columns=["Network", "Seed", "Seen", "Unseen", "Measure"],
+        rows=rows,
+    )
+
+
+def _trajectory_plots(task: Task, runs: Runs) -> list[Exhibit]:
+    times = np.arange(task.horizon + 1)
+    plots: list[Exhibit] = []
+    for coordinate in task.plotted:
+        name = task.coordinates[coordinate] if task.coordinates else f"x[{coordinate}]"
+        target = curve("target", times[[0, -1]], [np.asarray(task.target)[coordinate]] * 2, "dashed")
+        for role in ("policy", "baseline"):
+            best = _best(runs[role])
+            bundles = [_bundle(f"{key} states", best[key]["paths"], coordinate) for key in ("seen", "unseen")]
+            plots.append(
+                Plot(
+                    type="plot",
+                    title=f"{_LABELS[role].capitalize()}: {name}",
+                    caption="Trajectories under the network of least training objective.",
+                    x_label="time step",
+                    y_label=name,
+                    series=[*bundles, target],
+                )
+            )
+    return plots
+
+
+def _bundle(label: str, paths: list[list[list[float]]], coordinate: int) -> Series:
+    """Several trajectories as one series, with a gap after each."""
+    values = np.pad(np.asarray(paths)[:, :, coordinate], ((0, 0), (0, 1)), constant_values=np.nan)
+    times = np.minimum(np.arange(values.shape[1]), values.shape[1] - 2).tolist() * len(values)
+    return Series(label=label, style="line", x=times, y=points(values.ravel()))
+
+
+def _training_plot(runs: Runs) -> Plot:
+    objectives = {role: [result["objectives"] for result in results] for role, results in runs.items()}
+    return Plot(
+        type="plot",
+        title="Training",
+        caption="The least objective so far: median over the seeds, and their range.",
+        x_label="step",
+        y_label="training objective",
+        y_log=bool(np.min(list(objectives.values())) > 0),
+        series=[band(_LABELS[role], runs[role][0]["steps"], objectives[role], (0, 100)) for role in ROLES],
+    )

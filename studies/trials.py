@@ -1,0 +1,101 @@
+"""Trials, run through joblib and kept on disk, so that an interrupted study resumes."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.output import write_text
+from lqcert.formats.records import FORMAT, provenance
+
+Case = dict[str, Any]
+Result = dict[str, Any]
+Progress = Callable[[str, int, int], None]  # the study, its finished trials, and all its trials
+_COMPUTING_PACKAGES = ("lqcert.reference", "lqcert.studies")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a study is asked for, and the means to run its trials."""
+
+    study: str
+    full: bool = False
+    seed: int = 0
+    jobs: int | None = None
+    folder: Path | None = None
+    progress: Progress | None = None
+
+    def trials(self, work: Callable[..., Result], cases: Sequence[Case], context: str = "") -> list[Result]:
+        """`work(**case)` for each case. Cases and results are JSON data.
+
+        A stored result is used only if study, case, `context`, library versions and lqcert's source are all
+        the same. So `context` must tell apart anything else that the results depend on.
+        """
+        from joblib import Parallel, delayed
+        from joblib.parallel import get_active_backend
+
+        shared = [self.study, context, provenance()["versions"], _source_hash()]
+        keys = [hashlib.sha256(json.dumps([shared, case]).encode()).hexdigest() for case in cases]
+        results = {key: result for key in keys if (result := self._load(key)) is not None}
+        missing = {key: case for key, case in zip(keys, cases, strict=True) if key not in results}
+        total = len(results) + len(missing)
+        self.report(len(results), total)
+        if missing:
+            self._make_folder()
+            streams = get_active_backend()[0].supports_return_generator
+            parallel = Parallel(
+                self.jobs, return_as="generator_unordered" if streams else "list", batch_size=1
+            )
+            # Results are stored here and not by the workers, which then need no shared disk.
+            for key, text in parallel(delayed(_perform)(work, *item) for item in missing.items()):
+                if self.folder:
+                    write_text(self.folder / f"{key}.json", text)
+                results[key] = json.loads(text)["result"]
+                self.report(len(results), total)
+        return [results[key] for key in keys]
+
+    def report(self, done: int, total: int) -> None:
+        if self.progress:
+            self.progress(self.study, done, total)
+
+    def _make_folder(self) -> None:
+        if self.folder:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                advice = f"cannot keep trials here ({error.strerror}): choose another --cache, or --no-cache"
+                raise InputError(advice, source=str(self.folder)) from None
+
+    def _load(self, key: str) -> Result | None:
+        """A stored trial. One that is missing or damaged is run again."""
+        if not self.folder:
+            return None
+        try:
+            result = json.loads(text := (self.folder / f"{key}.json").read_text("utf-8"))["result"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        return result if text == _stored(key, result) else None
+
+
+def _perform(work: Callable[..., Result], key: str, case: Case) -> tuple[str, str]:
+    return key, _stored(key, work(**case))
+
+
+def _stored(key: str, result: Result) -> str:
+    checksum = hashlib.sha256(json.dumps([key, result]).encode()).hexdigest()
+    return json.dumps({"format": FORMAT, "checksum": checksum, "result": result})
+
+
+@cache
+def _source_hash() -> str:
+    """The version number alone would not notice an edit in a checkout."""
+    digest = hashlib.sha256()
+    for package in _COMPUTING_PACKAGES:
+        for path in sorted(Path(import_module(package).__path__[0]).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
