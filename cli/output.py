@@ -48,12 +48,13 @@ class Outputs:
 
     def finish(self, record: AnyRecord) -> int:
         record.data["provenance"]["command"] = shlex.join(["lqcert", *click.get_current_context().obj])
-        # A closed pipe must not cost the files, nor a full disk the verdict.
         try:
             reports.show(record)
-        finally:
-            for _, path in self.files:
-                reports.save(record, path)
+        except BrokenPipeError:
+            # A reader such as `head` has left. That must change neither the files nor the exit status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for _, path in self.files:
+            reports.save(record, path)
         return int(record.exit_status)
 
 

@@ -4,6 +4,7 @@
 imported when it is asked for.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
@@ -49,10 +50,17 @@ def junit(record: AnyRecord) -> str:
     return as_junit.render(views.view(record))
 
 
+_BY_SUFFIX: dict[str, Callable[[AnyRecord], str]] = {
+    ".html": html,
+    ".md": markdown,
+    ".json": Record.to_json,
+    ".xml": junit,
+}
+
+
 def save(record: AnyRecord, path: PathLike) -> None:
     """Write the format that the suffix names: .html, .md, .json or .xml."""
-    path = Path(path)
-    render = {".html": html, ".md": markdown, ".json": Record.to_json, ".xml": junit}.get(path.suffix.lower())
+    render = _BY_SUFFIX.get(Path(path).suffix.lower())
     if render is None:
         raise InputError("a report's name must end in .html, .md, .json or .xml", source=str(path))
     write_text(path, render(record))

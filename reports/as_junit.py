@@ -18,7 +18,7 @@ def _text(blocks: Sequence[Block]) -> str:
 def _add_case(suite: ElementTree.Element, item: Item) -> None:
     case = ElementTree.SubElement(suite, "testcase", classname=suite.attrib["name"], name=item.name)
     details = _text([*item.alert, *item.evidence])
-    if item.tone == "good":
+    if item.tone not in _ELEMENTS:
         ElementTree.SubElement(case, "system-out").text = f"{item.status}: {item.statement}\n{details}"
     else:
         ElementTree.SubElement(
@@ -46,5 +46,8 @@ def render(document: Document) -> str:
     ElementTree.SubElement(root[0], "system-out").text = "\n\n".join(context)
     for element in (root, *root):
         element.attrib |= {key: str(len(list(element.iter(tag)))) for key, tag in _COUNTS.items()}
+    for element in root.iter():
+        element.attrib = {key: visible(value) for key, value in element.attrib.items()}
+        element.text = element.text and visible(element.text)
     ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{visible(ElementTree.tostring(root, "unicode"))}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

@@ -21,7 +21,7 @@ from lqcert.reports.document import (
 
 MAX_BYTES = 60_000  # fits a pull request's comment as well as a job summary
 _MAX_TEXT = 1500
-_MARKS = {"good": "✅", "bad": "❌", "open": "⚠️", "noted": "🔸", "neutral": "▫️"}
+_MARKS = {"good": "✅", "seen": "🔹", "bad": "❌", "open": "⚠️", "noted": "🔸", "neutral": "▫️"}
 _ABRIDGED = f"*Parts of this report were left out to keep it small. {SEE_JSON}*"
 _MARKUP = re.compile(
     r"""[\\`*\[\]<>|&~$#@]

@@ -24,7 +24,14 @@ from lqcert.reports.document import (
     visible,
 )
 
-_COLOURS = {"good": "green", "bad": "red", "open": "yellow", "noted": "magenta", "neutral": None}
+_COLOURS = {
+    "good": "green",
+    "seen": "cyan",
+    "bad": "red",
+    "open": "yellow",
+    "noted": "magenta",
+    "neutral": None,
+}
 _STEP = "  "
 _NARROWEST_TEXT = 30
 

@@ -42,11 +42,11 @@ def shape(value: Any) -> tuple[int, ...]:
 def _accuracy(bounds: Iterable[tuple[str, str]]) -> str:
     inexact = [pair for pair in bounds if digits_achieved(*pair) is not None]
     if not inexact:
-        return "exact"
+        return "known exactly"
     digits = [digits_achieved(*pair) or 0 for pair in inexact if not contains_zero(*pair)]
     if not digits:
-        return "may be zero"
-    return count(min(digits), "digit") if min(digits) else "bounds only"
+        return "possibly zero"
+    return f"known to {count(min(digits), 'digit')}" if min(digits) else "only bounded"
 
 
 def matrix(title: str, size: Sequence[int], entry: Callable[[int, int], str], caption: str = "") -> Grid:
@@ -66,7 +66,7 @@ def _enclosed_matrix(name: str, enclosure: Enclosure) -> Grid:
         for j in shown(width, MATRIX_COLUMNS)
         if i is not None and j is not None
     )
-    caption = f"Proved for these entries: {_remark(accuracy, enclosure)}."
+    caption = f"These entries are {_remark(accuracy, enclosure)}."
     return matrix(
         name, (height, width), lambda i, j: interval(lower[i][j], upper[i][j], ENTRY_DIGITS), caption
     )
@@ -84,7 +84,7 @@ def _sequences(length: int, columns: Mapping[str, Enclosure]) -> Grid:
         for i in shown(length, LIST_ROWS)
     ]
     remarks = [
-        f"{name}: {_remark(_accuracy(zip(e['lower'], e['upper'], strict=True)), e)}."
+        f"{name} is {_remark(_accuracy(zip(e['lower'], e['upper'], strict=True)), e)}."
         for name, e in columns.items()
     ]
     if length > LIST_ROWS:

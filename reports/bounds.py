@@ -1,6 +1,15 @@
 """Enclosures as short text. What is printed always contains the interval that was proved."""
 
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import (
+    MAX_EMAX,
+    MAX_PREC,
+    MIN_EMIN,
+    ROUND_CEILING,
+    ROUND_FLOOR,
+    ROUND_HALF_EVEN,
+    Context,
+    Decimal,
+)
 
 # With fewer digits than this, the two ends say more than a centre and a radius.
 _NARROW = 3
@@ -22,14 +31,14 @@ def _read(lower: str, upper: str) -> tuple[Decimal, Decimal]:
 def _text(number: Decimal) -> str:
     if not number.is_finite():
         return str(number).replace("Infinity", "∞")
-    number = _context(len(number.as_tuple().digits), ROUND_HALF_EVEN).normalize(number)
+    number = _context(MAX_PREC, ROUND_HALF_EVEN).normalize(number)
     if not number:
         return "0"
     return f"{number:f}" if -5 < number.adjusted() < 6 else f"{number:e}".replace("e+", "e")
 
 
 def _agreeing_digits(low: Decimal, high: Decimal) -> int:
-    """⌊−log₁₀(width / smallest magnitude)⌋, or 0."""
+    """⌊−log₁₀(width / smallest magnitude)⌋, never overstated, or 0."""
     if not (low.is_finite() and high.is_finite()) or low <= 0 <= high:
         return 0
     width = _context(20, ROUND_CEILING).subtract(high, low)

@@ -7,8 +7,8 @@ from typing import Literal
 
 from lqcert.formats.exhibits import Plot
 
-# "noted" is a negative answer that does not decide the outcome, such as a refuted optional claim.
-Tone = Literal["good", "bad", "open", "noted", "neutral"]
+# "seen" is a positive answer that is no proof. "noted" is a negative one that does not decide the outcome.
+Tone = Literal["good", "seen", "bad", "open", "noted", "neutral"]
 
 # Controls other than tab and newline, marks that reorder or break text, and what XML forbids.
 _INVISIBLE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -5,7 +5,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -26,7 +26,7 @@ _KEYS = {"line": "━━", "dashed": "╸╸╸", "bars": "▮"}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # matplotlib overflows in placing ticks near the ends of float64's range.
 _LARGEST = 1e150
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "svg.fonttype": "none",
     "text.parse_math": False,

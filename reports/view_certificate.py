@@ -54,8 +54,8 @@ def certificate(record: Certificate) -> Body:
         "Only the required claims decide the verdict. "
         "Nothing is asserted about an undecided or omitted claim.",
         _EXACT_NUMBERS,
-        "Each value lies within the bounds printed for it, which are rounded outward. "
-        "A value printed without bounds is exact.",
+        "Each value lies within the bounds printed for it, as centre ± radius or [lower, upper]. "
+        "They are rounded outward.",
     ]
     return Body(
         sections, scope, f"{blocks.count(len(items), 'claim')}: {blocks.tally(items)}.", data["settings"]

@@ -4,7 +4,7 @@ from lqcert.formats.reproduction import Finding, Reproduction, Study
 from lqcert.reports import blocks
 from lqcert.reports.document import Block, Body, Item, Paragraph, Section, Tone
 
-_TONES: dict[str, Tone] = {"proved": "good", "observed": "good", "not_reproduced": "noted"}
+_TONES: dict[str, Tone] = {"proved": "good", "observed": "seen", "not_reproduced": "noted"}
 
 
 def _finding(finding: Finding) -> Item:

@@ -52,7 +52,7 @@ def envelope(kind, text, plots):
     }
 
 
-def certificate(text="plain", required=("filter_stable", "optimal"), plots=False):
+def certificate(text="plain", required=("filter_stable", "optimal"), plots=False, size=(9, 9)):
     steps = {side: [bound] * 40 for side, bound in THIRD.items()}
     claims = {
         "filter_stable": {
@@ -101,7 +101,7 @@ def certificate(text="plain", required=("filter_stable", "optimal"), plots=False
                 "regularizer": {"lower": "inf", "upper": "inf"},
                 "alpha": {"lower": "1.25e-4000", "upper": "7e-3999", "bracket": f"Bracketed {text}"},
             },
-            "matrices": {"kalman_gain": filled(2, 1), "P": filled(1000, 1000)},
+            "matrices": {"kalman_gain": filled(2, 1), "P": filled(*size)},
             "settings": {"digits": 30, "tolerance": "1e-8", "lam": "0", "effort": 1},
             "inputs": {"A": [[-1.0]]},
         }

@@ -1,0 +1,48 @@
+import sys
+from xml.etree import ElementTree
+
+import matplotlib
+import pytest
+from sample_records import CONTROLS, plot
+
+from lqcert.reports.plots import draw
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def texts(drawing):
+    return [node.text for node in ElementTree.fromstring(drawing.svg).findall(".//{*}text")]
+
+
+def test_labels_stay_text():
+    label = r"<script> $\bad{x}$ & 中"
+    drawn = texts(draw(plot(x_label=label, y_label="$x$", x_ticks=["$a$", CONTROLS])))
+    assert {label, "$x$", "$a$", "10⁻⁵"} <= set(drawn)
+
+
+def test_drawing_neither_reads_nor_changes_the_users_settings():
+    expected = draw(plot())
+    pyplot_was_loaded = "matplotlib.pyplot" in sys.modules
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        before = matplotlib.rcParams.copy()
+        assert draw(plot()) == expected
+        assert dict.items(matplotlib.rcParams) == dict.items(before)
+    assert ("matplotlib.pyplot" in sys.modules) == pyplot_was_loaded
+
+
+@pytest.mark.parametrize("style", ["line", "points", "bars"])
+@pytest.mark.parametrize(
+    ("y", "log", "hidden"),
+    [
+        ([], True, 0),
+        ([None, None], False, 0),
+        ([0, -1], True, 2),
+        ([1e-320, 1e-140, 1e140, 1.7e308], True, 2),
+        ([-1.7e308, 1, 1.7e308], False, 2),
+    ],
+)
+def test_points_that_an_axis_cannot_show_are_counted(style, y, log, hidden):
+    series = {"label": "_a", "style": style, "x": list(range(len(y))), "y": y, "lower": y, "upper": y}
+    drawing = draw(plot(series=[series], y_log=log))
+    assert drawing.hidden == hidden
+    assert [key.label for key in drawing.legend] == ["_a"]

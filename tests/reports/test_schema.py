@@ -1,0 +1,48 @@
+import json
+from importlib.resources import files
+
+import pytest
+import sample_records
+
+from lqcert.formats import certificate, conformance, exhibits, records, reproduction, summary
+
+jsonschema = pytest.importorskip("jsonschema")
+
+SCHEMA = json.loads(files("lqcert.formats").joinpath("results.schema.json").read_text("utf-8"))
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+
+
+def written(kind):
+    return json.loads(kind(plots=True).to_json())
+
+
+def test_the_schema_is_a_schema():
+    VALIDATOR.check_schema(SCHEMA)
+
+
+@pytest.mark.parametrize("module", [certificate, conformance, exhibits, records, reproduction, summary])
+def test_the_schema_has_the_keys_of_the_record_types(module):
+    types = [value for value in vars(module).values() if hasattr(value, "__required_keys__")]
+    assert types
+    for typed in types:
+        name = typed.__name__.lower().removesuffix("data")
+        parts = [SCHEMA["$defs"][name]] if name != "envelope" else []
+        if "provenance" in typed.__annotations__:
+            parts.append(SCHEMA)
+        assert {key for part in parts for key in part["properties"]} == set(typed.__annotations__), name
+        assert {key for part in parts for key in part["required"]} == typed.__required_keys__, name
+
+
+@pytest.mark.parametrize("kind", sample_records.KINDS)
+def test_each_kind_is_valid_and_needs_all_of_its_keys(kind):
+    data = written(kind)
+    VALIDATOR.validate(data)
+    for key in data:
+        assert not VALIDATOR.is_valid({name: value for name, value in data.items() if name != key}), key
+
+
+@pytest.mark.parametrize("bound", [0.5, "nan", "1/3", [["1", 2]]])
+def test_a_bound_must_be_a_decimal_string(bound):
+    data = written(sample_records.certificate)
+    data["values"]["loss"]["lower"] = bound
+    assert not VALIDATOR.is_valid(data)
