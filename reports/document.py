@@ -94,6 +94,7 @@ class Body:
     scope: Sequence[str]  # what is and is not proved
     tally: str = ""
     settings: Mapping[str, object] = field(default_factory=dict)
+    success: Tone = "good"  # the tone of exit status 0
 
 
 @dataclass(frozen=True)

@@ -37,4 +37,4 @@ def reproduction(record: Reproduction) -> Body:
         "Not reproduced: this run gave something else. That is a disproof only where the finding says so.",
         "A study's plots and tables are illustrations, and prove nothing.",
     ]
-    return Body(sections, scope)
+    return Body(sections, scope, success="seen")

@@ -8,11 +8,7 @@ from lqcert.formats.summary import Summary
 from lqcert.reports import blocks, view_certificate, view_conformance, view_reproduction
 from lqcert.reports.document import Block, Body, Bullets, Code, Document, Facts, Section, Tone
 
-_TONES: dict[ExitStatus, Tone] = {
-    ExitStatus.HOLDS: "good",
-    ExitStatus.FAILS: "bad",
-    ExitStatus.UNDECIDED: "open",
-}
+_FAULTS: dict[ExitStatus, Tone] = {ExitStatus.FAILS: "bad", ExitStatus.UNDECIDED: "open"}
 
 
 def _body(record: AnyRecord) -> Body:
@@ -27,7 +23,7 @@ def _body(record: AnyRecord) -> Body:
             return view_reproduction.reproduction(record)
         case Summary():
             scope = ["This is the outcome of a computation. Nothing here is proved."]
-            return Body([Section("Result", blocks.facts(record.data["facts"]))], scope)
+            return Body([Section("Result", blocks.facts(record.data["facts"]))], scope, success="seen")
     raise TypeError(f"a report needs one result of lqcert, not a {type(record).__name__}")
 
 
@@ -56,6 +52,5 @@ def view(record: AnyRecord) -> Document:
         Section("What is and is not proved", [Bullets(scope)], only="pages"),
         Section("To reproduce this", _origin(data["provenance"], dict(body.settings)), only="pages"),
     ]
-    return Document(
-        data["kind"], data["title"], record.headline, _TONES[record.exit_status], body.tally, sections
-    )
+    tone = _FAULTS.get(record.exit_status, body.success)
+    return Document(data["kind"], data["title"], record.headline, tone, body.tally, sections)

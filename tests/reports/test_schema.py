@@ -1,4 +1,5 @@
 import json
+from collections import ChainMap
 from importlib.resources import files
 
 import pytest
@@ -10,6 +11,7 @@ jsonschema = pytest.importorskip("jsonschema")
 
 SCHEMA = json.loads(files("lqcert.formats").joinpath("results.schema.json").read_text("utf-8"))
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+TYPES = ChainMap(*map(vars, (certificate, conformance, exhibits, records, reproduction, summary)))
 
 
 def written(kind):
@@ -20,17 +22,13 @@ def test_the_schema_is_a_schema():
     VALIDATOR.check_schema(SCHEMA)
 
 
-@pytest.mark.parametrize("module", [certificate, conformance, exhibits, records, reproduction, summary])
-def test_the_schema_has_the_keys_of_the_record_types(module):
-    types = [value for value in vars(module).values() if hasattr(value, "__required_keys__")]
-    assert types
-    for typed in types:
-        name = typed.__name__.lower().removesuffix("data")
-        parts = [SCHEMA["$defs"][name]] if name != "envelope" else []
-        if "provenance" in typed.__annotations__:
-            parts.append(SCHEMA)
-        assert {key for part in parts for key in part["properties"]} == set(typed.__annotations__), name
-        assert {key for part in parts for key in part["required"]} == typed.__required_keys__, name
+@pytest.mark.parametrize("name", [name for name, part in SCHEMA["$defs"].items() if "properties" in part])
+def test_the_schema_has_the_keys_of_the_record_types(name):
+    is_kind = name in SCHEMA["properties"]["kind"]["enum"]
+    typed = TYPES[name.capitalize() + "Data" * is_kind]
+    parts = [SCHEMA["$defs"][name], *[SCHEMA] * is_kind]
+    assert {key for part in parts for key in part["properties"]} == set(typed.__annotations__)
+    assert {key for part in parts for key in part["required"]} == typed.__required_keys__
 
 
 @pytest.mark.parametrize("kind", sample_records.KINDS)
