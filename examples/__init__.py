@@ -1,1 +1,47 @@
-"""Problem files that ship with lqcert."""
+"""Ready problem files, which are installed with the package."""
+
+from pathlib import Path
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.output import PathLike, write_text
+
+DESCRIPTIONS = {
+    "dc_motor.toml": "a DC motor whose speed is estimated from its current",
+    "dc_motor_filter.json": "the motor's Kalman filter, as SciPy computes it",
+    "mass_spring_chain.toml": "three masses on springs, with one position measured",
+    "heat_rod.toml": "heat conduction along a rod, with two thermometers",
+    "tracker.toml": "a discrete-time double integrator, with its position measured",
+    "tracker_gain.json": "the tracker's predictor gain, as SciPy computes it",
+    "example_3_1.json": "a plant and the zero filter, which is stationary and not optimal",
+    "example_3_2.json": "a plant and a controllable filter that is stationary and not optimal",
+    "shift_system.toml": "an LQR problem on which policy gradient extrapolates",
+    "identity_system.toml": "an LQR problem on which policy gradient cannot extrapolate",
+}
+
+
+def names() -> list[str]:
+    return list(DESCRIPTIONS)
+
+
+def path(name: str) -> Path:
+    """Where an example is installed. The ending of `name` may be left out."""
+    for example in DESCRIPTIONS:
+        if name in (example, Path(example).stem):
+            return Path(__file__).with_name(example)
+    raise InputError(f"there is no example {name!r}; choose one of {', '.join(DESCRIPTIONS)}")
+
+
+def copy(folder: PathLike) -> list[str]:
+    """Copy the examples into `folder`, leaving alone any file that is there. Returns the names copied."""
+    folder = Path(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        present = {file.name.lower() for file in folder.iterdir()}
+    except OSError as error:
+        raise InputError(
+            f"cannot be the folder ({error.strerror}); name another", source=str(folder)
+        ) from None
+    missing = [name for name in DESCRIPTIONS if name not in present]
+    for name in missing:
+        write_text(folder / name, path(name).read_text(encoding="utf-8"))
+    return missing

@@ -1,0 +1,191 @@
+"""From files and objects to one validated problem. Nothing passes because it was not read."""
+
+from typing import Any
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.literals import Identity
+from lqcert.formats.numbers import Data, exact_array
+from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, objection, stand_in
+from lqcert.reference.merging import Merged
+from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
+from lqcert.reference.rounding import symmetrised
+from lqcert.reference.shapes import fit, keyed_entries
+from lqcert.reference.sources import Source, as_source, assignments, keywords
+
+__all__ = ["as_problem", "assignments"]
+
+_LISTED_KEYS = 20
+_MEANINGS = {
+    "A": "the state matrix",
+    "B": "the input matrix",
+    "C": "the measurement matrix",
+    "W1": "the process noise covariance",
+    "W2": "the measurement noise covariance",
+    "Q": "the state weight",
+    "R": "the input weight",
+    "Q_w": "the covariance of the noise that enters through B_w",
+    "horizon": 'the number of steps, or "inf"',
+}
+
+
+def as_problem(*sources: Any, **entries: Any) -> Problem:
+    """Merge paths, mappings, lqcert's own objects and state-space objects into one problem.
+
+    Keywords give single entries, and win over the sources. `filter=` takes a filter as a state-space
+    object, as (A_K, B_K, C_K) or as any source.
+    """
+    if not entries and (problem := _already_valid(sources)):
+        return problem
+    given = [as_source(source) for source in sources]
+    if (filter_ := entries.pop("filter", None)) is not None:
+        given.append(as_source(filter_, is_filter=True))
+    merged = Merged([*given, keywords(entries)])
+    with merged.blaming():
+        _refuse_feedthrough(merged)
+        system = _lqr_problem(merged) if _is_lqr(merged) else _plant(merged)
+        policy = _controller(merged, system) if isinstance(system, LQRProblem) else _estimator(merged, system)
+        for source in merged.sources:
+            _account_for(source, merged, system)
+        files = {name: digest for source in merged.sources for name, digest in source.files.items()}
+        return Problem(system, policy, tuple(merged.notes), files)
+
+
+def _already_valid(sources: tuple[Any, ...]) -> Problem | None:
+    match sources:
+        case (Problem() as problem,):
+            return problem
+        case (Plant() | LQRProblem() as system,):
+            return Problem(system)
+        case (Plant() | LQRProblem() as system, Filter() | Gain() | Controller() | None as policy):
+            return Problem(system, policy)
+    return None
+
+
+def _is_lqr(merged: Merged) -> bool:
+    noise = [key for key in ("W1", "W2", "B_w") if key in merged]
+    if "horizon" in merged:
+        if noise:
+            raise merged.entry("horizon").error(
+                f"belongs to an LQR problem, but {noise[0]} to a plant to filter; give one problem at a time"
+            )
+        return True
+    if noise or any(key in merged for key in (*FILTER_KEYS, *GAIN_KEYS)):
+        return False
+    return "initial_states" in merged or ("B" in merged and ("C" not in merged or "Q" in merged))
+
+
+def _required(merged: Merged, key: str, kind: type[Plant | LQRProblem]) -> Any:
+    if key in merged:
+        return merged.take(key)
+    unread = {entry.bare_name: entry for entry in merged.unread()}
+    meaning = _MEANINGS.get(key, "part of the filter, which is A_K, B_K and C_K")
+    if name := stand_in(key, unread, kind):
+        raise unread[name].error(f"is not read, and {key} is missing; if it is {meaning}, rename it to {key}")
+    example = {"horizon": "inf", "W1": "I", "W2": "I", "Q": "I", "R": "I", "Q_w": "I"}.get(key, "FILE.csv")
+    raise merged.error(key, f"is missing ({meaning}); add it, or supply it as in --set {key}={example}")
+
+
+def _plant(merged: Merged) -> Plant:
+    A, C = _required(merged, "A", Plant), _required(merged, "C", Plant)
+    if "B_w" in merged and "W1" not in merged:
+        W1 = _process_noise(merged, fit({"A": A, "C": C}))
+    else:
+        if "B_w" in merged and not (merged.overrides("W1") and not merged.overrides("B_w")):
+            raise merged.entry("B_w").error("and W1 both give the process noise; keep W1, or B_w with Q_w")
+        W1 = _required(merged, "W1", Plant)
+    return Plant(A, C, W1, _required(merged, "W2", Plant), merged.take("G"), merged.take("dt"))
+
+
+def _process_noise(merged: Merged, known: dict[str, Data]) -> Data:
+    """W1 = B_w Q_w B_wᵀ, exactly."""
+    from lqcert.reference.arithmetic import EXACT
+
+    if "Q_w" in merged or "Q" not in merged:
+        covariance = _required(merged, "Q_w", Plant)
+    else:
+        covariance = merged.take("Q")
+        merged.read["Q_w"] = merged.read["Q"]
+    noise = fit({"B_w": merged.take("B_w"), "Q_w": covariance}, known)
+    Q_w, notes = symmetrised(noise["Q_w"], "Q_w")
+    merged.notes += [*notes, f"W1 = B_w {merged.read['Q_w'].bare_name} B_wᵀ, formed exactly."]
+    B_w = EXACT.matrix(noise["B_w"])
+    try:
+        return exact_array(B_w @ EXACT.matrix(Q_w) @ B_w.T)
+    except InputError as error:
+        raise InputError(f"in W1 = B_w Q_w B_w', {error.message}", key="B_w") from None
+
+
+def _estimator(merged: Merged, plant: Plant) -> Filter | Gain | None:
+    parts = [key for key in FILTER_KEYS if key in merged]
+    gains = [key for key in GAIN_KEYS if key in merged]
+    if overriding := [key for key in gains if merged.overrides(key)]:
+        parts, gains = [key for key in parts if merged.overrides(key)], overriding
+    if len(policies := parts[:1] + gains) > 1:
+        raise merged.entry(policies[1]).error(f"and {policies[0]} each give a filter; keep one of them")
+    if parts:
+        return Filter(**fit({key: _required(merged, key, Plant) for key in FILTER_KEYS}, plant.matrices()))
+    if not gains:
+        return None
+    [key] = gains
+    L = merged.take(key)
+    merged.read["L"] = merged.read[key]
+    if key == "L" and plant.discrete:
+        merged.notes.append(
+            "L is read as the predictor gain, the one in A − L C. "
+            "If it is the gain of the measurement update, name it L_filter."
+        )
+    return Gain(fit({"L": L}, plant.matrices())["L"], "filter" if key == "L_filter" else "predictor")
+
+
+def _lqr_problem(merged: Merged) -> LQRProblem:
+    values = {key: _required(merged, key, LQRProblem) for key in ("A", "B", "Q", "R", "horizon")}
+    if "dt" in merged and not sampling_time(merged.take("dt")):
+        raise InputError("says continuous time, but LQR here is discrete; discretise the system", key="dt")
+    return LQRProblem(**values, initial_states=merged.take("initial_states"))
+
+
+def _controller(merged: Merged, problem: LQRProblem) -> Controller | None:
+    return Controller(**fit({"K": merged.take("K")}, problem.matrices())) if "K" in merged else None
+
+
+def _refuse_feedthrough(merged: Merged) -> None:
+    for key in FEEDTHROUGH_KEYS:
+        for entry in merged.take_all(key):
+            if getattr(entry.value, "size", None) == 0 or (isinstance(entry.value, list) and not entry.value):
+                continue
+            D = keyed_entries(entry.value, key)
+            if np.any(D.scale if isinstance(D, Identity) else D):
+                remedy = (
+                    "subtract D u from the measurements and set D to 0"
+                    if key == "D"
+                    else "give a filter without it, or a measurement-update gain as L_filter"
+                )
+                raise entry.error(f"is not zero, and direct feedthrough is not supported; {remedy}")
+
+
+def _account_for(source: Source, merged: Merged, system: Plant | LQRProblem) -> None:
+    """Refuse what a source says in vain, if that could matter, and note the rest."""
+    unread = merged.unread(source)
+    for entry in unread:
+        if reason := objection(entry.bare_name, entry.value, system, merged.read):
+            raise entry.error(reason)
+    keys = (
+        "A, C, W1, W2, G, dt, and A_K, B_K, C_K or L"
+        if isinstance(system, Plant)
+        else "A, B, Q, R, horizon, initial_states and K"
+    )
+    if source.overrides:
+        if unread:
+            raise unread[0].error(f"is not used by this problem, whose keys are {keys}; rename or remove it")
+        return
+    names = ", ".join(entry.name for entry in unread[:_LISTED_KEYS]) + ", ..." * (len(unread) > _LISTED_KEYS)
+    if len(unread) == len(source.entries):
+        raise InputError(
+            f"adds nothing to the problem, whose keys are {keys}; rename its entries or leave it out",
+            key=names or None,
+            source=source.name,
+        )
+    if unread:
+        merged.notes.append(f"Unused keys in {source.name or 'the arguments'}: {names}.")

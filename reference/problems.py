@@ -1,0 +1,277 @@
+"""Systems, policies and their pairing. Each validates itself and holds read-only exact copies.
+
+A matrix is anything that `exact_array` takes, a literal such as "I" or "[1 2; 3 4]", or a number or flat
+list where only one shape fits.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.limits import MAX_HORIZON
+from lqcert.formats.numbers import Data, exact_entries, exact_number, number_to_json, shown, to_json
+from lqcert.reference.definite import is_positive_definite
+from lqcert.reference.rounding import (
+    check_clear_rank,
+    check_nearly_semidefinite,
+    symmetric_matrix,
+    symmetrised,
+)
+from lqcert.reference.shapes import check_sizes, fit, square_matrix
+
+__all__ = [
+    "Controller",
+    "Filter",
+    "Gain",
+    "LQRProblem",
+    "Plant",
+    "Problem",
+    "square_matrix",
+    "symmetric_matrix",
+]
+
+
+class _Part:
+    """A system or a policy. Two are equal when their numbers are."""
+
+    MATRICES: ClassVar[tuple[str, ...]]
+
+    def matrices(self) -> dict[str, Data]:
+        return {key: getattr(self, key) for key in self.MATRICES}
+
+    def entries(self) -> dict[str, Any]:
+        """The problem-file keys and their values."""
+        return self.matrices()
+
+    def to_json(self) -> dict[str, Any]:
+        """The problem-file keys, with numbers that read back exactly."""
+        return {
+            key: to_json(value) if isinstance(value, np.ndarray) else value
+            for key, value in self.entries().items()
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[Any, ...]:
+        return tuple(
+            (key, np.shape(value), *np.ravel(value).tolist()) for key, value in self.entries().items()
+        )
+
+    def _hold(self, **values: Any) -> None:
+        vars(self).update(values)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Plant(_Part):
+    """ẋ = A x + w, y = C x + v, z = G x, where w and v are white with intensities W1 and W2 ≻ 0.
+
+    With a nonzero `dt`, x⁺ = A x + w, and W1 and W2 are the covariances per step.
+    """
+
+    MATRICES = ("A", "C", "W1", "W2", "G")
+    A: Data
+    C: Data
+    W1: Data
+    W2: Data
+    G: Data
+    dt: Fraction
+    notes: tuple[str, ...] = field(init=False, repr=False)
+
+    def __init__(self, A: Any, C: Any, W1: Any, W2: Any, G: Any = None, dt: Any = 0) -> None:
+        held = fit({"A": A, "C": C, "W1": W1, "W2": W2, "G": "I" if G is None else G})
+        held["W1"], process_notes = symmetrised(held["W1"], "W1")
+        held["W2"], sensor_notes = symmetrised(held["W2"], "W2")
+        if not is_positive_definite(held["W2"]):
+            raise InputError(
+                "is not positive definite; give every measurement, and every combination of them, some noise",
+                key="W2",
+            )
+        self._hold(**held, dt=sampling_time(dt), notes=process_notes + sensor_notes)
+
+    @property
+    def n(self) -> int:
+        """The number of states."""
+        return len(self.A)
+
+    @property
+    def m(self) -> int:
+        """The number of measurements."""
+        return len(self.C)
+
+    @property
+    def p(self) -> int:
+        """The number of outputs to estimate."""
+        return len(self.G)
+
+    @property
+    def discrete(self) -> bool:
+        return self.dt != 0
+
+    def entries(self) -> dict[str, Any]:
+        return self.matrices() | ({"dt": number_to_json(self.dt)} if self.discrete else {})
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Filter(_Part):
+    """dx̂/dt = A_K x̂ + B_K y, ẑ = C_K x̂, or x̂⁺ = A_K x̂ + B_K y for a discrete plant."""
+
+    MATRICES = ("A_K", "B_K", "C_K")
+    A_K: Data
+    B_K: Data
+    C_K: Data
+
+    def __init__(self, A_K: Any, B_K: Any, C_K: Any) -> None:
+        self._hold(**fit({"A_K": A_K, "B_K": B_K, "C_K": C_K}))
+
+    @property
+    def order(self) -> int:
+        return len(self.A_K)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Gain(_Part):
+    """An observer gain. The error follows A − L C for a "predictor", and (I − L C) A for a "filter"."""
+
+    MATRICES = ("L",)
+    L: Data
+    form: Literal["predictor", "filter"]
+
+    def __init__(self, L: Any, form: str = "predictor") -> None:
+        if form not in ("predictor", "filter"):
+            raise InputError(f'{shown(form)} is no form of gain; give "predictor" or "filter"', key="form")
+        self._hold(**fit({"L": L}), form=form)
+
+    def entries(self) -> dict[str, Any]:
+        return {f"L_{self.form}": self.L}
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class LQRProblem(_Part):
+    """x⁺ = A x + B u with the cost Σₕ xₕᵀ Q xₕ + uₕᵀ R uₕ up to `horizon`, from each row of `initial_states`.
+
+    Q and R are positive semidefinite up to rounding, so a proof that needs their sign must test it.
+    """
+
+    MATRICES = ("A", "B", "Q", "R", "initial_states")
+    A: Data
+    B: Data
+    Q: Data
+    R: Data
+    horizon: int | float
+    initial_states: Data
+    notes: tuple[str, ...] = field(init=False, repr=False)
+
+    def __init__(self, A: Any, B: Any, Q: Any, R: Any, horizon: Any, initial_states: Any = None) -> None:
+        states = "I" if initial_states is None else initial_states
+        # Zero is the one number that means the same matrix at every size, and R = 0 is common.
+        R = "0*I" if isinstance(R, int | float) and R == 0 else R
+        held = fit({"A": A, "B": B, "Q": Q, "R": R, "initial_states": states})
+        notes: tuple[str, ...] = ()
+        for key in ("Q", "R"):
+            held[key], averaged = symmetrised(held[key], key)
+            check_nearly_semidefinite(held[key], key)
+            notes += averaged
+        if initial_states is not None:
+            check_clear_rank(held["initial_states"], "initial_states")
+        self._hold(**held, horizon=_horizon(horizon), notes=notes)
+
+    @property
+    def n(self) -> int:
+        """The number of states."""
+        return len(self.A)
+
+    @property
+    def m(self) -> int:
+        """The number of inputs."""
+        return len(self.R)
+
+    def entries(self) -> dict[str, Any]:
+        return self.matrices() | {"horizon": "inf" if self.horizon == math.inf else self.horizon}
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Controller(_Part):
+    """u = K x."""
+
+    MATRICES = ("K",)
+    K: Data
+
+    def __init__(self, K: Any) -> None:
+        self._hold(**fit({"K": K}))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A system, perhaps a policy that fits it, what reading them turned up, and each file's SHA-256."""
+
+    system: Plant | LQRProblem
+    policy: Filter | Gain | Controller | None = None
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    files: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        system, policy = self.system, self.policy
+        if not isinstance(system, Plant | LQRProblem):
+            raise InputError(f"the system is a {type(system).__name__}; give a Plant or an LQRProblem")
+        vars(self).update(notes=tuple(dict.fromkeys((*self.notes, *system.notes))), files=dict(self.files))
+        if policy is None:
+            return
+        if not isinstance(policy, Filter | Gain if isinstance(system, Plant) else Controller):
+            raise InputError(
+                f"a {type(policy).__name__} does not fit a {type(system).__name__}; "
+                "a Plant takes a Filter or a Gain, and an LQRProblem a Controller"
+            )
+        check_sizes(system.matrices() | policy.matrices())
+        if isinstance(policy, Gain) and policy.form == "filter" and "dt" not in system.entries():
+            raise InputError(
+                "is a discrete-time gain but the plant is continuous; give dt, or name the gain L",
+                key="L_filter",
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        """The problem-file keys, from which `as_problem` builds an equal problem."""
+        return self.system.to_json() | (self.policy.to_json() if self.policy else {})
+
+
+def sampling_time(value: Any, key: str = "dt") -> Fraction:
+    """0 in continuous time. python-control's True and MATLAB's −1, discrete with no stated period, give 1."""
+    if value is None or isinstance(value, bool | np.bool_):
+        return Fraction(bool(value))
+    dt = Fraction(value) if type(value) is int and value == 0 else _scalar(value, key)
+    if dt < 0 and dt != -1:
+        raise InputError("is negative; give the sampling time, or 0 for continuous time", key=key)
+    return abs(dt)
+
+
+def _horizon(value: Any) -> int | float:
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    if isinstance(value, str | float) and str(value).strip().lower() in ("inf", "+inf", "infinity", "∞"):
+        return math.inf
+    remedy = f'give a whole number of steps from 0 to {MAX_HORIZON:,}, or "inf"'
+    try:
+        steps = _scalar(value, "horizon")
+    except InputError:
+        raise InputError(f"is not a number; {remedy}", key="horizon") from None
+    if steps.denominator != 1 or not 0 <= steps <= MAX_HORIZON:
+        raise InputError(f"is {float(steps):.10g}; {remedy}", key="horizon")
+    return int(steps)
+
+
+def _scalar(value: Any, key: str) -> Fraction:
+    try:
+        entries = exact_entries(value)
+    except InputError as error:
+        raise InputError(error.message, key=key) from None
+    if entries.size != 1:
+        raise InputError(f"has {entries.size} entries; give one number", key=key)
+    return exact_number(entries.item())

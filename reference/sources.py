@@ -1,0 +1,141 @@
+"""Where the entries of a problem come from: files, mappings, objects and `--set`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.files import is_matrix_file, printable, read_entries, read_matrix
+from lqcert.formats.limits import MAX_DEPTH
+from lqcert.formats.literals import cell
+from lqcert.formats.numbers import shown
+from lqcert.formats.records import FORMAT
+from lqcert.reference.keys import FILTER_KEYS, canonical
+from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
+
+_AS_FILTER = {"A": "A_K", "B": "B_K", "C": "C_K", "D": "D_K"}
+_DESCRIPTIVE_TABLES = ("expected", "parameters", "params", "meta", "metadata")
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str | None  # None if the name is not one of ours
+    name: str  # as the user wrote it, after the names of any tables around it
+    value: Any
+    source: str | None
+
+    def error(self, message: str) -> InputError:
+        return InputError(message, key=self.name, source=self.source)
+
+    @property
+    def bare_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+@dataclass
+class Source:
+    name: str | None
+    entries: list[Entry]
+    overrides: bool = False  # said entry by entry, so it wins over files, and each entry must be used
+    files: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def assignments(strings: Iterable[str]) -> Source:
+    """The source that `--set NAME=VALUE` options make. VALUE is a number, a literal, `I` or a matrix file."""
+    source = Source("--set", [], overrides=True)
+    for string in strings:
+        name, _, text = (part.strip() for part in string.partition("="))
+        if not name or not text:
+            raise InputError(f"{shown(string)} is not NAME=VALUE; write it as in W2=0.01", source="--set")
+        _add(source, name, cell(text))
+    return source
+
+
+def keywords(entries: Mapping[str, Any]) -> Source:
+    source = Source(None, [], overrides=True)
+    for name, value in entries.items():
+        if value is not None:
+            _add(source, name, value)
+    return source
+
+
+def as_source(source: Any, *, is_filter: bool = False) -> Source:
+    """With `is_filter`, the source's A, B and C are those of a filter."""
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        table, digest = read_entries(name)
+        return Source(name, list(_entries(table, name, is_filter)), files={name: digest})
+    if isinstance(source, Mapping):
+        return Source(None, list(_entries(source, None, is_filter)))
+    if isinstance(source, Problem):
+        parts = [as_source(part) for part in (source.system, source.policy) if part is not None]
+        entries = [entry for part in parts for entry in part.entries]
+        return Source("the Problem", entries, files=dict(source.files), notes=source.notes)
+    name = "the filter" if is_filter else f"the {type(source).__name__}"
+    if isinstance(source, Plant | LQRProblem | Filter | Gain | Controller):
+        table = source.entries() | ({"dt": source.dt} if isinstance(source, Plant) else {})
+        return Source(name, list(_entries(table, name)), notes=getattr(source, "notes", ()))
+    if is_filter and isinstance(source, tuple | list) and len(source) == len(FILTER_KEYS):
+        return Source(name, list(_entries(dict(zip(FILTER_KEYS, source, strict=True)), name)))
+    if all(hasattr(source, key) for key in _AS_FILTER):
+        return Source(name, list(_entries(_state_space(source), name, is_filter)))
+    if hasattr(source, "dt"):
+        raise InputError("has no A, B, C and D; convert it to state space first", source=name)
+    raise InputError(
+        f"{shown(source)} is no source of a problem; give a path, a mapping, a state-space object, "
+        "or a single matrix by its key, as in L=..."
+    )
+
+
+def _state_space(system: Any) -> dict[str, Any]:
+    table = {key: getattr(system, key) for key in _AS_FILTER}
+    dt = getattr(system, "dt", None)
+    # None is SciPy's continuous time, but python-control's unspecified time base.
+    if dt is not None or not hasattr(system, "isctime"):
+        table["dt"] = dt
+    return table
+
+
+def _add(source: Source, name: str, value: Any) -> None:
+    origin = source.name
+    if isinstance(value, str | os.PathLike) and is_matrix_file(value):
+        origin = os.fspath(value)
+        try:
+            value, source.files[origin] = read_matrix(origin)
+        except InputError as error:
+            raise InputError(error.message, key=printable(name), source=origin) from None
+    source.entries.append(Entry(canonical(name), printable(name), value, origin))
+
+
+def _entries(
+    table: Mapping[Any, Any], source: str | None, is_filter: bool = False, around: tuple[str, ...] = ()
+) -> Iterator[Entry]:
+    """The entries of a table and of the tables, or MATLAB structs, inside it."""
+    if len(around) > MAX_DEPTH:
+        raise InputError(f"has more levels of nesting than the limit of {MAX_DEPTH}", source=source)
+    for raw, value in table.items():
+        name = printable(raw)
+        key = canonical(name)
+        path = (*around, name)
+        if name == "format" and not around:
+            _check_format(value, source)
+        elif name == "about":
+            continue
+        elif key is None and isinstance(value, Mapping) and name.lower() not in _DESCRIPTIVE_TABLES:
+            yield from _entries(value, source, is_filter or name.lower() == "filter", path)
+        else:
+            yield Entry(_AS_FILTER.get(name, key) if is_filter else key, ".".join(path), value, source)
+
+
+def _check_format(value: Any, source: str | None) -> None:
+    number = value.item() if getattr(value, "size", None) == 1 and hasattr(value, "item") else value
+    if type(number) not in (int, float) or number != FORMAT:
+        raise InputError(
+            f"is {shown(number)} but this lqcert reads format {FORMAT}; upgrade lqcert, or correct the file",
+            key="format",
+            source=source,
+        )
