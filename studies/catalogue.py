@@ -7,7 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
@@ -106,8 +106,10 @@ def _study(entry: "Entry | Task", run: Run) -> Study:
     if not isinstance(entry, Entry):
         from lqcert.studies.nonlinear.experiment import experiment
 
-        return Study(title=f"A neural controller for {entry.name}", **experiment(entry, run))
-    if reason := entry.skipped:
+        title, results = f"A neural controller for {entry.name}", experiment(entry, run)
+    elif reason := entry.skipped:
         return Study(title=entry.title, settings={}, findings=[], exhibits=[], skipped=reason)
-    run.report(0, 1)
-    return Study(title=entry.title, **import_module(f"lqcert.studies.{entry.module}").study(run))
+    else:
+        run.report(0, 1)
+        title, results = entry.title, import_module(f"lqcert.studies.{entry.module}").study(run)
+    return cast(Study, {"title": title, **results})

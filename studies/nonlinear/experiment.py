@@ -7,8 +7,8 @@ unseen states themselves, and of a baseline that is taught not to extrapolate.
 """
 
 from functools import partial
-from importlib.metadata import version
 
+import jax
 import numpy as np
 
 from lqcert.formats.errors import InputError
@@ -16,7 +16,7 @@ from lqcert.formats.exhibits import Exhibit, Plot, Series, Table
 from lqcert.formats.reproduction import Finding, Results
 from lqcert.studies.findings import band, curve, observation, points
 from lqcert.studies.nonlinear.task import ROLES, Role, Task
-from lqcert.studies.nonlinear.training import random_network, simulate, train
+from lqcert.studies.nonlinear.training import initial_network, simulate, train
 from lqcert.studies.trials import Result, Run
 
 Runs = dict[Role, list[Result]]
@@ -32,8 +32,10 @@ def experiment(task: Task, run: Run) -> Results:
         for role in ROLES
         for index in range(seeds)
     ]
-    context = f"{task.fingerprint()} {version('jaxlib')} {version('optax')}"
-    results = run.trials(partial(_trial, task), cases, context)
+    # JAX keeps its copy of a NumPy array, and would go on using it after the array is edited in place.
+    jax.clear_caches()
+    fingerprint = task.fingerprint(task.system())
+    results = run.trials(partial(_trial, task, fingerprint), cases, fingerprint)
     runs: Runs = {role: results[index * seeds : (index + 1) * seeds] for index, role in enumerate(ROLES)}
     return Results(
         settings={
@@ -49,9 +51,12 @@ def experiment(task: Task, run: Run) -> Results:
     )
 
 
-def _trial(task: Task, role: Role, seed: list[int], steps: int) -> Result:
+def _trial(task: Task, fingerprint: str, role: Role, seed: list[int], steps: int) -> Result:
     system = task.system()
-    start = random_network(task.layer_sizes, seed)
+    if task.fingerprint(system) != fingerprint:
+        advice = "is not the same task in a worker: give the workers the same code, globals and JAX settings"
+        raise InputError(advice, source=task.name)
+    start = initial_network(task.layer_sizes, seed)
     trained = train(system, start, task.goals(role), task.optimizers[role], steps)
     if not np.isfinite(trained.objectives[-1]):
         advice = "the untrained network's cost is not finite: check step and cost, or shorten the horizon"

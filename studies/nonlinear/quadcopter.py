@@ -27,7 +27,7 @@ COST_WEIGHTS = np.repeat([1, 0.01], [3, 9])
 
 # From squared rotor speeds to thrust and the three torques.
 _LEVER = THRUST * ARM / sqrt(2)
-_MIXER = np.array([[1, 1, 1, 1], [-1, -1, 1, 1], [-1, 1, 1, -1], [-1, 1, -1, 1]]) * np.array(
+MIXER = np.array([[1, 1, 1, 1], [-1, -1, 1, 1], [-1, 1, 1, -1], [-1, 1, -1, 1]]) * np.array(
     [[THRUST], [_LEVER], [_LEVER], [DRAG]]
 )
 
@@ -38,7 +38,7 @@ def derivative(state: Array, speeds: Array) -> Array:
     cos_roll, cos_pitch, cos_yaw = jnp.cos(state[3:6])
     velocity, spin = state[6:9], state[9:]
     p, q, r = spin
-    forces = jnp.asarray(_MIXER) @ speeds**2
+    forces = jnp.asarray(MIXER) @ speeds**2
     yaw_rate = (q * sin_roll + r * cos_roll) / cos_pitch
     turning = jnp.stack([p + yaw_rate * sin_pitch, q * cos_roll - r * sin_roll, yaw_rate])
     body_up = jnp.stack(

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from numbers import Integral
 from typing import Literal
 
@@ -88,14 +89,14 @@ class Task:
             "fit": [(self.unseen, self.target, 1.0)],
             "baseline": [(self.seen, self.target, 1.0), (self.unseen, self.wrong_target, MISLEADING_WEIGHT)],
         }[role]
-        parts = [_even_goals(np.asarray(states, float), *rest) for states, *rest in groups]
+        parts = [_even_goals(*group) for group in groups]
         return Goals(*map(jnp.concatenate, zip(*parts, strict=True)))
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, system: System) -> str:
         """All that decides a training run, but for its seed and length."""
         goals = [[part.tolist() for part in self.goals(role)] for role in ROLES]
-        system = self.system()
-        return repr((system.program, system.horizon, goals, self.layer_sizes, self.optimizers))
+        versions = version("jaxlib"), version("optax")
+        return repr((system.program, system.horizon, goals, self.layer_sizes, self.optimizers, versions))
 
     def _point(self) -> tuple[Array, Array, Array]:
         return jnp.zeros(self.dimension), jnp.zeros(self.controls), jnp.zeros(self.dimension)
@@ -146,7 +147,8 @@ class Task:
                 raise self._refuse(key, f"must return an array of shape {wanted}, not {found}")
 
 
-def _even_goals(states: NDArray[np.float64], targets: ArrayLike, weight: float) -> Goals:
+def _even_goals(initial: ArrayLike, targets: ArrayLike, weight: float) -> Goals:
+    states = np.asarray(initial, float)
     return Goals(
         states,
         np.broadcast_to(np.asarray(targets, float), states.shape),

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from lqcert.formats.errors import InputError
+
 Array = Any
 Network = list[tuple[Array, Array]]  # each layer's weights (inputs × outputs) and bias
 CHECKPOINTS = 100
@@ -36,6 +38,10 @@ class Optimizer:
     method: Literal["descent", "adam"]
     rate: float
 
+    def __post_init__(self) -> None:
+        if self.method not in ("descent", "adam") or not 0 < self.rate < np.inf:
+            raise InputError('must be "descent" or "adam", with a positive rate', key="optimizer")
+
     def transformation(self) -> Any:
         return {"descent": optax.sgd, "adam": optax.adam}[self.method](self.rate)
 
@@ -57,14 +63,21 @@ class Trained(NamedTuple):
     objectives: list[float]  # the least objective up to each of `steps`
 
 
-def random_network(sizes: Sequence[int], seed: int | Sequence[int]) -> Network:
-    """Weights and biases uniform within ±1/√inputs, which is PyTorch's default."""
+def initial_network(sizes: Sequence[int], seed: int | Sequence[int]) -> Network:
+    """Weights and biases uniform within ±1/√inputs, which is PyTorch's default, but zero in the last layer.
+
+    So training starts from no control, as it does from K = 0 in LQR. Random controls make a quadcopter
+    tumble, with gradients up to 1e12, and most seeds then fail to learn even the seen states.
+    """
     rng = np.random.default_rng(seed)
 
     def draw(inputs: int, *shape: int) -> Array:
         return jnp.asarray(rng.uniform(-1, 1, shape) / np.sqrt(inputs))
 
-    return [(draw(inputs, inputs, outputs), draw(inputs, outputs)) for inputs, outputs in pairwise(sizes)]
+    hidden = [
+        (draw(inputs, inputs, outputs), draw(inputs, outputs)) for inputs, outputs in pairwise(sizes[:-1])
+    ]
+    return [*hidden, (jnp.zeros((sizes[-2], sizes[-1])), jnp.zeros(sizes[-1]))]
 
 
 def _rollout(
@@ -73,7 +86,8 @@ def _rollout(
     """Each state's mean cost, and every layer's input at every time. `nudges` add to the layers' outputs."""
 
     def advance(states: Array, nudges_now: list[Array]) -> tuple[Array, tuple[list[Array], Array]]:
-        inputs, outputs = [], states
+        inputs: list[Array] = []
+        outputs = states
         for (weights, bias), nudge in zip(network, nudges_now, strict=True):
             inputs.append(jax.nn.relu(outputs) if inputs else states)
             outputs = inputs[-1] @ weights + bias + nudge
