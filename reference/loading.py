@@ -112,7 +112,7 @@ def _process_noise(merged: Merged, known: dict[str, Data]) -> Data:
     merged.notes += [*notes, f"W1 = B_w {merged.read['Q_w'].bare_name} B_wᵀ, formed exactly."]
     B_w = EXACT.matrix(noise["B_w"])
     try:
-        return exact_array(B_w @ EXACT.matrix(Q_w) @ B_w.T)
+        return exact_array(B_w @ EXACT.matrix(Q_w) @ B_w.mT)
     except InputError as error:
         raise InputError(f"in W1 = B_w Q_w B_w', {error.message}", key="B_w") from None
 
