@@ -1,7 +1,8 @@
-"""NumPy's and MATLAB's binary files."""
+"""NumPy's binary files."""
 
 import io
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from lqcert.formats.errors import InputError
-from lqcert.formats.limits import MAX_FILE_BYTES, check_limit
+from lqcert.formats.limits import MAX_FILE_BYTES, MAX_NAMES, check_limit
 from lqcert.formats.numbers import Unreadable, shown
 
 
 def parse_npy(content: bytes) -> Any:
-    with _damaged("NumPy .npy file", "numpy.save"):
+    with damage_reported("NumPy .npy file", "numpy.save"):
         stream = io.BytesIO(content)
         npy = np.lib.format
         read_header = (
@@ -26,7 +27,8 @@ def parse_npy(content: bytes) -> Any:
                 "is a pickled Python object, which is never loaded; save plain arrays of floats"
             )
         # NumPy allocates what the header declares before it reads.
-        check_limit(math.prod(shape) * max(dtype.itemsize, 1), MAX_FILE_BYTES, "bytes")
+        if math.prod(shape) * dtype.itemsize > len(content):
+            raise ValueError("truncated")
         array = np.load(io.BytesIO(content), allow_pickle=False)
         return array.item() if array.ndim == 0 and dtype.kind in "Ub" else array
 
@@ -34,9 +36,10 @@ def parse_npy(content: bytes) -> Any:
 def parse_npz(content: bytes) -> dict[str, Any]:
     import zipfile
 
-    with _damaged("NumPy .npz file", "numpy.savez"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+    with damage_reported("NumPy .npz file", "numpy.savez"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
-        check_limit(sum(member.file_size for member in members), MAX_FILE_BYTES, "bytes, unpacked,")
+        check_limit(sum(member.file_size for member in members), MAX_FILE_BYTES, "unpacked bytes")
+        check_limit(len(members), MAX_NAMES, "variables")
         entries = {}
         for member in members:
             key = member.filename.removesuffix(".npy")
@@ -49,17 +52,11 @@ def parse_npz(content: bytes) -> dict[str, Any]:
         return entries
 
 
-def parse_mat(content: bytes) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    with _damaged("MATLAB file", "save -v7"):
-        return {key: value for key, value in loadmat(io.BytesIO(content)).items() if not key.startswith("__")}
-
-
 @contextmanager
-def _damaged(kind: str, writer: str) -> Iterator[None]:
+def damage_reported(kind: str, writer: str) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except (InputError, MemoryError, RecursionError):
         raise
     except Exception:  # these parsers meet damage with errors of a dozen types

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lqcert.formats.arrays import parse_mat, parse_npy, parse_npz
+from lqcert.formats.arrays import parse_npy, parse_npz
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILE_VALUES, check_limit
+from lqcert.formats.matlab import parse_mat
 from lqcert.formats.numbers import shown
 from lqcert.formats.output import PathLike
 from lqcert.formats.tables import parse_table
@@ -42,10 +43,11 @@ def read_entries(path: PathLike) -> tuple[dict[str, Any], str]:
         return entries, digest
 
 
-def read_matrix(path: PathLike) -> tuple[Any, str]:
-    """The one matrix in a .csv, .tsv, .txt or .npy file, and the file's SHA-256."""
+def read_matrix(path: PathLike) -> tuple[Any, str, list[str]]:
+    """The one matrix in a .csv, .tsv, .txt or .npy file, its SHA-256, and remarks on how it was read."""
     with _blaming(path):
-        return _read(path, _MATRIX_PARSERS)
+        (matrix, remarks), digest = _read(path, _MATRIX_PARSERS)
+        return matrix, digest, remarks
 
 
 def is_matrix_file(path: PathLike) -> bool:
@@ -100,9 +102,8 @@ def _parse_json(content: bytes) -> Any:
     try:
         return json.loads(content, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}); {_json_remedy(error)}"
-        ) from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"is not valid JSON at {place} ({error.msg}); {_json_remedy(error)}") from None
     except (InputError, UnicodeDecodeError):
         raise
     except ValueError:
@@ -148,7 +149,11 @@ def _parse_toml(content: bytes) -> dict[str, Any]:
         raise _long_integer() from None
 
 
-def _parse_table(content: bytes) -> Any:
+def _parse_npy(content: bytes) -> tuple[Any, list[str]]:
+    return parse_npy(content), []
+
+
+def _parse_table(content: bytes) -> tuple[Any, list[str]]:
     return parse_table(content.decode("utf-8-sig"))
 
 
@@ -179,4 +184,4 @@ def printable(key: object) -> str:
 
 
 _ENTRY_PARSERS = {".json": _parse_json, ".toml": _parse_toml, ".npz": parse_npz, ".mat": parse_mat}
-_MATRIX_PARSERS = {".csv": _parse_table, ".tsv": _parse_table, ".txt": _parse_table, ".npy": parse_npy}
+_MATRIX_PARSERS = {".csv": _parse_table, ".tsv": _parse_table, ".txt": _parse_table, ".npy": _parse_npy}

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from lqcert.formats.errors import InputError
-from lqcert.formats.limits import MAX_ENTRIES, MAX_ORDER, check_limit
-from lqcert.formats.numbers import DECIMAL, Data, exact_entries, shown
+from lqcert.formats.limits import MAX_ENTRIES, MAX_ORDER, MAX_ROWS, check_limit
+from lqcert.formats.numbers import Data, exact_entries, shown
 
 _FORMS = "[1 2; 3 4], [[1, 2], [3, 4]], diag(1, 2), I, 3*I, eye(2) or zeros(2, 1)"
 _IDENTITY = re.compile(r"(?P<scale>[^*I]{0,200}?)\*? ?(?:I|eye\( ?(?P<size>[1-9][0-9]{0,8}) ?\))")
 _ZEROS = re.compile(r"zeros\(\(? ?([1-9][0-9]{0,8}) ?, ?([1-9][0-9]{0,8}) ?\)?\)")
+_FORTRAN = re.compile(r"[+-]?[0-9]*\.[0-9]+[dD][+-]?[0-9]+")
 _DIAGONAL = re.compile(r"diag\((.*)\)", re.DOTALL)
 
 
@@ -45,6 +46,9 @@ def matrix_entries(value: Any) -> Data | Identity:
         if diagonal.size != max(diagonal.shape):
             raise InputError("diag takes one list of numbers, as in diag(1, 2)")
         return _diagonal(diagonal.ravel())
+    if text.startswith("[") and text.endswith("]'"):
+        transposed = exact_entries(_rows(text[1:-2].strip()))
+        return np.atleast_2d(transposed).T.copy()
     if text.startswith("[") and text.endswith("]"):
         return exact_entries(_rows(text[1:-1].strip()))
     if re.search(r"[][(;*]", text):
@@ -55,18 +59,23 @@ def matrix_entries(value: Any) -> Data | Identity:
 def cell(text: str) -> float | str:
     """One number of a literal or a table: a float, or a string for `exact_number` to read or refuse."""
     text = text.strip().replace("\N{MINUS SIGN}", "-")
-    if DECIMAL.fullmatch(text):
+    try:
         return float(text)
+    except ValueError:
+        if _FORTRAN.fullmatch(text):
+            return float(text.lower().replace("d", "e"))
     return text[1:-1] if len(text) > 2 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def _rows(text: str) -> list[Any]:
     """What stands between the outer brackets. One row without brackets of its own stays flat."""
-    check_limit(sum(map(text.count, ",;\n")) + len(text) // 64, 2 * MAX_ENTRIES, "entries")
+    check_limit(max(map(text.count, "[;\n")), MAX_ROWS, "rows")
+    check_limit(text.count(","), MAX_ENTRIES, "entries")
+    check_limit(len(text.split(maxsplit=MAX_ENTRIES + MAX_ROWS)), MAX_ENTRIES + MAX_ROWS, "entries")
     if text.startswith("["):
         inner = text.removesuffix(",").removeprefix("[").removesuffix("]")
-        return [_row(line) for line in re.split(r"\]\s*(?:[,;]\s*)?\[", inner)]
-    rows = [_row(line) for line in re.split(r"[;\n]", text) if line.strip()]
+        return [_row(line) for line in re.split(r"\]\s*+(?:[,;]\s*+)?\[", inner)]
+    rows = [_row(line) for line in re.split(r"[;\n]", re.sub(r"\.\.\.[ \r]*+\n", " ", text)) if line.strip()]
     return rows[0] if len(rows) == 1 else rows
 
 
@@ -74,7 +83,7 @@ def _row(line: str) -> list[float | str]:
     cells = []
     for field in line.strip().removesuffix(",").split(","):
         # An empty field is a missing number, to be refused and not skipped.
-        cells += [cell(word) for word in field.split(maxsplit=MAX_ENTRIES) or [""]]
+        cells += [cell(word) for word in field.split() or [""]]
     return cells
 
 

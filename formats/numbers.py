@@ -27,7 +27,7 @@ from lqcert.formats.limits import (
 # An exact matrix: dtype float64 when every entry is a float64, otherwise dtype object holding Fractions.
 Data = NDArray[Any]
 
-DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE](?P<exponent>[+-]?[0-9]+))?")
+_DECIMAL = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE](?P<exponent>[+-]?[0-9]+))?")
 _BITS_PER_DIGIT = math.log2(10)
 _MAX_BITS = math.ceil(MAX_NUMBER_DIGITS * _BITS_PER_DIGIT)
 _LARGEST = int(sys.float_info.max)
@@ -143,7 +143,7 @@ def _from_text(text: str) -> Fraction:
 def _from_decimal(part: str, text: str) -> Fraction:
     if len(part) > MAX_NUMBER_DIGITS + 16:
         raise _too_long()
-    match = DECIMAL.fullmatch(part)
+    match = _DECIMAL.fullmatch(part)
     if not match:
         if part.lower().lstrip("+-") in ("nan", "inf", "infinity"):
             raise _not_finite(part)

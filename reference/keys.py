@@ -91,7 +91,7 @@ def objection(name: str, value: Any, system: Plant | LQRProblem, read: Collectio
     n, m = system.n, system.m
     if not has_policy and re.fullmatch(_POLICY, plain) and _may_be_policy(name, shape, n * m):
         meaning = "u = K x" if kind is LQRProblem else "the gain in A - L C; a filter is A_K, B_K and C_K"
-        return f"would not be read, so no policy would be checked; name it {policy_key} ({meaning}), or remove it"
+        return f"is not read, so it would go unchecked; name it {policy_key} ({meaning}), or remove it"
     if shape is None:
         return None
     optional = "G" if kind is Plant else "initial_states"
@@ -114,7 +114,7 @@ def _unsupported(name: str, value: Any, shape: tuple[int, ...], system: Plant | 
             "looks like a cross term, which is not supported; absorb it into A and the weights, or remove it"
         )
     if name == "E" and n > 1 and shape == (n, n) and not np.array_equal(matrix, np.eye(n)):
-        return "looks like a descriptor matrix, which is not supported; multiply through by its inverse, or remove it"
+        return "looks like a descriptor matrix, which is not supported; give E⁻¹ A as A, and remove E"
     if isinstance(system, LQRProblem) and re.fullmatch("q(f|n|t|h|final|terminal)|discount.*", plain):
         return "looks like a terminal weight or a discount, which is not supported; remove it"
     return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity
-from lqcert.formats.numbers import Data, exact_array
+from lqcert.formats.numbers import Data, Unreadable, exact_array
 from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, objection, stand_in
 from lqcert.reference.merging import Merged
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
@@ -83,6 +83,9 @@ def _required(merged: Merged, key: str, kind: type[Plant | LQRProblem]) -> Any:
     meaning = _MEANINGS.get(key, "part of the filter, which is A_K, B_K and C_K")
     if name := stand_in(key, unread, kind):
         raise unread[name].error(f"is not read, and {key} is missing; if it is {meaning}, rename it to {key}")
+    for entry in unread.values():
+        if isinstance(entry.value, Unreadable) and key in ("A", *FILTER_KEYS):
+            raise entry.error(entry.value.reason)
     example = {"horizon": "inf", "W1": "I", "W2": "I", "Q": "I", "R": "I", "Q_w": "I"}.get(key, "FILE.csv")
     raise merged.error(key, f"is missing ({meaning}); add it, or supply it as in --set {key}={example}")
 

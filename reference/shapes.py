@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lqcert.formats.errors import InputError
-from lqcert.formats.limits import MAX_ORDER, check_limit
+from lqcert.formats.limits import MAX_ORDER, MAX_ROWS, check_limit
 from lqcert.formats.literals import Identity, matrix_entries
 from lqcert.formats.numbers import Data
 
@@ -99,8 +99,7 @@ def _record(key: str, matrix: Data, sizes: Sizes) -> None:
     axes = SHAPES.get(key, _SQUARE)
     for axis, size in zip(axes, matrix.shape, strict=True):
         if axis not in sizes:
-            if axis != "initial state":
-                check_limit(size, MAX_ORDER, f"{axis}s", key=key)
+            check_limit(size, MAX_ROWS if axis == "initial state" else MAX_ORDER, f"{axis}s", key=key)
             sizes[axis] = size, key
         elif sizes[axis][0] != size:
             raise InputError(_mismatch(key, matrix, sizes), key=key)

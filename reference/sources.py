@@ -105,9 +105,11 @@ def _add(source: Source, name: str, value: Any) -> None:
     if isinstance(value, str | os.PathLike) and is_matrix_file(value):
         origin = os.fspath(value)
         try:
-            value, source.files[origin] = read_matrix(origin)
+            value, source.files[origin], remarks = read_matrix(origin)
         except InputError as error:
             raise InputError(error.message, key=printable(name), source=origin) from None
+        if remarks:
+            source.notes += (f"In {origin}, {'; '.join(remarks)}.",)
     source.entries.append(Entry(canonical(name), printable(name), value, origin))
 
 
