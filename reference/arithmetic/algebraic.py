@@ -1,0 +1,59 @@
+"""Sylvester equations by field operations alone, in O(n^3.5) of them, whatever the spectrum."""
+
+import math
+from abc import abstractmethod
+from functools import cached_property
+
+from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
+from lqcert.reference.arithmetic.dense import DenseArithmetic
+
+
+def algebraic_sylvester(first: Dynamics, second: Dynamics, W: Matrix) -> Matrix:
+    """X = −q(A)⁻¹ q(M)₁₂, for the M of `coupled_matrix` and the characteristic polynomial q of −Bᵀ.
+
+    By Cayley–Hamilton q(−Bᵀ) = 0, and q(A) is singular exactly when the equation is.
+    """
+    arithmetic, n = first.arithmetic, W.shape[0]
+    M, corner = coupled_matrix(first, second, W)
+    top = _top_rows_of_polynomial(arithmetic, arithmetic.characteristic_polynomial(corner), M, n)
+    return -arithmetic.solve(top[:, :n], top[:, n:])
+
+
+def _top_rows_of_polynomial(
+    arithmetic: DenseArithmetic, coefficients: list[Scalar], M: Matrix, rows: int
+) -> Matrix:
+    """Horner's rule in M^s (Paterson–Stockmeyer), which needs about 2√degree products."""
+    stride = math.isqrt(len(coefficients))
+    powers = [arithmetic.eye(M.shape[0]), M]
+    while len(powers) <= stride:
+        powers.append(powers[-1] @ M)
+    tops = [power[:rows, :] for power in powers[:stride]]
+    total = arithmetic.zeros(rows, M.shape[0])
+    for start in reversed(range(0, len(coefficients), stride)):
+        total = total @ powers[stride]
+        for coefficient, top in zip(coefficients[start : start + stride], tops, strict=False):
+            total = total + top * coefficient
+    return total
+
+
+class FieldArithmetic(DenseArithmetic):
+    """An arithmetic without rounding."""
+
+    @abstractmethod
+    def is_stable(self, A: Matrix, discrete: bool) -> bool: ...
+
+    def dynamics(self, A: Matrix, discrete: bool = False) -> Dynamics:
+        return AlgebraicDynamics(self, A, discrete)
+
+
+class AlgebraicDynamics(Dynamics):
+    @cached_property
+    def stable(self) -> bool:
+        return self.arithmetic.is_stable(self.A, self.discrete)
+
+    @property
+    def adjoint(self) -> Dynamics:
+        return AlgebraicDynamics(self.arithmetic, self.A.mT, self.discrete)
+
+    def sylvester(self, other: Dynamics, W: Matrix) -> Matrix:
+        return algebraic_sylvester(self, other, W)

@@ -1,0 +1,105 @@
+"""Iterations that suggest many-digit solutions. Nothing here is proved."""
+
+import math
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic.base import Arithmetic, Matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.errors import PrecisionError
+
+_SAFE_EXPONENT = 400
+_LEAST_GAIN_BITS = 3
+_SIGN_SCALING_PASSES = 60
+
+
+def approx_floats(M: Matrix) -> Floats:
+    if isinstance(M, np.ndarray):
+        return M
+    return np.fromiter(map(float, M.raw.entries()), float).reshape(M.shape)
+
+
+def power_of_two(exponent: int) -> arb:
+    return arb((1, exponent))
+
+
+def approx_split(M: Matrix) -> tuple[Floats, int]:
+    """F and e with M ≈ 2ᵉ F and F well within float64's range."""
+    floats = approx_floats(M)
+    if isinstance(M, np.ndarray) or 2.0**-_SAFE_EXPONENT < np.abs(floats).max() < 2.0**_SAFE_EXPONENT:
+        return floats, 0
+    pairs = [entry.mid().man_exp() for entry in M.raw.entries() if entry.is_finite()]
+    exponent = max((int(e) + int(m.bit_length()) for m, e in pairs if m), default=0)
+    return approx_floats(times_power_of_two(M, -exponent)), exponent
+
+
+def times_power_of_two(M: Any, exponent: int) -> Matrix:
+    if isinstance(M, np.ndarray):
+        return np.ldexp(M, exponent)
+    return M.arithmetic.apply(M.raw.__mul__, power_of_two(exponent)) if exponent else M
+
+
+def _log2_largest(floats: Floats) -> float:
+    largest = np.abs(floats).max()
+    return math.log2(largest) if largest else -math.inf
+
+
+def approx_size(M: Matrix) -> float:
+    """log₂ of the largest entry."""
+    floats, exponent = approx_split(M)
+    return _log2_largest(floats) + exponent
+
+
+def approx_refine(
+    X: DenseMatrix,
+    residual: DenseMatrix,
+    correct: Callable[[Floats], Floats],
+    update: Callable[[DenseMatrix, DenseMatrix, DenseMatrix], DenseMatrix],
+    *,
+    size: float = -math.inf,
+) -> tuple[DenseMatrix, bool]:
+    """Correct X in float64 until it has all its bits; the flag is false if that stalled.
+
+    `correct` maps a residual to a step, and `update(X, step, residual)` gives the next residual.
+    `size` is that of the first X.
+    """
+    arithmetic: Any = X.arithmetic
+    previous = math.inf
+    while True:
+        floats, exponent = approx_split(residual)
+        with np.errstate(all="ignore"):
+            correction = correct(floats)
+        step_size = _log2_largest(correction) + exponent
+        if step_size == -math.inf:
+            return X, not floats.any()
+        gain = previous - step_size
+        if not (step_size < math.inf and gain >= _LEAST_GAIN_BITS):
+            return X, False
+        step = times_power_of_two(arithmetic.from_grid(correction), exponent)
+        X, size = X + step, max(size, step_size)
+        if step_size - (0 if previous == math.inf else min(gain, 53)) <= size - arithmetic.bits:
+            return X, True
+        residual, previous = update(X, step, residual), step_size
+
+
+def approx_sign(arithmetic: Arithmetic, M: Matrix, bits: int) -> Matrix:
+    """The matrix sign function, by Newton's iteration M ← (M + M⁻¹)/2 with scaling by norms."""
+    change = math.inf
+    for passes in count():
+        inverse = arithmetic.inv(M)
+        imbalance = (approx_size(inverse) - approx_size(M)) / 2
+        if not math.isfinite(imbalance) or passes > _SIGN_SCALING_PASSES + bits:
+            break
+        shift = round(imbalance) if change > -6 and passes < _SIGN_SCALING_PASSES else 0
+        following = times_power_of_two(M, shift - 1) + times_power_of_two(inverse, -shift - 1)
+        previous, change = change, approx_size(following - M) - approx_size(following)
+        M = following
+        at_rounding_level = previous < -bits / 4 and change >= previous
+        if change < -bits * 0.6 or at_rounding_level:
+            return M
+    raise PrecisionError("the sign iteration does not converge")

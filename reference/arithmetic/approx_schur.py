@@ -1,0 +1,61 @@
+"""Bartels–Stewart in float64. Nothing here is proved."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# With less workspace LAPACK falls back on its unblocked algorithms.
+_WORKSPACE_PER_ROW = 80
+
+
+class Basis(NamedTuple):
+    """A = out · T · out⁻¹ with T quasi-triangular, or its transpose; `into` maps a right side there."""
+
+    T: Floats
+    transposed: bool
+    into: Floats
+    out: Floats
+
+
+class SchurForm(NamedTuple):
+    forward: Basis
+    adjoint: Basis
+    excess: float  # the spectral abscissa, or the spectral radius less 1; NaN if the factorisation failed
+
+
+def _never(real: float, imaginary: float) -> bool:
+    return False
+
+
+def approx_schur(A: Floats, discrete: bool, *, balance: bool = False) -> SchurForm:
+    """Factor a finite A. Discrete time is mapped to continuous time by the Cayley transform of T."""
+    if balance:
+        A, _, _, scales, _ = lapack.dgebal(A, scale=1)
+    T, _, real, imaginary, U, _, failed = lapack.dgees(_never, A, lwork=_WORKSPACE_PER_ROW * len(A))
+    out, inverse = (U * scales[:, None], U.T / scales) if balance else (U, U.T)
+    into, adjoint_into = inverse, out.T
+    if discrete:
+        identity = np.eye(len(A))
+        _, _, J, singular = lapack.dgesv(T + identity, identity)
+        T, J = identity - 2 * J, J * (np.nan if singular else np.sqrt(2))
+        into, adjoint_into = J @ into, J.T @ adjoint_into
+    excess = np.hypot(real, imaginary).max() - 1 if discrete else max(real.tolist())
+    forward, adjoint = Basis(T, False, into, out), Basis(T, True, adjoint_into, inverse.T)
+    return SchurForm(forward, adjoint, np.nan if failed else excess)
+
+
+def approx_schur_solve(first: Basis, second: Basis, W: Floats) -> Floats:
+    """The X with A X + X Bᵀ + W = 0, or its discrete twin."""
+    Y, scale, _ = lapack.dtrsyl(
+        first.T,
+        second.T,
+        first.into.dot(W).dot(second.into.T),
+        "T" if first.transposed else "N",
+        "N" if second.transposed else "T",
+    )
+    # LAPACK solves for scale × the right side, to avoid overflow.
+    return first.out.dot(Y / -scale).dot(second.out.T)

@@ -1,0 +1,156 @@
+"""Ball arithmetic: every result contains the exact one, for all matrices within the operands' balls."""
+
+from functools import cached_property
+from typing import Any
+
+from flint import arb
+
+from lqcert.reference.arithmetic import approx_witnesses, spectrum
+from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
+from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError
+from lqcert.reference.arithmetic.ball import Ball
+from lqcert.reference.arithmetic.base import Dynamics
+from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.exact import EXACT
+from lqcert.reference.arithmetic.multiprecision import Multiprecision, RefinedDynamics
+from lqcert.reference.errors import PrecisionError, SingularError
+
+
+class Balls(ArbArithmetic):
+    """Scalars are `Ball`s. What cannot be enclosed at this precision raises `PrecisionError`."""
+
+    @cached_property
+    def approx(self) -> Multiprecision:
+        """The arithmetic that guesses are made in."""
+        return Multiprecision(self.bits)
+
+    def to_scalar(self, entry: arb) -> Ball:
+        return Ball(entry, self.bits)
+
+    def sqrt(self, value: Ball) -> Ball:
+        return value.sqrt()
+
+    def solve(self, A: DenseMatrix, B: DenseMatrix) -> DenseMatrix:
+        try:
+            return super().solve(A, B)
+        except SingularError:
+            raise PrecisionError("a matrix cannot be told from a singular one") from None
+
+    def whitener(self, M: DenseMatrix) -> DenseMatrix:
+        try:
+            return super().whitener(M)
+        except NotDefiniteError:
+            raise PrecisionError("a matrix cannot be shown to be positive definite") from None
+
+    def point(self, guess: Any) -> DenseMatrix:
+        """A guess as a matrix of radius zero."""
+        return DenseMatrix(self.matrix(guess).raw.mid(), self)
+
+    def symmetric_point(self, guess: Any) -> DenseMatrix:
+        """A guess as an exactly symmetric matrix of radius zero."""
+        M = self.matrix(guess)
+        return self.point((M + M.mT) * 0.5)
+
+    def widen(self, M: DenseMatrix, radius: Ball) -> DenseMatrix:
+        """All matrices whose entries are within `radius` of M's."""
+        rows, columns = M.shape
+        error = radius.hull(-radius).raw
+        return M + DenseMatrix(self.build(rows, columns, [error] * (rows * columns)), self)
+
+    def dynamics(self, A: DenseMatrix, discrete: bool = False) -> "ProvedDynamics":
+        return ProvedDynamics(self, A, discrete, self.approx.dynamics(self.approx.matrix(A), discrete))
+
+
+class ProvedDynamics(Dynamics):
+    """Encloses solutions by the residual of a guess, and one number κ ≥ ∫ ‖exp(A t)‖²_F dt, or Σ ‖Aᵏ‖²_F.
+
+    The error of a guess with residual R is ∫ exp(A t) R exp(Bᵀ t) dt, so by Cauchy–Schwarz its norm is at
+    most ‖R‖ √(κ_A κ_B). A and Aᵀ have the same κ.
+    """
+
+    arithmetic: Balls
+
+    def __init__(self, arithmetic: Balls, A: DenseMatrix, discrete: bool, guesser: RefinedDynamics) -> None:
+        super().__init__(arithmetic, A, discrete)
+        self._guesser = guesser
+
+    def _defect(self, H: DenseMatrix) -> Ball:
+        """‖A H + H Aᵀ + I‖, or its discrete twin, for a symmetric H."""
+        return self.arithmetic.norm(self.residual(self, H, self.arithmetic.eye(H.shape[0]), symmetric=True))
+
+    def _decay_from(self, factor: Any) -> Ball | None:
+        """With H = Z Zᵀ ⪰ 0 and A H + H Aᵀ ⪯ −c I, A is stable and Lyap(A, I) ⪯ H / c."""
+        Z = self.arithmetic.point(factor)
+        H = Z @ Z.mT
+        c = 1 - self._defect(H)
+        return self.arithmetic.trace(H) / c if c.is_above(0.5) else None
+
+    @cached_property
+    def _quick_decay(self) -> Ball | None:
+        factor = approx_witnesses.approx_quick_decay_factor(self._guesser)
+        return None if factor is None else self._decay_from(factor)
+
+    @cached_property
+    def decay(self) -> Ball:
+        """A ball whose upper end is a κ. Having one proves A stable."""
+        kappa = self._quick_decay
+        if kappa is None:
+            try:
+                kappa = self._decay_from(approx_witnesses.approx_decay_factor(self._guesser))
+            except SingularError:
+                kappa = None
+        if kappa is None:
+            raise PrecisionError("no witness of stability was found")
+        return kappa
+
+    def _grows(self) -> bool:
+        """A stable matrix with a defect below 1 has H ≻ 0, and shifting keeps a stable matrix stable."""
+        witness = approx_witnesses.approx_growth_witness(self._guesser)
+        if witness is None:
+            return False
+        balls = self.arithmetic
+        shift, H, v = (
+            abs(balls.number(witness[0])),
+            balls.symmetric_point(witness[1]),
+            balls.point(witness[2]),
+        )
+        A = self.A * (1 / (1 + shift)) if self.discrete else self.A - balls.eye(H.shape[0]) * shift
+        return balls.dynamics(A, self.discrete)._defect(H).is_below(1) and (v @ H @ v.mT)[0, 0].is_below(0)
+
+    @cached_property
+    def evidently_stable(self) -> bool | None:
+        """The proved answer where float64 finds a witness either way, and otherwise None."""
+        if self._quick_decay is not None:
+            return True
+        return False if self._grows() else None
+
+    @cached_property
+    def stable(self) -> bool:
+        if self.evidently_stable is not None:
+            return self.evidently_stable
+        if self.A.source is not None:
+            return spectrum.is_stable(EXACT.matrix(self.A.source), self.discrete)
+        return self.decay is not None
+
+    @cached_property
+    def adjoint(self) -> "ProvedDynamics":
+        adjoint = ProvedDynamics(self.arithmetic, self.A.mT, self.discrete, self._guesser.adjoint)
+        adjoint.stable = self.stable
+        if self.stable:
+            adjoint.decay = self.decay
+        return adjoint
+
+    def sylvester(self, other: "ProvedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:
+        balls = self.arithmetic
+        if not (self.stable and other.stable):
+            return algebraic_sylvester(self, other, W)
+        gain = (self.decay * other.decay).sqrt()
+        try:
+            guess = self._guesser.sylvester(other._guesser, balls.approx.matrix(W), symmetric=symmetric)
+        except SingularError:
+            raise PrecisionError("the equation is singular to working precision") from None
+        X = balls.symmetric_point(guess) if symmetric else balls.point(guess)
+        return balls.widen(X, balls.norm(self.residual(other, X, W, symmetric=symmetric)) * gain)
+
+    def lyapunov(self, W: DenseMatrix) -> DenseMatrix:
+        return self.sylvester(self, W, symmetric=True)

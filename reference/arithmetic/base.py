@@ -1,0 +1,129 @@
+"""The interface that formulas are written against.
+
+Matrices have `@`, `+`, `-`, multiplication by a scalar, `.mT`, `.shape` and two-dimensional slices.
+Everything else is a method of their arithmetic.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from lqcert.reference.errors import SingularError
+
+# Their types depend on the arithmetic, and include NumPy arrays with leading batch axes.
+Matrix: TypeAlias = Any
+Scalar: TypeAlias = Any
+
+
+class Arithmetic(ABC):
+    @abstractmethod
+    def matrix(self, data: Any) -> Matrix:
+        """Exact data, an exact matrix, or a matrix of this arithmetic, as a matrix of this arithmetic."""
+
+    @abstractmethod
+    def number(self, value: Any) -> Scalar:
+        """An integer, float or fraction as a scalar of this arithmetic."""
+
+    @abstractmethod
+    def eye(self, n: int) -> Matrix: ...
+
+    @abstractmethod
+    def zeros(self, rows: int, columns: int) -> Matrix: ...
+
+    @abstractmethod
+    def block(self, blocks: Sequence[Sequence[Matrix]]) -> Matrix: ...
+
+    @abstractmethod
+    def solve(self, A: Matrix, B: Matrix) -> Matrix:
+        """A⁻¹ B. For a singular A: `SingularError`, `PrecisionError` in balls, NaN in float64."""
+
+    @abstractmethod
+    def trace(self, M: Matrix) -> Scalar: ...
+
+    @abstractmethod
+    def inner(self, M: Matrix, N: Matrix) -> Scalar:
+        """tr(Mᵀ N)."""
+
+    @abstractmethod
+    def dynamics(self, A: Matrix, discrete: bool = False) -> "Dynamics":
+        """A, prepared for any number of Lyapunov and Sylvester equations."""
+
+    def inv(self, A: Matrix) -> Matrix:
+        return self.solve(A, self.eye(A.shape[-1]))
+
+    def scale(self, factor: Scalar, M: Matrix) -> Matrix:
+        """factor × M, where a batch has one factor for each of its members."""
+        return M * factor
+
+    def or_infinity(self, finite: Any, compute: Callable[[], Scalar]) -> Scalar:
+        """The computed value, or infinity where `finite` is false or a singular matrix is met."""
+        try:
+            return compute() if finite else math.inf
+        except SingularError:
+            return math.inf
+
+    def sqrt(self, value: Scalar) -> Scalar:
+        raise TypeError(f"{type(self).__name__} arithmetic has no square roots")
+
+    def whitener(self, M: Matrix) -> Matrix:
+        """An S with S M Sᵀ = I, for a positive definite M. It is close to I when M is."""
+        raise TypeError(f"{type(self).__name__} arithmetic has no square roots")
+
+    def norm(self, M: Matrix) -> Scalar:
+        """The Frobenius norm."""
+        return self.sqrt(self.inner(M, M))
+
+
+class Dynamics(ABC):
+    """The state matrix A of a system in continuous or discrete time."""
+
+    def __init__(self, arithmetic: Any, A: Matrix, discrete: bool) -> None:
+        self.arithmetic = arithmetic
+        self.A = A
+        self.discrete = discrete
+
+    @property
+    @abstractmethod
+    def stable(self) -> Any:
+        """Whether A is Hurwitz, or Schur in discrete time; an array of answers for a batch."""
+
+    @property
+    @abstractmethod
+    def adjoint(self) -> "Dynamics":
+        """The dynamics of Aᵀ, sharing the work done on A."""
+
+    @abstractmethod
+    def sylvester(self, other: Any, W: Matrix) -> Matrix:
+        """The X with A X + X Bᵀ + W = 0, or A X Bᵀ − X + W = 0, where B is the matrix of `other`."""
+
+    def lyapunov(self, W: Matrix) -> Matrix:
+        """The X with A X + X Aᵀ + W = 0, or A X Aᵀ − X + W = 0. W must be symmetric."""
+        return self.sylvester(self, W)
+
+    def residual(self, other: "Dynamics", X: Matrix, W: Matrix, *, symmetric: bool = False) -> Matrix:
+        """The left side of the equation of `sylvester`. `symmetric` promises B = A and X = Xᵀ."""
+        AX = self.A @ X
+        if self.discrete:
+            return AX @ other.A.mT - X + W
+        return AX + (AX.mT if symmetric else X @ other.A.mT) + W
+
+
+def cayley(arithmetic: Arithmetic, A: Matrix) -> tuple[Matrix, Matrix]:
+    """Ã = I − 2 J and J = (A + I)⁻¹, which turn A X Bᵀ − X + W = 0 into Ã X + X B̃ᵀ + 2 J_A W J_Bᵀ = 0."""
+    identity = arithmetic.eye(A.shape[-1])
+    J = arithmetic.inv(A + identity)
+    return identity - J * 2, J
+
+
+def coupled_matrix(first: Dynamics, second: Dynamics, W: Matrix) -> tuple[Matrix, Matrix]:
+    """M = [[A, W], [0, −Bᵀ]] and its block −Bᵀ, for the continuous-time form of a Sylvester equation.
+
+    With T = [[I, X], [0, I]], M = T diag(A, −Bᵀ) T⁻¹, so every function of M reveals X.
+    """
+    arithmetic, A, B = first.arithmetic, first.A, second.A
+    if first.discrete:
+        (A, J_A), (B, J_B) = cayley(arithmetic, A), cayley(arithmetic, B)
+        W = J_A @ W @ J_B.mT * 2
+    corner = -B.mT
+    return arithmetic.block([[A, W], [arithmetic.zeros(*W.mT.shape), corner]]), corner

@@ -1,0 +1,159 @@
+"""NumPy's float64, with any leading batch axes. What is undefined is NaN, so one member spoils no other."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from lqcert.reference.arithmetic.approx_schur import Floats, SchurForm, approx_schur, approx_schur_solve
+from lqcert.reference.arithmetic.balls import Balls
+from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Scalar
+from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.multiprecision import CLEAR_MARGIN
+
+# Up to this many unknowns, one stacked linear solve beats a Python loop over Schur forms.
+_KRONECKER_UNKNOWNS = 36
+
+
+def _or_identity(M: Floats, usable: Any) -> Floats:
+    return np.where(usable[..., None, None], M, np.eye(M.shape[-1]))
+
+
+def _or_nan(M: Floats, usable: Any) -> Floats:
+    return np.where(usable[..., None, None], M, np.nan)
+
+
+class Float64(Arithmetic):
+    def matrix(self, data: Any) -> Floats:
+        if isinstance(data, DenseMatrix):
+            return np.array(data.tolist(), dtype=float).reshape(data.shape)
+        return np.asarray(data, dtype=float)
+
+    def number(self, value: Any) -> Scalar:
+        return value if isinstance(value, np.ndarray) else float(value)
+
+    def eye(self, n: int) -> Floats:
+        return np.eye(n)
+
+    def zeros(self, rows: int, columns: int) -> Floats:
+        return np.zeros((rows, columns))
+
+    def block(self, blocks: Sequence[Sequence[Floats]]) -> Floats:
+        batch = np.broadcast_shapes(*(M.shape[:-2] for row in blocks for M in row))
+        return np.block([[np.broadcast_to(M, batch + M.shape[-2:]) for M in row] for row in blocks])
+
+    def solve(self, A: Floats, B: Floats) -> Floats:
+        if A.ndim == B.ndim == 2:
+            _, _, X, singular = lapack.dgesv(A, B)
+            return X * np.nan if singular else X
+        try:
+            return np.linalg.solve(A, B)
+        except np.linalg.LinAlgError:
+            regular = np.abs(np.linalg.slogdet(A).sign) == 1
+            return _or_nan(np.linalg.solve(_or_identity(A, regular), B), regular)
+
+    def trace(self, M: Floats) -> Scalar:
+        return sum(M.diagonal().tolist()) if M.ndim == 2 else np.einsum("...ii", M)
+
+    def inner(self, M: Floats, N: Floats) -> Scalar:
+        return np.vdot(M, N) if M.ndim == N.ndim == 2 else np.einsum("...ij,...ij", M, N)
+
+    def scale(self, factor: Scalar, M: Floats) -> Floats:
+        return M * (factor[..., None, None] if isinstance(factor, np.ndarray) else factor)
+
+    def sqrt(self, value: Scalar) -> Scalar:
+        return np.sqrt(value)
+
+    def or_infinity(self, finite: Any, compute: Callable[[], Scalar]) -> Scalar:
+        if finite is False:
+            return math.inf
+        value = compute()
+        if isinstance(value, np.ndarray):
+            return np.where(finite & ~np.isnan(value), value, math.inf)
+        return math.inf if math.isnan(value) else value
+
+    def whitener(self, M: Floats) -> Floats:
+        """(D M D)^(−1/2) D, where D scales the diagonal to 1, so that units cost no accuracy."""
+        with np.errstate(all="ignore"):
+            scales = np.diagonal(M, axis1=-2, axis2=-1)[..., None, :] ** -0.5
+            scaled = M * scales * scales.mT
+            finite = np.isfinite(scaled).all(axis=(-2, -1))
+            values, vectors = np.linalg.eigh(_or_identity(scaled, finite))
+            root = (vectors * values[..., None, :] ** -0.5) @ vectors.mT
+            return _or_nan(root * scales, finite & (values[..., 0] > 0))
+
+    def dynamics(self, A: Floats, discrete: bool = False) -> "FloatDynamics":
+        return FloatDynamics(self, A, discrete)
+
+
+class FloatDynamics(Dynamics):
+    """Backward stable, as LAPACK is. `lqcert.reference.lyapunov` is right whatever the conditioning."""
+
+    def __init__(
+        self, arithmetic: Float64, A: Floats, discrete: bool, schur: SchurForm | None = None
+    ) -> None:
+        super().__init__(arithmetic, A, discrete)
+        self._schur = schur
+        if schur is None and A.ndim == 2:
+            finite = math.isfinite(lapack.dlange("M", A))
+            self._schur = approx_schur(A if finite else np.zeros_like(A), discrete)
+
+    @cached_property
+    def stable(self) -> Any:
+        A = self.A
+        if self._schur:
+            excess, size = self._schur.excess, lapack.dlange("M", A)
+            if abs(excess) > CLEAR_MARGIN * size + 1e-14:
+                return bool(excess < 0)
+            return math.isfinite(size) and self._proved_stable(A)
+        size = np.abs(A).max(axis=(-2, -1))
+        finite = np.isfinite(size)
+        eigenvalues = np.linalg.eigvals(_or_identity(A, finite))
+        excess = (np.abs(eigenvalues) - 1 if self.discrete else eigenvalues.real).max(axis=-1)
+        stable = finite & (excess < 0)
+        for member in np.argwhere(finite & (np.abs(excess) <= CLEAR_MARGIN * size + 1e-14)):
+            stable[tuple(member)] = self._proved_stable(A[tuple(member)])
+        return stable
+
+    def _proved_stable(self, A: Floats) -> bool:
+        balls = Balls(64)
+        return balls.dynamics(balls.matrix(A), self.discrete).stable
+
+    @property
+    def adjoint(self) -> "FloatDynamics":
+        schur = self._schur
+        swapped = schur and SchurForm(schur.adjoint, schur.forward, schur.excess)
+        return FloatDynamics(self.arithmetic, self.A.mT, self.discrete, swapped)
+
+    def sylvester(self, other: "FloatDynamics", W: Floats) -> Floats:
+        if self._schur and other._schur and W.ndim == 2:
+            return approx_schur_solve(self._schur.forward, other._schur.forward, W)
+        n, k = W.shape[-2:]
+        if n * k <= _KRONECKER_UNKNOWNS:
+            X = self.arithmetic.solve(self._kronecker(other), -W.reshape(*W.shape[:-2], n * k, 1))
+            return X.reshape(*X.shape[:-2], n, k)
+        batch = np.broadcast_shapes(self.A.shape[:-2], other.A.shape[:-2], W.shape[:-2])
+        sources = np.broadcast_to(W, (*batch, n, k)).reshape(-1, n, k)
+        members = zip(self._members(batch), other._members(batch), sources, strict=True)
+        return np.reshape(
+            [first.sylvester(second, source) for first, second, source in members], (*batch, n, k)
+        )
+
+    def _kronecker(self, other: "FloatDynamics") -> Floats:
+        n, k = self.A.shape[-1], other.A.shape[-1]
+        A, B = self.A[..., :, None, :, None], other.A[..., None, :, None, :]
+        left, right = np.eye(n)[:, None, :, None], np.eye(k)[None, :, None, :]
+        operator = A * B - left * right if self.discrete else A * right + left * B
+        return operator.reshape(*operator.shape[:-4], n * k, n * k)
+
+    def _members(self, batch: tuple[int, ...]) -> list["FloatDynamics"]:
+        if self._schur:
+            return [self] * math.prod(batch)
+        stack = np.broadcast_to(self.A, batch + self.A.shape[-2:]).reshape(-1, *self.A.shape[-2:])
+        return [FloatDynamics(self.arithmetic, A, self.discrete) for A in stack]
+
+
+FLOAT64 = Float64()

@@ -1,0 +1,146 @@
+"""Floating point at any precision, with mpmath's numbers as scalars. Nothing here is proved."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from lqcert.reference.arithmetic import spectrum
+from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
+from lqcert.reference.arithmetic.approx_iterations import (
+    approx_floats,
+    approx_refine,
+    approx_sign,
+    approx_size,
+    times_power_of_two,
+)
+from lqcert.reference.arithmetic.approx_schur import (
+    Basis,
+    Floats,
+    SchurForm,
+    approx_schur,
+    approx_schur_solve,
+)
+from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
+from lqcert.reference.arithmetic.ball import at_precision
+from lqcert.reference.arithmetic.base import Dynamics, Scalar, coupled_matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.exact import EXACT
+from lqcert.reference.errors import SingularError
+
+# Float64 eigenvalues settle stability only this far from the boundary, relative to the largest entry.
+CLEAR_MARGIN = 1e-7
+
+
+class Multiprecision(ArbArithmetic):
+    """Takes mpmath matrices, and gives numbers of the private mpmath context `context`.
+
+    FLINT holds the matrices, as its products are a hundred times faster than mpmath's.
+    """
+
+    @cached_property
+    def context(self) -> Any:
+        import mpmath
+
+        context = mpmath.MPContext()
+        context.prec = self.bits
+        return context
+
+    def apply(self, operation: Callable[..., Any], *operands: Any) -> DenseMatrix:
+        return DenseMatrix(at_precision(self.bits, operation, *operands).mid(), self)
+
+    def matrix(self, data: Any) -> DenseMatrix:
+        M = super().matrix(data)
+        return DenseMatrix(M.raw.mid(), self, M.source)
+
+    def to_scalar(self, entry: arb) -> Scalar:
+        if not entry.is_finite():
+            return self.context.nan
+        return self.context.mpf(tuple(map(int, entry.mid().man_exp())))
+
+    def to_mpmath(self, M: DenseMatrix) -> Any:
+        return self.context.matrix(M.tolist())
+
+    def sqrt(self, value: Scalar) -> Scalar:
+        return self.context.sqrt(value)
+
+    def solve(self, A: DenseMatrix, B: DenseMatrix) -> DenseMatrix:
+        try:
+            return self.apply(lambda: A.raw.solve(B.raw, algorithm="approx"))
+        except ZeroDivisionError:
+            raise SingularError("the matrix is singular to working precision") from None
+
+    def dynamics(self, A: DenseMatrix, discrete: bool = False) -> "RefinedDynamics":
+        return RefinedDynamics(self, A, discrete)
+
+
+class RefinedDynamics(Dynamics):
+    """Factors once in float64 and refines. Where that stalls, works in high precision throughout."""
+
+    @cached_property
+    def floats(self) -> Floats:
+        source = self.A.source
+        return source if isinstance(source, np.ndarray) else approx_floats(self.A)
+
+    @cached_property
+    def schur(self) -> SchurForm | None:
+        if not np.isfinite(self.floats).all():
+            return None
+        with np.errstate(all="ignore"):
+            return approx_schur(self.floats, self.discrete, balance=True)
+
+    @cached_property
+    def stable(self) -> bool:
+        if self.schur and abs(self.schur.excess) > CLEAR_MARGIN * np.abs(self.floats).max() + 1e-14:
+            return bool(self.schur.excess < 0)
+        exact = self.arithmetic.midpoints(self.A) if self.A.source is None else EXACT.matrix(self.A.source)
+        return spectrum.is_stable(exact, self.discrete)
+
+    @cached_property
+    def adjoint(self) -> "RefinedDynamics":
+        adjoint = type(self)(self.arithmetic, self.A.mT, self.discrete)
+        schur = self.schur
+        adjoint.schur = schur and SchurForm(schur.adjoint, schur.forward, schur.excess)
+        return adjoint
+
+    def sylvester(self, other: "RefinedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:
+        if self.schur and other.schur:
+            X, converged = approx_refine(
+                self.arithmetic.zeros(*W.shape),
+                W,
+                approx_corrector(self.schur.forward, other.schur.forward, symmetric=symmetric),
+                lambda X, step, residual: self.residual(other, step, residual, symmetric=symmetric),
+            )
+            if converged:
+                return X
+        X = self._without_floats(other, W)
+        return times_power_of_two(X + X.mT, -1) if symmetric else X
+
+    def lyapunov(self, W: DenseMatrix) -> DenseMatrix:
+        return self.sylvester(self, W, symmetric=True)
+
+    def _without_floats(self, other: "RefinedDynamics", W: DenseMatrix) -> DenseMatrix:
+        # This path is taken on ill-conditioned equations, which cost many of the working bits.
+        wide = Multiprecision(2 * self.arithmetic.bits + 64)
+        first, second = (wide.dynamics(wide.matrix(d.A), self.discrete) for d in (self, other))
+        n, k = W.shape
+        size = approx_size(W)
+        if size == -np.inf:
+            return self.arithmetic.zeros(n, k)
+        # A large W would dominate the norms that scale the iteration.
+        shift = round(size) + wide.bits
+        W = times_power_of_two(wide.matrix(W), -shift)
+        sign = approx_sign(wide, coupled_matrix(first, second, W)[0], wide.bits)
+        both_stable = approx_size(sign[:n, :n] + wide.eye(n)) < -8 > approx_size(sign[n:, n:] - wide.eye(k))
+        X = times_power_of_two(sign[:n, n:], -1) if both_stable else algebraic_sylvester(first, second, W)
+        return times_power_of_two(self.arithmetic.matrix(X), shift)
+
+
+def approx_corrector(first: Basis, second: Basis, *, symmetric: bool) -> Callable[[Floats], Floats]:
+    def correct(residual: Floats) -> Floats:
+        step = approx_schur_solve(first, second, residual)
+        return (step + step.T) / 2 if symmetric else step
+
+    return correct

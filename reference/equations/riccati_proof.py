@@ -1,0 +1,71 @@
+"""Encloses the stabilising solution of a Riccati equation, or proves that there is none."""
+
+from contextlib import suppress
+
+from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
+from lqcert.reference.arithmetic.spectrum import has_marginal_eigenvalue
+from lqcert.reference.definite import definite_floor
+from lqcert.reference.equations.approx_riccati import approx_solutions
+from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.errors import PrecisionError, SingularError
+from lqcert.reference.ranks import unreachable_part
+
+
+def enclose_solution(equation: RiccatiEquation) -> Matrix:
+    """Balls around P*, for an equation in `Balls` with symmetric weights. Success proves that P* exists."""
+    balls: Balls = equation.arithmetic
+    for guess in approx_solutions(equation.within(balls.approx)):
+        with suppress(PrecisionError):
+            P = balls.symmetric_point(guess)
+            return balls.widen(P, _distance_to_solution(equation, P))
+    raise PrecisionError("no stabilising solution of the Riccati equation could be enclosed")
+
+
+def _distance_to_solution(equation: RiccatiEquation, P: Matrix) -> Ball:
+    """A bound on ‖P − P*‖₂.
+
+    Let H = Lyap(F, I), so that ‖H‖ ≤ κ, and ε = 2 ‖R‖. The error covariance of P's own gain is at most
+    P + ε H, and lies above P*. At P − ε H the left side is at least ε − ‖R‖ − (ε κ)² s, where s bounds its
+    quadratic term; if that is positive, P* exists and lies above P − ε H.
+    """
+    balls: Balls = equation.arithmetic
+    R, F = equation.linearised(P)
+    kappa = _top(balls, balls.dynamics(F, equation.discrete).decay)
+    residual = _top(balls, balls.norm(R))
+    distance = 2 * residual * kappa
+    noise_floor = definite_floor(balls, equation.innovation(P))
+    if noise_floor is not None:
+        s = balls.inner(equation.C, equation.C)
+        if equation.discrete:
+            noise_floor = noise_floor - distance * s
+            s = s * balls.inner(F, F)
+        if (2 * distance * kappa * s).is_below(noise_floor) and noise_floor.is_above(0):
+            return distance
+    raise PrecisionError("the residual is too large for the bound")
+
+
+def _top(balls: Balls, bound: Ball) -> Ball:
+    return balls.number(bound.bounds[1])
+
+
+def obstacle(equation: RiccatiEquation, *, control: bool = False) -> str | None:
+    """The proved reason why an equation in `EXACT` has no stabilising solution, if one is found.
+
+    `control` words it for the regulator's equation, which is this one transposed.
+    """
+    A, discrete = equation.A, equation.discrete
+    boundary = "on the unit circle" if discrete else "on the imaginary axis"
+    hidden = unreachable_part(A.mT, equation.C.mT)
+    if hidden is not None and not EXACT.is_stable(hidden, discrete):
+        if control:
+            return "(A, B) is not stabilisable: B does not reach a mode that is not stable"
+        return "(A, C) is not detectable: C does not see a mode that is not stable"
+    quiet = unreachable_part(A, equation.W1)
+    if quiet is not None and has_marginal_eigenvalue(quiet, discrete):
+        return f"a mode {boundary} " + ("has no cost in Q" if control else "gets no noise from W1")
+    if EXACT.rank(equation.W2) < equation.W2.shape[0]:
+        return None
+    with suppress(SingularError):
+        if not has_marginal_eigenvalue(equation.hamiltonian(), discrete=False):
+            return None
+    return f"the equation's {'pencil' if discrete else 'Hamiltonian'} has an eigenvalue {boundary}"

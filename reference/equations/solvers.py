@@ -1,0 +1,158 @@
+"""Solvers that are right or refuse.
+
+Each takes an arithmetic, float64 by default. In every arithmetic that rounds, the answer is first enclosed
+in balls, at as high a precision as its conditioning needs, so its error is below one rounding of its
+largest entry. Where no solution exists, or it is not unique, `NoSolutionError` names the cause.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.numbers import Data, exact_array
+from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matrix
+from lqcert.reference.arithmetic.algebraic import FieldArithmetic
+from lqcert.reference.arithmetic.approx_iterations import approx_size
+from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
+from lqcert.reference.arithmetic.spectrum import has_mirrored_eigenvalues
+from lqcert.reference.definite import is_positive_definite
+from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
+from lqcert.reference.errors import NoSolutionError, PrecisionError
+from lqcert.reference.problems import square_matrix, symmetric_matrix
+
+MOST_EXTRA_BITS = 1 << 15
+_GUARD_BITS = 32
+_RECOGNITION_BITS = 512
+
+
+def lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+    """The X with A X + X Aᵀ + W = 0."""
+    return _lyapunov(A, W, arithmetic, discrete=False)
+
+
+def discrete_lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+    """The X with A X Aᵀ − X + W = 0."""
+    return _lyapunov(A, W, arithmetic, discrete=True)
+
+
+def riccati(A: Any, C: Any, W1: Any, W2: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+    """The P with A P + P Aᵀ − P Cᵀ W2⁻¹ C P + W1 = 0 that makes A − P Cᵀ W2⁻¹ C stable."""
+    A, W1, W2 = square_matrix(A, "A"), symmetric_matrix(W1, "W1"), symmetric_matrix(W2, "W2")
+    _shaped(W1, "W1", A.shape)
+    if not is_positive_definite(W2):
+        raise InputError("must be positive definite", key="W2")
+    return kalman_covariance(A, _shaped(C, "C", (len(W2), len(A))), W1, W2, arithmetic, discrete=False)
+
+
+def discrete_riccati(A: Any, B: Any, Q: Any, R: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+    """The stabilising P with Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0 and R + Bᵀ P B ≻ 0."""
+    A, Q, R = square_matrix(A, "A"), symmetric_matrix(Q, "Q"), symmetric_matrix(R, "R")
+    _shaped(Q, "Q", A.shape)
+    B = _shaped(B, "B", (len(A), len(R)))
+    return kalman_covariance(A.T, B.T, Q, R, arithmetic, discrete=True, control=True)
+
+
+def kalman_covariance(
+    A: Data, C: Data, W1: Data, W2: Data, arithmetic: Arithmetic, *, discrete: bool, control: bool = False
+) -> Matrix:
+    """P* for validated, exact data. In `EXACT`, a P* that is no simple fraction raises `PrecisionError`."""
+    data = RiccatiEquation(None, A, C, W1, W2, discrete)
+
+    def refuse() -> None:
+        if cause := obstacle(data.within(EXACT), control=control):
+            raise NoSolutionError(f"no stabilising solution exists: {cause}")
+
+    def enclose(balls: Balls) -> Matrix:
+        return enclose_solution(data.within(balls))
+
+    if isinstance(arithmetic, FieldArithmetic):
+        enclosure = _to_precision(enclose, refuse, Balls(_RECOGNITION_BITS))
+        return arithmetic.matrix(_recognised(data.within(EXACT), enclosure))
+    return _to_precision(enclose, refuse, arithmetic)
+
+
+def _shaped(value: Any, key: str, shape: tuple[int, ...]) -> Data:
+    M = exact_array(value)
+    if M.shape != shape:
+        raise InputError(f"must be {shape[0]}×{shape[1]}, but is {M.shape[0]}×{M.shape[1]}", key=key)
+    return M
+
+
+def _lyapunov(A: Any, W: Any, arithmetic: Arithmetic, *, discrete: bool) -> Matrix:
+    A = square_matrix(A, "A")
+    W = _shaped(square_matrix(W, "W"), "W", A.shape)
+    symmetric = np.array_equal(W, W.T)
+
+    def refuse() -> None:
+        if has_mirrored_eigenvalues(EXACT.matrix(A), discrete):
+            cause = "multiply to 1" if discrete else "sum to 0"
+            raise NoSolutionError(
+                f"the Lyapunov operator is singular, as eigenvalues of A {cause}: "
+                "no solution exists, or it is not unique"
+            )
+
+    def solve(within: Arithmetic) -> Matrix:
+        dynamics, source = within.dynamics(within.matrix(A), discrete), within.matrix(W)
+        return dynamics.lyapunov(source) if symmetric else dynamics.sylvester(dynamics, source)
+
+    if isinstance(arithmetic, FieldArithmetic):
+        refuse()
+        return solve(arithmetic)
+    return _to_precision(solve, refuse, arithmetic)
+
+
+def _to_precision(
+    enclose: Callable[[Balls], Matrix], refuse: Callable[[], None], target: Arithmetic
+) -> Matrix:
+    """Raise the working precision until the enclosure is as narrow as the target arithmetic can tell."""
+    wanted = target.bits if isinstance(target, ArbArithmetic) else 53
+    extra, refusal_tried = _GUARD_BITS, False
+    while extra <= MOST_EXTRA_BITS:
+        balls = Balls(wanted + extra)
+        try:
+            X = enclose(balls)
+        except PrecisionError:
+            if not refusal_tried:
+                refuse()
+            extra, refusal_tried = 4 * extra, True
+            continue
+        missing = wanted + 2 - _accurate_bits(balls, X)
+        if missing <= 0:
+            return _rounded(X, target)
+        extra = int(min(4 * extra + wanted, extra + missing + _GUARD_BITS))
+    raise PrecisionError(f"no solution could be enclosed with {MOST_EXTRA_BITS} extra bits")
+
+
+def _accurate_bits(balls: Balls, X: Matrix) -> float:
+    error = balls.norm(X - balls.point(X))
+    if error.is_zero():
+        return np.inf
+    radius = error.bounds[1]
+    if not isinstance(radius, Fraction):
+        return -np.inf
+    return approx_size(X) - (radius.numerator.bit_length() - radius.denominator.bit_length() + 1)
+
+
+def _rounded(X: Matrix, target: Arithmetic) -> Matrix:
+    if isinstance(target, Balls):
+        return target.matrix(X)
+    # An entry that cannot be told from zero is given as zero, not as the noise in its midpoint.
+    X = X.arithmetic.from_grid(np.frompyfunc(lambda entry: entry if entry != 0 else 0, 1, 1)(X.grid()))
+    result = target.matrix(X)
+    if target is FLOAT64 and not np.isfinite(result).all():
+        raise OverflowError("the solution is beyond float64's range; ask for it in Multiprecision or Balls")
+    return result
+
+
+def _recognised(equation: RiccatiEquation, enclosure: Matrix) -> Matrix:
+    """The simplest rational matrix near the enclosure, if it is exactly the stabilising solution."""
+    midpoints = enclosure.arithmetic.midpoints(enclosure).tolist()
+    P = EXACT.matrix([[x.limit_denominator(1 << _RECOGNITION_BITS // 3) for x in row] for row in midpoints])
+    residual, F = equation.linearised(P)
+    if EXACT.is_zero(residual) and EXACT.is_stable(F, equation.discrete):
+        return P
+    raise PrecisionError("the solution is not a matrix of simple fractions; enclose it in Balls")

@@ -1,0 +1,142 @@
+"""What depends on the plant alone, computed once and shared by all its filters."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Dynamics, Matrix, Scalar
+from lqcert.reference.equations import kalman_covariance
+from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.errors import NoSolutionError
+
+
+class Realization(NamedTuple):
+    """A filter, or a gradient with respect to one, as matrices of some arithmetic."""
+
+    A_K: Matrix
+    B_K: Matrix
+    C_K: Matrix
+
+
+class PlantMatrices(NamedTuple):
+    """A plant that is not validated: a stack of float64 plants, or one whose entries are symbols."""
+
+    A: Any
+    C: Any
+    W1: Any
+    W2: Any
+    G: Any
+    discrete: bool = False
+
+
+def similar(arithmetic: Arithmetic, K: Realization, S: Matrix) -> Realization:
+    """(S A_K S⁻¹, S B_K, C_K S⁻¹): the same filter in another basis."""
+    inverse = arithmetic.inv(S)
+    return Realization(S @ K.A_K @ inverse, S @ K.B_K, K.C_K @ inverse)
+
+
+class PlantModel:
+    """x′ = A x + w, y = C x + v, z = G x, with noise intensities W1 and W2, in one arithmetic.
+
+    In discrete time x′ is the next state, and W1 and W2 are covariances per step.
+    """
+
+    def __init__(self, plant: Any, arithmetic: Arithmetic = FLOAT64) -> None:
+        """`plant` is a `Plant` or a `PlantMatrices`."""
+        self.plant = plant
+        self.arithmetic = arithmetic
+        self.discrete: bool = plant.discrete
+        self.A, self.C, self.W1, self.W2, self.G = (
+            arithmetic.matrix(M) for M in (plant.A, plant.C, plant.W1, plant.W2, plant.G)
+        )
+        self.riccati = RiccatiEquation(arithmetic, self.A, self.C, self.W1, self.W2, self.discrete)
+
+    def realization(self, K: Any) -> Realization:
+        """Anything with `A_K`, `B_K` and `C_K`, in this arithmetic."""
+        matrix = self.arithmetic.matrix
+        return Realization(matrix(K.A_K), matrix(K.B_K), matrix(K.C_K))
+
+    def outputs(self, X: Matrix) -> Matrix:
+        """G X Gᵀ."""
+        return self.G @ X @ self.G.mT
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        return self.arithmetic.dynamics(self.A, self.discrete)
+
+    @cached_property
+    def adjoint(self) -> Dynamics:
+        return self.dynamics.adjoint
+
+    @cached_property
+    def Sigma11(self) -> Matrix:
+        """The covariance of the state."""
+        if not np.all(self.dynamics.stable):
+            raise NoSolutionError("A is not stable, so the state has no steady covariance")
+        return self.dynamics.lyapunov(self.W1)
+
+    @cached_property
+    def state_measurement_covariance(self) -> Matrix:
+        """Σ11 Cᵀ, or A Σ11 Cᵀ: all that a filter can learn about the state passes through it."""
+        covariance = self.Sigma11 @ self.C.mT
+        return self.A @ covariance if self.discrete else covariance
+
+    @cached_property
+    def measurement_covariance(self) -> Matrix:
+        return self.riccati.innovation(self.Sigma11)
+
+    @cached_property
+    def output_covariance(self) -> Matrix:
+        """G Σ11 Gᵀ, the error covariance of the zero filter."""
+        return self.outputs(self.Sigma11)
+
+    @cached_property
+    def P(self) -> Matrix:
+        """P*, the stabilising solution of the Riccati equation."""
+        plant = self.plant
+        matrices = (plant.A, plant.C, plant.W1, plant.W2)
+        batch = np.broadcast_shapes(*(np.shape(M)[:-2] for M in matrices))
+        if not batch:
+            return kalman_covariance(*matrices, self.arithmetic, discrete=self.discrete)
+        A, C, W1, W2 = (np.broadcast_to(M, batch + M.shape[-2:]) for M in matrices)
+        members = [
+            kalman_covariance(A[i], C[i], W1[i], W2[i], FLOAT64, discrete=self.discrete)
+            for i in np.ndindex(batch)
+        ]
+        return np.reshape(members, A.shape)
+
+    @cached_property
+    def updated_P(self) -> Matrix:
+        """In discrete time, the least error covariance once the current measurement is used too."""
+        return self.P - self.riccati.update_gain(self.P) @ (self.C @ self.P)
+
+    @cached_property
+    def kalman_gain(self) -> Matrix:
+        return self.riccati.gain(self.P)
+
+    @cached_property
+    def kalman_filter(self) -> Realization:
+        """(A − L* C, L*, G)."""
+        return Realization(self.A - self.kalman_gain @ self.C, self.kalman_gain, self.G)
+
+    @cached_property
+    def optimal_error_covariance(self) -> Matrix:
+        return self.outputs(self.P)
+
+    @cached_property
+    def optimal_loss(self) -> Scalar:
+        """tr(G P* Gᵀ)."""
+        return self.arithmetic.trace(self.optimal_error_covariance)
+
+    @cached_property
+    def Z(self) -> Matrix:
+        """Z* = Σ11 − P*, the most covariance that any filter explains."""
+        return self.Sigma11 - self.P
+
+    def optimal_objective(self, lam: Any) -> Scalar:
+        """min L_λ = tr(G P* Gᵀ) + λ tr(Z*⁻¹), which for λ > 0 needs Z* ≻ 0."""
+        if not lam:
+            return self.optimal_loss
+        arithmetic = self.arithmetic
+        return self.optimal_loss + arithmetic.trace(arithmetic.inv(self.Z)) * arithmetic.number(lam)

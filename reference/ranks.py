@@ -1,0 +1,73 @@
+"""Exact controllability and observability. Floating-point ranks are wrong on most real plants."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
+from lqcert.reference.arithmetic.exact import PRIME, FlintField
+from lqcert.reference.errors import PrecisionError, SingularError
+
+
+def krylov_rows(field: FlintField, A: Matrix, B: Matrix) -> Matrix:
+    """The echelon basis, as rows, of the span of the columns of B, A B, A² B, …"""
+    rows, power = field.row_space(B.mT), A.mT
+    while 0 < rows.shape[0] < A.shape[0]:
+        longer = field.row_space(field.block([[rows], [rows @ power]]))
+        if longer.shape == rows.shape:
+            break
+        rows, power = longer, power @ power
+    return rows
+
+
+def _smallest_fraction(residue: Any) -> Fraction:
+    """The fraction with this residue, if its numerator and denominator are both small; else any other."""
+    remainder, following, factor, next_factor = PRIME, int(residue), 0, 1
+    while following > math.isqrt(PRIME // 2):
+        quotient = remainder // following
+        remainder, following = following, remainder - quotient * following
+        factor, next_factor = next_factor, factor - quotient * next_factor
+    return Fraction(following, next_factor)
+
+
+def _spans(echelon: Matrix, rows: Matrix) -> bool:
+    if echelon.shape[0] == 0:
+        return EXACT.is_zero(rows)
+    return EXACT.is_zero(rows - rows[:, EXACT.pivots(echelon)] @ echelon)
+
+
+def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> Matrix:
+    """An exact echelon basis, as rows, of the controllable subspace of (A, B).
+
+    The rank modulo a prime bounds its dimension from below, and an invariant subspace that holds B bounds
+    it from above. Where these two do not meet it takes rational elimination, which is slow: above
+    `exact_order` states, `PrecisionError` is raised instead.
+    """
+    A, B = EXACT.matrix(A), EXACT.matrix(B)
+    n = A.shape[0]
+    try:
+        image = krylov_rows(MODULAR, MODULAR.matrix(A), MODULAR.matrix(B))
+    except SingularError:
+        image = MODULAR.zeros(0, n)
+    if image.shape[0] == n:
+        return EXACT.eye(n)
+    rows = EXACT.matrix(np.frompyfunc(_smallest_fraction, 1, 1)(image.grid()))
+    if _spans(rows, B.mT) and _spans(rows, rows @ A.mT):
+        return rows
+    if n > exact_order:
+        raise PrecisionError(
+            f"the rank looks deficient, and proving that at order {n} is past the effort limit"
+        )
+    return krylov_rows(EXACT, A, B)
+
+
+def unreachable_part(A: Any, B: Any) -> Matrix | None:
+    """A matrix whose eigenvalues are the uncontrollable modes of (A, B), or None if there are none."""
+    A, rows = EXACT.matrix(A), reachable_rows(A, B)
+    pivots = EXACT.pivots(rows)
+    free = [j for j in range(A.shape[0]) if j not in pivots]
+    if not (free and pivots):
+        return A if free else None
+    return A[free, free] - rows[:, free].mT @ A[pivots, free]
