@@ -1,0 +1,27 @@
+"""The poster's systems, all with B = Q = I and R = 0."""
+
+import numpy as np
+
+from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.control.model import LQRMatrices
+from lqcert.reference.problems import LQRProblem
+
+
+def _fully_actuated(A: Floats, horizon: int | float, seen: int) -> LQRMatrices:
+    identity = np.eye(A.shape[-1])
+    return LQRMatrices(A, identity, identity, 0 * identity, horizon, identity[:seen])
+
+
+def identity_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
+    """A = I, from the first `seen` unit vectors. No trajectory leaves their span."""
+    return LQRProblem(*_fully_actuated(np.eye(D), horizon, seen)[:-1])
+
+
+def shift_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
+    """A e_d = e_{d+1 mod D}, from the first `seen` unit vectors. One trajectory visits every direction."""
+    return LQRProblem(*_fully_actuated(np.roll(np.eye(D), 1, axis=0), horizon, seen)[:-1])
+
+
+def random_systems(D: int, horizon: int, count: int, rng: np.random.Generator, seen: int = 1) -> LQRMatrices:
+    """A stack of systems whose A has independent N(0, 1/D) entries."""
+    return _fully_actuated(rng.standard_normal((count, D, D)) / np.sqrt(D), horizon, seen)
