@@ -114,6 +114,8 @@ def _json_remedy(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not after.strip():
         return "it ends too early, so save it again"
+    if after.startswith("```"):
+        return "remove the Markdown fence around it"
     if after.startswith(("//", "/*", "#", "%")):
         return "remove the comment, or use TOML, which has comments"
     if (before.endswith(",") and after[0] in "]}") or "trailing comma" in error.msg:

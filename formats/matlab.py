@@ -25,7 +25,7 @@ _BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
 _DTYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 _MATRIX, _COMPRESSED, _UTF8, _UTF16, _UTF32 = 14, 15, 16, 17, 18
 _STRUCT, _CHAR, _SPARSE, _NUMERIC, _OPAQUE = 2, 4, 5, range(6, 16), 17
-_COMPLEX_FLAG = 0x800
+_LOGICAL_FLAG, _COMPLEX_FLAG = 0x200, 0x800
 
 _RESAVE = "save it again with save('-v7', 'name.mat', ...)"
 _OBJECT = Unreadable(
@@ -37,21 +37,23 @@ Element = tuple[int, memoryview]
 
 
 def parse_mat(content: bytes) -> dict[str, Any]:
-    if content.startswith((b"MATLAB 7.3", b"\x89HDF")):
+    version = content[_HEADER_BYTES - 4 : _HEADER_BYTES]
+    if version == b"\x00\x02IM" or content.startswith((b"MATLAB 7.3", b"\x89HDF")):
         raise InputError(f"is a v7.3 (HDF5) file, which is not read; {_RESAVE}")
     if content.startswith((b"# Created by Octave", b"Octave-1-")):
         raise InputError(f"is in Octave's own format, which is not read; {_RESAVE}")
     with damage_reported("MATLAB file", "save -v7"):
         if 0 in content[:4]:
             return _version_4(content)
-        reader = _Reader(_BYTE_ORDERS[content[_HEADER_BYTES - 4 : _HEADER_BYTES]])
+        reader = _Reader(_BYTE_ORDERS[version])
         return _table(reader.variables(memoryview(content)[_HEADER_BYTES:]))
 
 
 def _version_4(content: bytes) -> dict[str, Any]:
     from scipy.io import loadmat  # plain Python, for this version
 
-    return {name: str(M[0]) if M.dtype.kind == "U" else M for name, M in loadmat(io.BytesIO(content)).items()}
+    table = loadmat(io.BytesIO(content))
+    return {name: "\n".join(M) if M.dtype.kind == "U" else M for name, M in table.items()}
 
 
 def _table(pairs: Iterator[tuple[str, Any]]) -> dict[str, Any]:
@@ -141,10 +143,11 @@ class _Reader:
         return real + 1j * self.numbers(next(parts))
 
     def sparse(self, parts: Iterator[Element], flags: int, shape: tuple[int, ...]) -> Any:
-        rows, starts = self.numbers(next(parts)), self.numbers(next(parts))
-        values = self.values(parts, flags)
         from scipy.sparse import csc_array
 
+        rows, starts = self.numbers(next(parts)), self.numbers(next(parts))
+        # MATLAB mislabels the type of a logical matrix's values, which are all 1.
+        values = np.ones(len(rows)) if flags & _LOGICAL_FLAG else self.values(parts, flags)
         matrix = csc_array((values[: starts[-1]] * 1.0, rows[: starts[-1]], starts), shape, copy=True)
         matrix.check_format(full_check=True)
         if starts[-1] != matrix.nnz or (np.diff(matrix.indptr) < 0).any():  # unchecked above if nnz is 0

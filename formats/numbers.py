@@ -95,7 +95,10 @@ def number_to_json(number: Fraction) -> float | str:
 
 def shown(value: Any) -> str:
     """A user's value, short enough for a one-line message."""
-    return " ".join(reprlib.repr(value).split())
+    try:
+        return " ".join(reprlib.repr(value).split())[:80]
+    except ValueError:  # repr stops at 4,300 digits
+        return "a huge integer"
 
 
 def _fraction(value: Any) -> Fraction:

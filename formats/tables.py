@@ -12,7 +12,7 @@ from lqcert.formats.numbers import exact_entries, shown
 
 # What a number, or a failed attempt at one, begins with. A row of these is never taken for a heading.
 _NUMERIC = re.compile(r"""(?i)['"(=\s]*[-+−–]?\s*(?:[.,]?\d|(?:nan?|n/a|inf|infinity|null|none)$|#)""")
-_COMMENT = re.compile(r"""\s*(?:%|//|"?sep=|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))""")
+_COMMENT = re.compile(r"""\s*(?:%|//|```|"?sep=|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))""")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
@@ -38,10 +38,17 @@ def parse_table(text: str) -> tuple[Any, list[str]]:
     return matrix.squeeze(), remarks
 
 
+def _delimiter(lines: list[str]) -> str | None:
+    """Titles and headings may hold any mark, so the last line with a digit and a mark decides."""
+    for index, line in enumerate(line for line in reversed(lines) if re.search(r"\d", line)):
+        bare = re.sub(r'"[^"]*"', "", line).strip()
+        if (not index or _NUMERIC.match(line)) and (marks := [mark for mark in ";\t|," if mark in bare]):
+            return marks[0]
+    return None
+
+
 def _rows(lines: dict[int, str]) -> Iterator[Row]:
-    # Titles and headings may hold any mark, so the last line decides.
-    last = re.sub(r'"[^"]*"', "", next(reversed(lines.values()), "")).strip()
-    delimiter = next((mark for mark in ";\t|," if mark in last), None)
+    delimiter = _delimiter(list(lines.values()))
     count = 0
     for number, line in lines.items():
         try:
@@ -101,7 +108,7 @@ def _check_rectangle(rows: list[Row]) -> None:
             raise InputError(f"line {line} has an empty cell; write 0 if that is what it means")
         if len(cells) != len(first.cells):
             raise InputError(
-                f"line {line} has {len(cells)} cells but line {first.line} has {len(first.cells)}; "
+                f"line {line} has width {len(cells)} but line {first.line} has width {len(first.cells)}; "
                 "fill in every cell, and put # before any line that is not a row of the matrix"
             )
 
@@ -120,8 +127,11 @@ def _has_decimal_commas(rows: list[Row]) -> bool:
     commas = [(line, word) for line, cells in rows for word in cells if "," in word]
     if not commas:
         return False
+    # 1,2;3,4 is also how MATLAB writes two rows.
+    may_be_rows = len(commas) == len(rows) * len(rows[0].cells) and 1 in (len(rows), len(rows[0].cells))
     if (
-        all(_DECIMAL_COMMA.fullmatch(word) for _, word in commas)
+        not may_be_rows
+        and all(_DECIMAL_COMMA.fullmatch(word) for _, word in commas)
         and not all(_MAYBE_THOUSANDS.fullmatch(word) for _, word in commas)
         and not any("." in word for row in rows for word in row.cells)
     ):
@@ -129,5 +139,5 @@ def _has_decimal_commas(rows: list[Row]) -> bool:
     line, word = commas[0]
     raise InputError(
         f"line {line}: the comma in {shown(word)} is ambiguous; "
-        "write numbers with a decimal point and no thousands separator"
+        "write numbers with a decimal point and no thousands separator, and one row on each line"
     )

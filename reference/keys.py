@@ -34,8 +34,8 @@ _FILTER_ENDING = "(f|k.|.k|kf|hat|filt|filter|est|obs|kal|kalman|k(old|new|opt|s
 _SLIPS = {
     Plant: {
         **{key: key[0].lower() + _FILTER_ENDING for key in (*FILTER_KEYS, "D_K")},
-        "W1": "w1.|w[li]",
-        "W2": "w2.",
+        "W1": "w1[^2]|w[li]",
+        "W2": "w2[^1]",
     },
     LQRProblem: {"horizon": "hori?[sz]i?o?n?s?|horizon."},
 }
@@ -77,29 +77,34 @@ def stand_in(key: str, names: Collection[str], kind: type[Plant | LQRProblem]) -
     return next(matches, None)
 
 
-def objection(name: str, value: Any, system: Plant | LQRProblem, read: Collection[str]) -> str | None:
+def objection(
+    name: str, value: Any, system: Plant | LQRProblem, read: Collection[str], unread: Collection[str]
+) -> str | None:
     """Why the entry `name` cannot just be left unused, with the remedy; None if it can."""
-    plain, kind = _plain(name), type(system)
-    for key, pattern in _SLIPS[kind].items():
-        if re.fullmatch(pattern, plain):
-            return f"is not a key, and looks like {key}; rename it to {key}, or remove it"
-    if kind is Plant and "dt" not in read and stand_in("dt", [name], kind):
-        return "is not a key; give the sampling time as dt, or remove it"
-    policy_key = "K" if kind is LQRProblem else "L"
+    kind, shape = type(system), _shape(value)
     has_policy = any(key in read for key in ("K", "A_K", *GAIN_KEYS))
-    shape = _shape(value)
-    n, m = system.n, system.m
-    if not has_policy and re.fullmatch(_POLICY, plain) and _may_be_policy(name, shape, n * m):
-        meaning = "u = K x" if kind is LQRProblem else "the gain in A - L C; a filter is A_K, B_K and C_K"
-        return f"is not read, so it would go unchecked; name it {policy_key} ({meaning}), or remove it"
-    if shape is None:
-        return None
+    meant = [key for key, pattern in _SLIPS[kind].items() if re.fullmatch(pattern, _plain(name))]
+    if kind is Plant and "dt" not in read and stand_in("dt", [name], kind):
+        meant.append("dt")
+    if kind is Plant and not has_policy and _begins_a_realisation(name, unread):
+        meant.append("A_K")
     optional = "G" if kind is Plant else "initial_states"
     # S is also the usual name of a Riccati solution.
-    is_solution = name == "S" and shape == (n, n)
-    if optional not in read and stand_in(optional, [name], kind) and n in shape and not is_solution:
-        return f"is not a key, and looks like {optional}; rename it to {optional}, or remove it"
-    return _unsupported(name, value, shape, system)
+    could_fit = shape is not None and system.n in shape and (name, shape) != ("S", (system.n, system.n))
+    if optional not in read and could_fit and stand_in(optional, [name], kind):
+        meant.append(optional)
+    if meant:
+        return f"is not a key, and looks like {meant[0]}; rename it to {meant[0]}, or remove it"
+    if not has_policy and _may_be_policy(name, shape, system.n * system.m):
+        key = "L (the gain in A - L C; a filter is A_K, B_K and C_K)" if kind is Plant else "K (u = K x)"
+        return f"is not read, so it would go unchecked; name it {key}, or remove it"
+    return None if shape is None else _unsupported(name, value, shape, system)
+
+
+def _begins_a_realisation(name: str, names: Collection[str]) -> bool:
+    """As Ac does beside Bc and Cc, and kf_A beside kf_B and kf_C."""
+    places = [at for at, letter in enumerate(name) if letter == "A"]
+    return any(all(name[:at] + letter + name[at + 1 :] in names for letter in "BC") for at in places)
 
 
 def _unsupported(name: str, value: Any, shape: tuple[int, ...], system: Plant | LQRProblem) -> str | None:
@@ -121,6 +126,8 @@ def _unsupported(name: str, value: Any, shape: tuple[int, ...], system: Plant | 
 
 
 def _may_be_policy(name: str, shape: tuple[int, ...] | None, size: int) -> bool:
+    if not re.fullmatch(_POLICY, _plain(name)):
+        return False
     if name in ("K", *GAIN_KEYS) and shape not in ((), (1,), (1, 1)):
         return True
     if shape is None:

@@ -8,11 +8,11 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity
 from lqcert.formats.numbers import Data, Unreadable, exact_array
 from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, objection, stand_in
-from lqcert.reference.merging import Merged
+from lqcert.reference.merging import Merged, same_time_base
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
 from lqcert.reference.rounding import symmetrised
 from lqcert.reference.shapes import fit, keyed_entries
-from lqcert.reference.sources import Source, as_source, assignments, keywords
+from lqcert.reference.sources import TIME_BASE, Source, as_source, assignments, keywords
 
 __all__ = ["as_problem", "assignments"]
 
@@ -46,6 +46,7 @@ def as_problem(*sources: Any, **entries: Any) -> Problem:
         _refuse_feedthrough(merged)
         system = _lqr_problem(merged) if _is_lqr(merged) else _plant(merged)
         policy = _controller(merged, system) if isinstance(system, LQRProblem) else _estimator(merged, system)
+        _check_time_base(merged, system)
         for source in merged.sources:
             _account_for(source, merged, system)
         files = {name: digest for source in merged.sources for name, digest in source.files.items()}
@@ -82,7 +83,10 @@ def _required(merged: Merged, key: str, kind: type[Plant | LQRProblem]) -> Any:
     unread = {entry.bare_name: entry for entry in merged.unread()}
     meaning = _MEANINGS.get(key, "part of the filter, which is A_K, B_K and C_K")
     if name := stand_in(key, unread, kind):
-        raise unread[name].error(f"is not read, and {key} is missing; if it is {meaning}, rename it to {key}")
+        remedy = f"if it is {meaning}, rename it to {key}"
+        if key == "W1" and "G" in merged:
+            remedy = "if G is the noise input matrix, as in lqe, rename G to B_w; otherwise, " + remedy
+        raise unread[name].error(f"is not read, and {key} is missing; {remedy}")
     for entry in unread.values():
         if isinstance(entry.value, Unreadable) and key in ("A", *FILTER_KEYS):
             raise entry.error(entry.value.reason)
@@ -153,6 +157,18 @@ def _controller(merged: Merged, problem: LQRProblem) -> Controller | None:
     return Controller(**fit({"K": merged.take("K")}, problem.matrices())) if "K" in merged else None
 
 
+def _check_time_base(merged: Merged, system: Plant | LQRProblem) -> None:
+    dt = merged.read["dt"].value if "dt" in merged.read else isinstance(system, LQRProblem)
+    for entry in merged.take_all(TIME_BASE):
+        merged.read[TIME_BASE] = entry
+        sampling_time(entry.value, TIME_BASE)
+        if not same_time_base(dt, entry.value):
+            raise entry.error(
+                "is not the problem's sampling time; give the plant and the filter the same dt, "
+                "and discretise a continuous system first"
+            )
+
+
 def _refuse_feedthrough(merged: Merged) -> None:
     for key in FEEDTHROUGH_KEYS:
         for entry in merged.take_all(key):
@@ -171,8 +187,9 @@ def _refuse_feedthrough(merged: Merged) -> None:
 def _account_for(source: Source, merged: Merged, system: Plant | LQRProblem) -> None:
     """Refuse what a source says in vain, if that could matter, and note the rest."""
     unread = merged.unread(source)
+    neighbours = {entry.bare_name for entry in unread}
     for entry in unread:
-        if reason := objection(entry.bare_name, entry.value, system, merged.read):
+        if reason := objection(entry.bare_name, entry.value, system, merged.read, neighbours):
             raise entry.error(reason)
     keys = (
         "A, C, W1, W2, G, dt, and A_K, B_K, C_K or L"

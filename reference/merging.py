@@ -41,7 +41,8 @@ class Merged:
         first, *others = (entry for entry, overrides in self._given[key] if overrides == is_override)
         for other in others:
             if not _agree(first, other):
-                raise other.error(f"conflicts with {_described(first)}; keep one of them")
+                hint = f" (a filter's is {key}_K, or goes in filter=)" if key in ("A", "B", "C") else ""
+                raise other.error(f"conflicts with {_described(first)}; keep one of them{hint}")
             if key == "dt" and first.value is True:
                 first = other
         for entry, overrides in self._given[key]:
@@ -80,6 +81,12 @@ class Merged:
         return InputError(message, key=key, source=", ".join(files or names) or None)
 
 
+def same_time_base(first: Any, second: Any) -> bool:
+    """True, for a period that is not stated, goes with any period."""
+    times = sampling_time(first), sampling_time(second)
+    return float(times[0]) == float(times[1]) or ((first is True or second is True) and all(times))
+
+
 def _described(entry: Entry) -> str:
     return f"{entry.name} from {entry.source or 'the arguments'}"
 
@@ -87,9 +94,7 @@ def _described(entry: Entry) -> str:
 def _agree(first: Entry, second: Entry) -> bool:
     try:
         if first.key == "dt":
-            times = sampling_time(first.value), sampling_time(second.value)
-            unstated = first.value is True or second.value is True
-            return float(times[0]) == float(times[1]) or (unstated and all(times))
+            return same_time_base(first.value, second.value)
         one, other = matrix_entries(first.value), matrix_entries(second.value)
     except InputError:
         return isinstance(first.value, str | float) and str(first.value) == str(second.value)

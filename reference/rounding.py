@@ -57,7 +57,8 @@ def check_nearly_semidefinite(W: Data, key: str) -> None:
     diagonal = scaled.diagonal()
     if (2 * diagonal >= np.abs(scaled).sum(axis=1)).all():
         return
-    slack = len(W) * (_rounding(W) * np.abs(diagonal) + 4 * _EPSILON)
+    # Averaging hides that a weight came from float32, so all are given that much room.
+    slack = len(W) * (_SINGLE_ROUNDING / 2 * np.abs(diagonal) + 4 * _EPSILON)
     try:
         np.linalg.cholesky(scaled + np.diag(slack))
     except np.linalg.LinAlgError:

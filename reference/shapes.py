@@ -44,7 +44,7 @@ def fit(values: Mapping[str, Any], known: Mapping[str, Data] | None = None) -> d
     fitted = {}
     while pending:
         # In the order given, so that a mismatch is blamed on the later matrix; but "I" may have to wait.
-        key = next((key for key in pending if _ready(key, pending[key], sizes)), next(iter(pending)))
+        key = min(pending, key=lambda key: _doubt(key, pending[key], sizes))
         matrix = fitted[key] = _shaped(key, pending.pop(key), sizes)
         _record(key, matrix, sizes)
         matrix.flags.writeable = False
@@ -72,10 +72,12 @@ def keyed_entries(value: Any, key: str) -> Data | Identity:
         raise InputError(error.message, key=key) from None
 
 
-def _ready(key: str, entries: Data | Identity, sizes: Sizes) -> bool:
-    if isinstance(entries, Identity) or (entries.ndim == 1 and entries.size > 1):
-        return any(axis in sizes for axis in SHAPES.get(key, _SQUARE))
-    return True
+def _doubt(key: str, entries: Data | Identity, sizes: Sizes) -> int:
+    """0 if the shape can be told now; 1 for a flat list that cannot be oriented yet; 2 for an unsized I."""
+    rows, columns = SHAPES.get(key, _SQUARE)
+    if rows in sizes or columns in sizes:
+        return 0
+    return 2 if isinstance(entries, Identity) else int(entries.ndim == 1 and entries.size > 1)
 
 
 def _shaped(key: str, entries: Data | Identity, sizes: Sizes) -> Data:

@@ -14,7 +14,9 @@ from lqcert.formats.records import FORMAT
 from lqcert.reference.keys import FILTER_KEYS, canonical
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
 
-_AS_FILTER = {"A": "A_K", "B": "B_K", "C": "C_K", "D": "D_K"}
+# The key of a sampling time that the system must have, and that nothing overrides.
+TIME_BASE = "time base"
+_AS_FILTER = {"A": "A_K", "B": "B_K", "C": "C_K", "D": "D_K", "dt": TIME_BASE}
 _DESCRIPTIVE_TABLES = ("expected", "parameters", "params", "meta", "metadata")
 
 
@@ -81,8 +83,8 @@ def as_source(source: Any, *, is_filter: bool = False) -> Source:
         return Source(name, list(_entries(table, name)), notes=getattr(source, "notes", ()))
     if is_filter and isinstance(source, tuple | list) and len(source) == len(FILTER_KEYS):
         return Source(name, list(_entries(dict(zip(FILTER_KEYS, source, strict=True)), name)))
-    if all(hasattr(source, key) for key in _AS_FILTER):
-        return Source(name, list(_entries(_state_space(source), name, is_filter)))
+    if all(hasattr(source, key) for key in "ABCD"):
+        return Source(name, list(_state_space(source, name, is_filter)))
     if hasattr(source, "dt"):
         raise InputError("has no A, B, C and D; convert it to state space first", source=name)
     raise InputError(
@@ -91,13 +93,13 @@ def as_source(source: Any, *, is_filter: bool = False) -> Source:
     )
 
 
-def _state_space(system: Any) -> dict[str, Any]:
-    table = {key: getattr(system, key) for key in _AS_FILTER}
+def _state_space(system: Any, name: str, is_filter: bool) -> Iterator[Entry]:
+    yield from _entries({key: getattr(system, key) for key in "ABCD"}, name, is_filter)
     dt = getattr(system, "dt", None)
     # None is SciPy's continuous time, but python-control's unspecified time base.
     if dt is not None or not hasattr(system, "isctime"):
-        table["dt"] = dt
-    return table
+        yield from _entries({"dt": dt}, name, is_filter)
+        yield Entry(TIME_BASE, "dt", bool(dt), name)
 
 
 def _add(source: Source, name: str, value: Any) -> None:
@@ -130,12 +132,12 @@ def _entries(
         elif key is None and isinstance(value, Mapping) and name.lower() not in _DESCRIPTIVE_TABLES:
             yield from _entries(value, source, is_filter or name.lower() == "filter", path)
         else:
-            yield Entry(_AS_FILTER.get(name, key) if is_filter else key, ".".join(path), value, source)
+            yield Entry(_AS_FILTER.get(key, key) if key and is_filter else key, ".".join(path), value, source)
 
 
 def _check_format(value: Any, source: str | None) -> None:
     number = value.item() if getattr(value, "size", None) == 1 and hasattr(value, "item") else value
-    if type(number) not in (int, float) or number != FORMAT:
+    if type(number) not in (int, float, str) or number not in (FORMAT, str(FORMAT)):
         raise InputError(
             f"is {shown(number)} but this lqcert reads format {FORMAT}; upgrade lqcert, or correct the file",
             key="format",
