@@ -1,0 +1,77 @@
+"""What descent sees of a problem.
+
+A point is a row of parameters, and a batch is a stack of rows. Entries are float64, or mpmath numbers in
+an array of objects. `members` says to which member of the batch each row belongs, and may repeat.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
+
+Rows: TypeAlias = NDArray[Any]
+Members: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Visit(NamedTuple):
+    """What is known where a step starts. `points` may be equivalent to those asked about, and not equal.
+
+    `records` go into the history; the best iterate is that of the least `records["loss"]`, by default the
+    value. `precondition` maps float64 rows by a guess at the inverse Hessian. `stationary` marks rows that
+    have converged by the landscape's own test.
+    """
+
+    points: Rows
+    values: Rows
+    gradients: Rows
+    records: dict[str, Rows] | None = None
+    precondition: Callable[[Rows], Rows] | None = None
+    stationary: Mask | None = None
+
+
+class Landscape(ABC):
+    # Whether several rows cost little more than one, so that a line search should try steps together.
+    stacked = False
+
+    @abstractmethod
+    def values(self, points: Rows, members: Members) -> Rows:
+        """The objective, which is infinite where a point is not allowed."""
+
+    @abstractmethod
+    def visit(self, points: Rows, members: Members) -> Visit: ...
+
+    def relax(self, members: Members, stalled: Mask) -> Mask:
+        """Change the objective of members that have converged or stalled. Says which of them go on."""
+        return np.zeros(len(members), dtype=bool)
+
+
+class Layout:
+    """Turns matrices of these shapes into rows and back. Only float64 can be `stacked`."""
+
+    def __init__(self, arithmetic: Arithmetic, shapes: Sequence[tuple[int, ...]], stacked: bool) -> None:
+        self.arithmetic = arithmetic
+        self.stacked = stacked
+        ends = np.cumsum([rows * columns for rows, columns in shapes]).tolist()
+        self._blocks = list(zip(map(slice, [0, *ends], ends), shapes, strict=False))
+
+    def rows(self, matrices: Sequence[Matrix]) -> Rows:
+        if self.arithmetic is not FLOAT64:
+            matrices = [np.array(M.tolist(), dtype=object) for M in matrices]
+        return np.concatenate([M.reshape(-1, M.shape[-2] * M.shape[-1]) for M in matrices], axis=1)
+
+    def matrices(self, rows: Rows) -> list[Matrix]:
+        batch = rows.shape[:-1] if self.stacked else ()
+        return [self.arithmetic.matrix(rows[..., at].reshape(*batch, *shape)) for at, shape in self._blocks]
+
+    def column(self, scalars: Any) -> Rows:
+        """One scalar of the arithmetic, or a batch of them, with one entry for each row."""
+        return np.array(scalars, dtype=float if self.arithmetic is FLOAT64 else object, ndmin=1)
+
+
+def dots(first: Rows, second: Rows) -> Rows:
+    return (first * second).sum(axis=-1)
