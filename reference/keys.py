@@ -1,14 +1,14 @@
 """The keys of a problem file: their other spellings, and the names that must not go unread."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity, matrix_entries
-from lqcert.reference.problems import Filter, LQRProblem, Plant
+from lqcert.reference.problems import Filter, LQRProblem, Plant, sampling_time
 
 FILTER_KEYS = Filter.MATRICES
 GAIN_KEYS = ("L", "L_predictor", "L_filter")
@@ -47,7 +47,7 @@ _SYNONYMS = {
         "W1": "q|qn|qd|w|w1.*|processnoise.*",
         "W2": "r|rn|rd|v|rv|w2.*|(measurement|sensor)noise.*",
         "G": "g|cz|gz|g[0-9]",
-        "dt": "tsamp(le)?|sampl(e|ing)(time|period|interval|rate)|timestep|deltat|dts",
+        "dt": "tsamp(le)?|sampl(e|ing)(time|period|interval|rate)|timestep|deltat|dts|(is)?discrete",
     },
     LQRProblem: {
         "A": "a|ad|arr0",
@@ -59,7 +59,7 @@ _SYNONYMS = {
     },
 }
 _POLICY = r"[kl].?|[kl](inf|ss|opt|star|lqr|lqe|kal|kalman|pred\w*|filt\w*|gain)|m|mx|.*gain.*|kest|kalmf"
-_POLICY += "|filter|controller|policy|arr[0-9]+"
+_POLICY += "|filters?|controllers?|policy|policies|arr[0-9]+"
 
 
 def canonical(name: str) -> str | None:
@@ -84,8 +84,10 @@ def objection(
     kind, shape = type(system), _shape(value)
     has_policy = any(key in read for key in ("K", "A_K", *GAIN_KEYS))
     meant = [key for key, pattern in _SLIPS[kind].items() if re.fullmatch(pattern, _plain(name))]
-    if kind is Plant and "dt" not in read and stand_in("dt", [name], kind):
-        meant.append("dt")
+    if kind is Plant and "dt" not in read and _implies_discrete_time(name, value):
+        return "is not read, so the plant would be taken as continuous; give dt beside A, or remove this"
+    if name == "form" and "L" in read:
+        return "is not a key; name the gain L_predictor or L_filter instead"
     if kind is Plant and not has_policy and _begins_a_realisation(name, unread):
         meant.append("A_K")
     optional = "G" if kind is Plant else "initial_states"
@@ -99,6 +101,19 @@ def objection(
         key = "L (the gain in A - L C; a filter is A_K, B_K and C_K)" if kind is Plant else "K (u = K x)"
         return f"is not read, so it would go unchecked; name it {key}, or remove it"
     return None if shape is None else _unsupported(name, value, shape, system)
+
+
+def _implies_discrete_time(name: str, value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(canonical(str(key)) == "dt" and _is_nonzero(item) for key, item in value.items())
+    return stand_in("dt", [name], Plant) is not None and _is_nonzero(value)
+
+
+def _is_nonzero(dt: Any) -> bool:
+    try:
+        return sampling_time(dt) != 0
+    except InputError:
+        return True
 
 
 def _begins_a_realisation(name: str, names: Collection[str]) -> bool:

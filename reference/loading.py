@@ -7,6 +7,7 @@ import numpy as np
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity
 from lqcert.formats.numbers import Data, Unreadable, exact_array
+from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, objection, stand_in
 from lqcert.reference.merging import Merged, same_time_base
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
@@ -38,7 +39,7 @@ def as_problem(*sources: Any, **entries: Any) -> Problem:
     """
     if not entries and (problem := _already_valid(sources)):
         return problem
-    given = [as_source(source) for source in sources]
+    given = [as_source(source) for source in sources if source is not None]
     if (filter_ := entries.pop("filter", None)) is not None:
         given.append(as_source(filter_, is_filter=True))
     merged = Merged([*given, keywords(entries)])
@@ -82,33 +83,30 @@ def _required(merged: Merged, key: str, kind: type[Plant | LQRProblem]) -> Any:
         return merged.take(key)
     unread = {entry.bare_name: entry for entry in merged.unread()}
     meaning = _MEANINGS.get(key, "part of the filter, which is A_K, B_K and C_K")
+    example = {"horizon": "inf", "W1": "I", "W2": "I", "Q": "I", "R": "I", "Q_w": "I"}.get(key, "FILE.csv")
     if name := stand_in(key, unread, kind):
-        remedy = f"if it is {meaning}, rename it to {key}"
+        remedy = f"if it is {meaning}, rename it to {key}; if not, add {key}, as in --set {key}={example}"
         if key == "W1" and "G" in merged:
-            remedy = "if G is the noise input matrix, as in lqe, rename G to B_w; otherwise, " + remedy
+            remedy = "if G is the noise input matrix, as in lqe, rename G to B_w; " + remedy
         raise unread[name].error(f"is not read, and {key} is missing; {remedy}")
     for entry in unread.values():
         if isinstance(entry.value, Unreadable) and key in ("A", *FILTER_KEYS):
             raise entry.error(entry.value.reason)
-    example = {"horizon": "inf", "W1": "I", "W2": "I", "Q": "I", "R": "I", "Q_w": "I"}.get(key, "FILE.csv")
     raise merged.error(key, f"is missing ({meaning}); add it, or supply it as in --set {key}={example}")
 
 
 def _plant(merged: Merged) -> Plant:
     A, C = _required(merged, "A", Plant), _required(merged, "C", Plant)
-    if "B_w" in merged and "W1" not in merged:
-        W1 = _process_noise(merged, fit({"A": A, "C": C}))
-    else:
-        if "B_w" in merged and not (merged.overrides("W1") and not merged.overrides("B_w")):
-            raise merged.entry("B_w").error("and W1 both give the process noise; keep W1, or B_w with Q_w")
-        W1 = _required(merged, "W1", Plant)
+    ways = [key for key in ("W1", "B_w") if key in merged]
+    ways = [key for key in ways if merged.overrides(key)] or ways
+    if len(ways) > 1:
+        raise merged.entry("B_w").error("and W1 both give the process noise; keep W1, or B_w with Q_w")
+    W1 = _process_noise(merged, fit({"A": A, "C": C})) if ways == ["B_w"] else _required(merged, "W1", Plant)
     return Plant(A, C, W1, _required(merged, "W2", Plant), merged.take("G"), merged.take("dt"))
 
 
 def _process_noise(merged: Merged, known: dict[str, Data]) -> Data:
     """W1 = B_w Q_w B_wᵀ, exactly."""
-    from lqcert.reference.arithmetic import EXACT
-
     if "Q_w" in merged or "Q" not in merged:
         covariance = _required(merged, "Q_w", Plant)
     else:

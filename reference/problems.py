@@ -172,8 +172,6 @@ class LQRProblem(_Part):
 
     def __init__(self, A: Any, B: Any, Q: Any, R: Any, horizon: Any, initial_states: Any = None) -> None:
         states = "I" if initial_states is None else initial_states
-        # Zero is the one number that means the same matrix at every size, and R = 0 is common.
-        R = "0*I" if isinstance(R, int | float) and R == 0 else R
         held = fit({"A": A, "B": B, "Q": Q, "R": R, "initial_states": states})
         notes: tuple[str, ...] = ()
         for key in ("Q", "R"):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Data, exact_array
+from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.shapes import square_matrix
 
 _DOUBLE_ROUNDING = 2.0**-40  # a few thousand units in the last place
@@ -62,7 +63,7 @@ def check_nearly_semidefinite(W: Data, key: str) -> None:
     try:
         np.linalg.cholesky(scaled + np.diag(slack))
     except np.linalg.LinAlgError:
-        least = np.linalg.eigvalsh(scaled)[0] * float(np.abs(W).max())
+        least = float(np.linalg.eigvalsh(scaled)[0]) * float(np.abs(W).max())
         raise InputError(
             f"has the negative eigenvalue {least:.3g}; give a positive semidefinite weight", key=key
         ) from None
@@ -76,8 +77,6 @@ def check_clear_rank(states: Data, key: str) -> None:
     apparent = int((singular > 8 * max(states.shape) * _EPSILON * singular[0]).sum())
     if apparent == len(singular):
         return
-    from lqcert.reference.arithmetic import EXACT
-
     exact = EXACT.rank(EXACT.matrix(states))
     if exact > apparent:
         raise InputError(

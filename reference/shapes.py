@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_ORDER, MAX_ROWS, check_limit
 from lqcert.formats.literals import Identity, matrix_entries
-from lqcert.formats.numbers import Data
+from lqcert.formats.numbers import Data, exact_array
 
 # What the rows and the columns of each matrix stand for. Any other matrix is square.
 SHAPES = {
@@ -73,11 +75,18 @@ def keyed_entries(value: Any, key: str) -> Data | Identity:
 
 
 def _doubt(key: str, entries: Data | Identity, sizes: Sizes) -> int:
-    """0 if the shape can be told now; 1 for a flat list that cannot be oriented yet; 2 for an unsized I."""
+    """0 if the shape can be told now, and otherwise more the less the entries say of it."""
     rows, columns = SHAPES.get(key, _SQUARE)
     if rows in sizes or columns in sizes:
         return 0
-    return 2 if isinstance(entries, Identity) else int(entries.ndim == 1 and entries.size > 1)
+    if isinstance(entries, Identity):
+        return 3
+    return 2 if _is_plain_zero(entries) else int(entries.ndim == 1 and entries.size > 1)
+
+
+def _is_plain_zero(entries: Data) -> bool:
+    """Zero is the one number that means the same matrix at every size."""
+    return entries.ndim == 0 and not entries
 
 
 def _shaped(key: str, entries: Data | Identity, sizes: Sizes) -> Data:
@@ -90,6 +99,8 @@ def _shaped(key: str, entries: Data | Identity, sizes: Sizes) -> Data:
         if size is None:
             raise InputError("no other matrix gives the size of I; write it as eye(n)", key=key)
         return entries.of_size(size)
+    if _is_plain_zero(entries):
+        return exact_array(np.broadcast_to(0.0, (rows or 1, columns or 1)))
     if rows is None and columns is None:
         is_column = axes[0] == "state"
     else:

@@ -112,6 +112,9 @@ def _add(source: Source, name: str, value: Any) -> None:
             raise InputError(error.message, key=printable(name), source=origin) from None
         if remarks:
             source.notes += (f"In {origin}, {'; '.join(remarks)}.",)
+    elif isinstance(value, str | os.PathLike) and str(value).endswith((".json", ".toml", ".npz", ".mat")):
+        message = "takes one matrix, from a .csv, .txt or .npy file; give a file of named entries on its own"
+        raise InputError(message, key=printable(name), source=origin)
     source.entries.append(Entry(canonical(name), printable(name), value, origin))
 
 

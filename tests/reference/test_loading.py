@@ -98,7 +98,10 @@ def test_assignments_override_files_and_are_accounted_for():
         (PLANT | {"N": [[0.5], [0]]}, "N: .*cross term"),
         (PLANT | {"E": [[2, 0], [0, 1]]}, "E: .*descriptor"),
         (PLANT | {"g": [[1, 0]]}, "g: .*rename it to G"),
-        (PLANT | {"sample_time": 0.1}, "sample_time: .*rename it to dt"),
+        (PLANT | {"sample_time": 0.1}, "sample_time: .*taken as continuous"),
+        (PLANT | {"parameters": {"Ts": 0.1}}, "parameters: .*taken as continuous"),
+        (PLANT | {"dt": 1, "L": [1, 2], "form": "filter"}, "form: .*L_filter"),
+        (PLANT | {"filters": [FILTER]}, "filters: is not read"),
         (PLANT | {"dt": 0.1, "Ts": 0.2}, "Ts: conflicts with dt"),
         (PLANT | {"B_w": [1, 1], "Q": 1}, "B_w: and W1 both"),
         (PLANT | {"horizon": 5}, "horizon: belongs to an LQR problem"),
@@ -142,6 +145,15 @@ def test_noise_through_an_input_matrix_is_exact():
     W1 = as_problem(without(PLANT, "W1"), B_w=[0.1, "1/3"], Q=0.7).system.W1
     column = [Fraction(0.1), Fraction(1, 3)]
     assert W1.tolist() == [[a * Fraction(0.7) * b for b in column] for a in column]
+
+
+def test_either_form_of_the_noise_overrides_the_other():
+    assert as_problem(PLANT, B_w=[1, 0], Q=2).system.W1.tolist() == [[2, 0], [0, 0]]
+    assert as_problem(without(PLANT, "W1") | {"B_w": [1, 0], "Q": 2}, W1="I").system == EXPECTED.system
+
+
+def test_zero_stands_for_a_matrix_of_any_size():
+    assert as_problem(LQR, K=0).policy == Controller([0, 0])
 
 
 def test_a_discrete_gain_says_how_it_was_read():
