@@ -17,6 +17,7 @@ COMMANDS = (
     "solve",
     "check",
     "reproduce",
+    "examples",
 )
 INTERRUPTED = 130
 

@@ -23,6 +23,7 @@ class Claim(TypedDict):
     statement: str
     reason: str
     remedy: NotRequired[str]
+    slips: NotRequired[list[str]]  # usual mistakes that would explain a refutation
     values: NotRequired[dict[str, Enclosure]]
     witness: NotRequired[dict[str, Any]]
 
@@ -32,6 +33,7 @@ class Settings(TypedDict):
     tolerance: str
     lam: str
     effort: int
+    decimals: NotRequired[int]
 
 
 class CertificateData(Envelope):

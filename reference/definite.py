@@ -50,6 +50,8 @@ def is_positive_definite(M: Any) -> bool:
     """The exact answer for exact, symmetric data."""
     if (diagonal := _diagonal_of(M)) is not None:
         return bool((diagonal > 0).all())
+    if any(M[i, i] <= 0 for i in range(M.shape[0])):
+        return False
     balls = Balls(_BITS_BEFORE_EXACT)
     try:
         return definite_floor(balls, balls.matrix(M)) is not None

@@ -11,3 +11,7 @@ class SingularError(NoSolutionError):
 
 class PrecisionError(ArithmeticError):
     """Nothing could be proved at this precision. It says nothing about what is true."""
+
+
+class EffortError(PrecisionError):
+    """A proof would take more work than the effort limit allows. More precision would not help."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
 from lqcert.reference.arithmetic.exact import PRIME, FlintField
-from lqcert.reference.errors import PrecisionError, SingularError
+from lqcert.reference.errors import EffortError, SingularError
 
 
 def krylov_rows(field: FlintField, A: Matrix, B: Matrix) -> Matrix:
@@ -43,7 +43,7 @@ def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> Matrix:
 
     The rank modulo a prime bounds its dimension from below, and an invariant subspace that holds B bounds
     it from above. Where these two do not meet it takes rational elimination, which is slow: above
-    `exact_order` states, `PrecisionError` is raised instead.
+    `exact_order` states, `EffortError` is raised instead.
     """
     A, B = EXACT.matrix(A), EXACT.matrix(B)
     n = A.shape[0]
@@ -57,7 +57,7 @@ def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> Matrix:
     if _spans(rows, B.mT) and _spans(rows, rows @ A.mT):
         return rows
     if n > exact_order:
-        raise PrecisionError(
+        raise EffortError(
             f"the rank looks deficient, and proving that at order {n} is past the effort limit"
         )
     return krylov_rows(EXACT, A, B)

@@ -124,6 +124,11 @@ class Ball:
         middle, radius = _dyadic(self.raw.mid()), _dyadic(self.raw.rad())
         return middle - radius, middle + radius
 
+    @property
+    def accurate_bits(self) -> int:
+        """About log₂(|midpoint| / radius); huge for an exact ball."""
+        return self.raw.rel_accuracy_bits()
+
     def __contains__(self, value: Fraction | float | int) -> bool:
         lower, upper = self.bounds
         return lower <= value <= upper

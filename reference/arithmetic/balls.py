@@ -1,5 +1,6 @@
 """Ball arithmetic: every result contains the exact one, for all matrices within the operands' balls."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +42,11 @@ class Balls(ArbArithmetic):
             return super().whitener(M)
         except NotDefiniteError:
             raise PrecisionError("a matrix cannot be shown to be positive definite") from None
+
+    def exactly(self, formula: Callable[..., DenseMatrix], *operands: DenseMatrix) -> DenseMatrix:
+        if any(M.source is None for M in operands):
+            return formula(*operands)
+        return self.matrix(formula(*(EXACT.matrix(M.source) for M in operands)))
 
     def point(self, guess: Any) -> DenseMatrix:
         """A guess as a matrix of radius zero."""

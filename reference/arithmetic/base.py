@@ -56,6 +56,13 @@ class Arithmetic(ABC):
         """factor × M, where a batch has one factor for each of its members."""
         return M * factor
 
+    def exactly(self, formula: Callable[..., Matrix], *operands: Matrix) -> Matrix:
+        """A formula of sums and products, without rounding where the arithmetic remembers exact data.
+
+        A closed loop formed this way can be proved to be only marginally stable.
+        """
+        return formula(*operands)
+
     def or_infinity(self, finite: Any, compute: Callable[[], Scalar]) -> Scalar:
         """The computed value, or infinity where `finite` is false or a singular matrix is met."""
         try:

@@ -1,7 +1,7 @@
 """Suggests the stabilising solution of a Riccati equation. Nothing here is proved."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -24,12 +24,13 @@ _FLOAT_NEWTON_STEPS = 30
 _FLOAT_SIGN_BITS = 40
 
 
-def approx_solutions(equation: RiccatiEquation) -> Iterator[Matrix]:
-    """Guesses for an equation in `Multiprecision`, the cheap one first."""
+def approx_solutions(equation: RiccatiEquation, before_slow: Callable[[], None]) -> Iterator[Matrix]:
+    """Guesses for an equation in `Multiprecision`: a cheap one, and then a slow one."""
     with suppress(PrecisionError, SingularError):
         with np.errstate(all="ignore"):
             P = _refined_from_floats(equation)
         yield P
+    before_slow()
     wide = Multiprecision(2 * equation.arithmetic.bits)
     with suppress(PrecisionError, SingularError):
         yield _by_sign(_regular(equation.within(wide), wide.bits // 2), wide.bits)

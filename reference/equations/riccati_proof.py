@@ -1,5 +1,6 @@
 """Encloses the stabilising solution of a Riccati equation, or proves that there is none."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
@@ -11,10 +12,13 @@ from lqcert.reference.errors import PrecisionError, SingularError
 from lqcert.reference.ranks import unreachable_part
 
 
-def enclose_solution(equation: RiccatiEquation) -> Matrix:
-    """Balls around P*, for an equation in `Balls` with symmetric weights. Success proves that P* exists."""
+def enclose_solution(equation: RiccatiEquation, in_doubt: Callable[[], None] = lambda: None) -> Matrix:
+    """Balls around P*, for an equation in `Balls` with symmetric weights. Success proves that P* exists.
+
+    `in_doubt` is called before the slow search, which takes longest where there is nothing to find.
+    """
     balls: Balls = equation.arithmetic
-    for guess in approx_solutions(equation.within(balls.approx)):
+    for guess in approx_solutions(equation.within(balls.approx), in_doubt):
         with suppress(PrecisionError):
             P = balls.symmetric_point(guess)
             return balls.widen(P, _distance_to_solution(equation, P))

@@ -7,6 +7,7 @@ largest entry. Where no solution exists, or it is not unique, `NoSolutionError` 
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -62,12 +63,13 @@ def kalman_covariance(
     """P* for validated, exact data. In `EXACT`, a P* that is no simple fraction raises `PrecisionError`."""
     data = RiccatiEquation(None, A, C, W1, W2, discrete)
 
+    @cache
     def refuse() -> None:
         if cause := obstacle(data.within(EXACT), control=control):
             raise NoSolutionError(f"no stabilising solution exists: {cause}")
 
     def enclose(balls: Balls) -> Matrix:
-        return enclose_solution(data.within(balls))
+        return enclose_solution(data.within(balls), refuse)
 
     if isinstance(arithmetic, FieldArithmetic):
         enclosure = _to_precision(enclose, refuse, Balls(_RECOGNITION_BITS))
@@ -87,6 +89,7 @@ def _lyapunov(A: Any, W: Any, arithmetic: Arithmetic, *, discrete: bool) -> Matr
     W = _shaped(square_matrix(W, "W"), "W", A.shape)
     symmetric = np.array_equal(W, W.T)
 
+    @cache
     def refuse() -> None:
         if has_mirrored_eigenvalues(EXACT.matrix(A), discrete):
             cause = "multiply to 1" if discrete else "sum to 0"
@@ -110,15 +113,14 @@ def _to_precision(
 ) -> Matrix:
     """Raise the working precision until the enclosure is as narrow as the target arithmetic can tell."""
     wanted = target.bits if isinstance(target, ArbArithmetic) else 53
-    extra, refusal_tried = _GUARD_BITS, False
+    extra = _GUARD_BITS
     while extra <= MOST_EXTRA_BITS:
         balls = Balls(wanted + extra)
         try:
             X = enclose(balls)
         except PrecisionError:
-            if not refusal_tried:
-                refuse()
-            extra, refusal_tried = 4 * extra, True
+            refuse()
+            extra *= 4
             continue
         missing = wanted + 2 - _accurate_bits(balls, X)
         if missing <= 0:

@@ -20,7 +20,9 @@ class GainEvaluation:
         self.arithmetic = model.arithmetic
         self.L = self.arithmetic.matrix(L)
         self.updates = form == "filter"
-        self.F = model.A - self.L @ (model.C @ model.A if self.updates else model.C)
+        self.F = self.arithmetic.exactly(
+            lambda A, L, C: A - L @ (C @ A if self.updates else C), model.A, self.L, model.C
+        )
         self.dynamics = self.arithmetic.dynamics(self.F, model.discrete)
 
     @property

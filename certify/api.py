@@ -1,0 +1,80 @@
+"""`certify`, the one call behind every certificate."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+from lqcert.certify.issuing import issue
+from lqcert.certify.rules import Subject
+from lqcert.certify.settings import DEFAULT_DIGITS, DEFAULT_TOLERANCE, Settings
+from lqcert.certify.subjects import subject_of
+from lqcert.certify.work import Case
+from lqcert.formats.certificate import Certificate
+from lqcert.formats.errors import InputError
+from lqcert.formats.numbers import shown
+from lqcert.reference.loading import as_problem
+from lqcert.reference.problems import Plant
+
+# Asking for one of these about a system alone is no typing error: it does not apply.
+_POLICY_CLAIMS = (
+    "closed_loop_stable",
+    "controllable",
+    "extrapolates",
+    "filter_stable",
+    "informative",
+    "optimal",
+    "saddle",
+    "stationary",
+    "weak_pl",
+)
+
+
+def certify(
+    *sources: Any,
+    digits: int = DEFAULT_DIGITS,
+    tolerance: Any = DEFAULT_TOLERANCE,
+    lam: Any = 0,
+    require: str | Iterable[str] | None = None,
+    also: str | Iterable[str] = (),
+    effort: int = 1,
+    decimals: int | None = None,
+    **entries: Any,
+) -> Certificate:
+    """Prove or refute each claim about a plant, filter, gain or controller.
+
+    `sources` are problem files, mappings, lqcert's own objects and state-space objects; `entries` are single
+    keys, as in `certify(system, W1=Q, W2=R, L=gain)`. `require` replaces the claims that decide the outcome.
+    `also` adds claims that are made only on request, or "all" of them. `effort` multiplies the limits on
+    work. `decimals` adds the claim that the policy is still optimal when rounded to that many places.
+
+    The result is true only if every required claim is proved. Bad input raises `InputError`.
+    """
+    settings = Settings.checked(digits, tolerance, lam, effort, decimals)
+    case = Case(as_problem(*sources, **entries), settings)
+    subject = subject_of(case)
+    required = list(subject.required) if require is None else _claim_names(require, subject, "require")
+    if not required:
+        raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
+    extra = _claim_names(also, subject, "also")
+    if decimals is not None:
+        extra.append("optimal_rounded")
+    certificate = issue(case, subject, required, extra)
+    optimal = certificate.claims.get("optimal")
+    if optimal and optimal["verdict"] == "refuted" and isinstance(case.problem.system, Plant):
+        from lqcert.certify.estimation.slips import name_slips
+
+        name_slips(case, optimal)
+    return certificate
+
+
+def _claim_names(given: str | Iterable[str], subject: Subject, key: str) -> list[str]:
+    known = [rule.name for rule in subject.claims]
+    parts = [given] if isinstance(given, str) else given
+    names = [name for part in parts for name in str(part).lower().replace("-", "_").replace(",", " ").split()]
+    if key == "also" and "all" in names:
+        names = [name for name in names if name != "all"] + known
+    for name in names:
+        if name not in (*known, *_POLICY_CLAIMS):
+            guess = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, 1))
+            raise InputError(f"{shown(name)} is no claim; {guess}choose from {', '.join(known)}", key=key)
+    return list(dict.fromkeys(names))

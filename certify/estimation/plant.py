@@ -1,0 +1,136 @@
+"""Claims about the plant alone."""
+
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+from lqcert.certify.estimation.shared import (
+    field_model,
+    model,
+    plant_is_stable,
+    riccati_solution,
+    solved_model,
+)
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.rules import sentence
+from lqcert.certify.settings import ELIMINATION_ORDER, MODULAR_ORDER
+from lqcert.certify.values import Value
+from lqcert.certify.work import Work, per_case
+from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
+from lqcert.reference.definite import definite_floor, is_positive_definite
+from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
+from lqcert.reference.ranks import krylov_rows, reachable_rows
+
+ROUNDING = Fraction(1, 2**52)
+FRAGILE = "A change at rounding level could reverse this."
+
+
+def stability_finding(stable: bool, matrix: str, discrete: bool, remedy: str | None = None) -> Finding:
+    region = "inside the unit circle" if discrete else "in the open left half-plane"
+    if stable:
+        return proved(f"Every eigenvalue of {matrix} lies {region}.")
+    return refuted(f"An eigenvalue of {matrix} does not lie {region}.", remedy=remedy)
+
+
+def reachable_rank(work: Work, A: Any, B: Any) -> int:
+    return reachable_rows(A, B, exact_order=ELIMINATION_ORDER * work.settings.effort).shape[0]
+
+
+def rank_finding(rank: int, order: int, matrix: str) -> Finding:
+    verdict = proved if rank == order else refuted
+    return verdict(f"For the numbers as given, {matrix} has rank {rank} of {order}.", facts={"rank": rank})
+
+
+def plant_stable(work: Work) -> Finding:
+    remedy = None
+    if hasattr(work.policy, "A_K"):
+        remedy = "If the filter is an observer, give its gain as L, which needs no stable plant."
+    return stability_finding(plant_is_stable(work), "A", work.system.discrete, remedy)
+
+
+def observable(work: Work) -> Finding:
+    plant = work.system
+    return rank_finding(reachable_rank(work, plant.A.T, plant.C.T), plant.n, "the observability matrix")
+
+
+def noise_definite(work: Work) -> Finding:
+    """W2 ≻ 0 holds of every `Plant`. Rounding moves W1 by at most n 2⁻⁵² times its own diagonal."""
+    n, definite = work.system.n, is_positive_definite(work.system.W1)
+    W1 = EXACT.matrix(work.system.W1)
+    nudge = EXACT.diagonal([W1[i, i] for i in range(n)]) * (n * ROUNDING)
+    fragile = is_positive_definite(W1 - nudge if definite else W1 + nudge) != definite
+    reason = "W1 and W2 are positive definite." if definite else "W1 is singular or indefinite."
+    verdict = proved if definite else refuted
+    return verdict(f"{reason} {FRAGILE}" if fragile else reason, facts={"fragile": fragile})
+
+
+def optimum(work: Work) -> Finding:
+    try:
+        riccati_solution(work)
+    except NoSolutionError as error:
+        return refuted(sentence(error))
+    return proved("The Riccati equation has a stabilising solution P*, and it is enclosed.")
+
+
+def kalman_controllable(work: Work) -> Finding:
+    solved_model(work)
+    if kalman_is_controllable(work):
+        return proved("The Kalman gain excites every state of the Kalman filter.")
+    return refuted("The Kalman gain leaves a state of the Kalman filter at rest, so a lower order suffices.")
+
+
+@per_case
+def kalman_is_controllable(work: Work) -> bool:
+    """Whether (A − L* C, L*) is controllable; on a stable plant, that is Z* ≻ 0."""
+    solved = solved_model(work)
+    if plant_is_stable(work):
+        return _learnable_everywhere(work)
+    L, F = solved.kalman_gain, solved.kalman_filter.A_K
+    try:
+        gramian = work.balls.dynamics(F, solved.discrete).lyapunov(L @ L.mT)
+        return definite_floor(work.balls, gramian) is not None
+    except PrecisionError:
+        if (gain := _rational_kalman_gain(work)) is None:
+            raise
+        return reachable_rank(work, work.system.A, gain) == work.system.n
+
+
+def _learnable_everywhere(work: Work) -> bool:
+    """L* is irrational, but (A, L*) reaches the same states as (A, Σ11 Cᵀ), which is rational."""
+    plant, settings = work.system, work.settings
+    settings.limit_order(plant.n, MODULAR_ORDER, "the state covariance modulo a prime")
+    with suppress(SingularError):
+        image = field_model(work, MODULAR)
+        if krylov_rows(MODULAR, image.A, image.state_measurement_covariance).shape[0] == plant.n:
+            return True
+    with suppress(EffortError):
+        if reachable_rank(work, plant.A, plant.W1) < plant.n:
+            return False
+    settings.limit_rationals(plant.A, plant.C, plant.W1)
+    return reachable_rank(work, plant.A, field_model(work, EXACT).state_measurement_covariance) == plant.n
+
+
+@per_case
+def _rational_kalman_gain(work: Work) -> Matrix | None:
+    with suppress(PrecisionError):
+        work.settings.limit_rationals(*work.system.matrices().values())
+        return field_model(work, EXACT).kalman_gain
+    return None
+
+
+def _matrix(work: Work, M: Matrix) -> Value:
+    return Value(M, scale=work.balls.norm(M))
+
+
+def P(work: Work) -> Value:
+    return _matrix(work, solved_model(work).P)
+
+
+def kalman_gain(work: Work) -> Value:
+    return _matrix(work, solved_model(work).kalman_gain)
+
+
+def kalman_filter_gain(work: Work) -> Value:
+    if not work.system.discrete:
+        raise NotApplicable("In continuous time there is one gain.")
+    return _matrix(work, model(work).riccati.update_gain(solved_model(work).P))

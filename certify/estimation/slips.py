@@ -1,0 +1,2 @@
+def name_slips(case, claim):
+    pass

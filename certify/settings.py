@@ -1,0 +1,117 @@
+"""What the user may ask of a certificate, and the effort that it may take."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from lqcert.formats import certificate
+from lqcert.formats.errors import InputError
+from lqcert.formats.limits import MAX_DIGITS
+from lqcert.formats.numbers import exact_number, number_to_json, shown
+from lqcert.reference.arithmetic import EXACT
+from lqcert.reference.arithmetic.arb_matrices import bits_for
+from lqcert.reference.errors import EffortError
+
+DEFAULT_DIGITS = 30
+DEFAULT_TOLERANCE = "1e-8"
+MAX_EFFORT = 1_000_000
+
+# Each limit is multiplied by the effort. They count work and not time, so a verdict is the same anywhere.
+_MOST_BITS = 4096
+_BALL_WORK = 2**38  # bits² × order³
+_REQUIRED_SHARE = 64
+_RATIONAL_WORK = 16_000  # bits of the data × order²
+_ALWAYS_RATIONAL_ORDER = 4
+ELIMINATION_ORDER = 40
+SPECTRUM_ORDER = 150
+MODULAR_ORDER = 300
+
+
+@dataclass(frozen=True)
+class Settings:
+    digits: int
+    tolerance: Fraction
+    lam: Fraction
+    effort: int
+    decimals: int | None
+
+    @classmethod
+    def checked(
+        cls,
+        digits: Any = DEFAULT_DIGITS,
+        tolerance: Any = DEFAULT_TOLERANCE,
+        lam: Any = 0,
+        effort: Any = 1,
+        decimals: Any = None,
+    ) -> "Settings":
+        settings = cls(
+            _whole(digits, "digits", 1, MAX_DIGITS),
+            _number(tolerance, "tolerance"),
+            _number(lam, "lam"),
+            _whole(effort, "effort", 1, MAX_EFFORT),
+            None if decimals is None else _whole(decimals, "decimals", 0, MAX_DIGITS),
+        )
+        if not 0 < settings.tolerance < 1:
+            raise InputError("must lie between 0 and 1, such as 1e-8", key="tolerance")
+        if settings.lam < 0:
+            raise InputError("must not be negative", key="lam")
+        return settings
+
+    def to_json(self) -> certificate.Settings:
+        record = certificate.Settings(
+            digits=self.digits, tolerance=_text(self.tolerance), lam=_text(self.lam), effort=self.effort
+        )
+        if self.decimals is not None:
+            record["decimals"] = self.decimals
+        return record
+
+    def precisions(self, order: int, *, required: bool) -> list[int]:
+        """The working precisions to try, in bits. The first has room for a gap far below its loss."""
+        ladder = [bits_for(2 * self.digits) + 48]
+        budget = _BALL_WORK * self.effort * (_REQUIRED_SHARE if required else 1)
+        most = max(_MOST_BITS, 4 * ladder[0]) * self.effort ** (1 / 2) * (4 if required else 1)
+        while (bits := 2 * ladder[-1]) <= most and bits**2 * order**3 <= budget:
+            ladder.append(bits)
+        return ladder if len(ladder) > 1 or not required else [ladder[0], bits]
+
+    def limit_order(self, order: int, limit: int, what: str) -> None:
+        if order > limit * self.effort:
+            raise EffortError(f"{what} at order {order} is past the effort limit")
+
+    def limit_rationals(self, *matrices: Any) -> None:
+        """Refuse matrix equations in exact arithmetic whose answers would have too many digits."""
+        order = max(max(M.shape) for M in matrices)
+        if order <= _ALWAYS_RATIONAL_ORDER:
+            return
+        # Whole numbers are the cheapest data, so past this order there is no need to look.
+        bits = max(map(_height, matrices)) if order**2 <= _RATIONAL_WORK * self.effort else 1
+        if bits * order**2 > _RATIONAL_WORK * self.effort:
+            raise EffortError(f"exact arithmetic on this data at order {order} is past the effort limit")
+
+
+def _height(M: Any) -> int:
+    numerators, denominator = EXACT.matrix(M).raw.numer_denom()
+    return max(int(number.bit_length()) for number in [*numerators.entries(), denominator]) + 2
+
+
+def _number(value: Any, key: str) -> Fraction:
+    try:
+        # A setting is typed, not computed: 1e-8 means that decimal.
+        return exact_number(repr(value) if type(value) is float else value)
+    except InputError as error:
+        raise InputError(error.message, key=key) from None
+
+
+def _whole(value: Any, key: str, least: int, most: int) -> int:
+    number = _number(value, key)
+    if number.denominator != 1 or not least <= number <= most:
+        raise InputError(f"is {shown(value)}; give a whole number from {least} to {most:,}", key=key)
+    return int(number)
+
+
+def _text(number: Fraction) -> str:
+    written = number_to_json(number)
+    if isinstance(written, str):
+        return written
+    return f"{Decimal(written):g}"

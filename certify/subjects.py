@@ -1,0 +1,13 @@
+"""Which claims go with which problem."""
+
+from lqcert.certify.rules import Subject
+from lqcert.certify.work import Case
+from lqcert.reference.problems import Plant
+
+
+def subject_of(case: Case) -> Subject:
+    if isinstance(case.problem.system, Plant):
+        from lqcert.certify.estimation.subject import subject
+    else:
+        from lqcert.certify.control.subject import subject
+    return subject(case)
