@@ -1,17 +1,16 @@
 """From files and objects to one validated problem. Nothing passes because it was not read."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity
-from lqcert.formats.numbers import Data, Unreadable, exact_array
-from lqcert.reference.arithmetic import EXACT
+from lqcert.formats.numbers import Unreadable
 from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, objection, stand_in
 from lqcert.reference.merging import Merged, same_time_base
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
-from lqcert.reference.rounding import symmetrised
 from lqcert.reference.shapes import fit, keyed_entries
 from lqcert.reference.sources import TIME_BASE, Source, as_source, assignments, keywords
 
@@ -101,25 +100,23 @@ def _plant(merged: Merged) -> Plant:
     ways = [key for key in ways if merged.overrides(key)] or ways
     if len(ways) > 1:
         raise merged.entry("B_w").error("and W1 both give the process noise; keep W1, or B_w with Q_w")
-    W1 = _process_noise(merged, fit({"A": A, "C": C})) if ways == ["B_w"] else _required(merged, "W1", Plant)
-    return Plant(A, C, W1, _required(merged, "W2", Plant), merged.take("G"), merged.take("dt"))
-
-
-def _process_noise(merged: Merged, known: dict[str, Data]) -> Data:
-    """W1 = B_w Q_w B_wᵀ, exactly."""
-    if "Q_w" in merged or "Q" not in merged:
-        covariance = _required(merged, "Q_w", Plant)
+    build: Callable[..., Plant]
+    if ways == ["B_w"]:
+        build, noise = Plant.with_noise_input, {"B_w": merged.take("B_w"), "Q_w": _noise_covariance(merged)}
     else:
-        covariance = merged.take("Q")
-        merged.read["Q_w"] = merged.read["Q"]
-    noise = fit({"B_w": merged.take("B_w"), "Q_w": covariance}, known)
-    Q_w, notes = symmetrised(noise["Q_w"], "Q_w")
-    merged.notes += [*notes, f"W1 = B_w {merged.read['Q_w'].bare_name} B_wᵀ, formed exactly."]
-    B_w = EXACT.matrix(noise["B_w"])
-    try:
-        return exact_array(B_w @ EXACT.matrix(Q_w) @ B_w.mT)
-    except InputError as error:
-        raise InputError(f"in W1 = B_w Q_w B_w', {error.message}", key="B_w") from None
+        build, noise = Plant, {"W1": _required(merged, "W1", Plant)}
+    return build(
+        A=A, C=C, **noise, W2=_required(merged, "W2", Plant), G=merged.take("G"), dt=merged.take("dt")
+    )
+
+
+def _noise_covariance(merged: Merged) -> Any:
+    """Q_w, which may be called Q, as `lqe` calls it."""
+    if "Q" not in merged or ("Q_w" in merged and not merged.overrides("Q")):
+        return _required(merged, "Q_w", Plant)
+    covariance = merged.take("Q")
+    merged.read["Q_w"] = merged.read["Q"]
+    return covariance
 
 
 def _estimator(merged: Merged, plant: Plant) -> Filter | Gain | None:

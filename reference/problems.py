@@ -8,13 +8,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_HORIZON
 from lqcert.formats.numbers import Data, exact_entries, exact_number, number_to_json, shown, to_json
+from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.definite import is_positive_definite
 from lqcert.reference.rounding import (
     check_clear_rank,
@@ -84,6 +85,7 @@ class Plant(_Part):
     W2: Data
     G: Data
     dt: Fraction
+    noise_input: tuple[Data, Data] | None = field(init=False, repr=False)  # (B_w, Q_w), if W1 came from them
     notes: tuple[str, ...] = field(init=False, repr=False)
 
     def __init__(self, A: Any, C: Any, W1: Any, W2: Any, G: Any = None, dt: Any = 0) -> None:
@@ -95,7 +97,24 @@ class Plant(_Part):
                 "is not positive definite; give every measurement, and every combination of them, some noise",
                 key="W2",
             )
-        self._hold(**held, dt=sampling_time(dt), notes=process_notes + sensor_notes)
+        self._hold(**held, dt=sampling_time(dt), noise_input=None, notes=process_notes + sensor_notes)
+
+    @classmethod
+    def with_noise_input(
+        cls, A: Any, C: Any, B_w: Any, Q_w: Any, W2: Any, G: Any = None, dt: Any = 0
+    ) -> Self:
+        """W1 = B_w Q_w B_wᵀ, formed exactly."""
+        held = fit({"A": A, "C": C, "B_w": B_w, "Q_w": Q_w})
+        Q_w, notes = symmetrised(held["Q_w"], "Q_w")
+        inlet = EXACT.matrix(held["B_w"])
+        try:
+            plant = cls(held["A"], held["C"], inlet @ EXACT.matrix(Q_w) @ inlet.mT, W2, G, dt)
+        except InputError as error:
+            if error.key != "W1":
+                raise
+            raise InputError(f"in W1 = B_w Q_w B_w', {error.message}", key="B_w") from None
+        plant._hold(noise_input=(held["B_w"], Q_w), notes=notes + plant.notes)
+        return plant
 
     @property
     def n(self) -> int:
@@ -117,7 +136,11 @@ class Plant(_Part):
         return self.dt != 0
 
     def entries(self) -> dict[str, Any]:
-        return self.matrices() | ({"dt": number_to_json(self.dt)} if self.discrete else {})
+        entries = self.matrices()
+        if self.noise_input is not None:
+            del entries["W1"]
+            entries["B_w"], entries["Q_w"] = self.noise_input
+        return entries | ({"dt": number_to_json(self.dt)} if self.discrete else {})
 
 
 @dataclass(frozen=True, eq=False, init=False)

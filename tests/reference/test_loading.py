@@ -61,6 +61,7 @@ def test_every_kind_of_source_gives_the_same_problem():
         EXPECTED,
         Problem(Plant(**PLANT | {"W2": "1/3"}, dt="0.1"), Gain([1, 2], "filter")),
         Problem(Plant(**PLANT), Gain([1, 2])),
+        Problem(Plant.with_noise_input(**without(PLANT, "W1"), B_w=[0.1, 0.3], Q_w="1/3")),
         Problem(LQRProblem(**LQR, initial_states=[1, "0.1"]), Controller([1, 2])),
     ],
 )
@@ -92,6 +93,7 @@ def test_assignments_override_files_and_are_accounted_for():
         (PLANT | {"Ak": [[1, 2]], "Bk": 1, "Ck": 1}, "Ak: is 1×2"),
         (PLANT | {"K": [[1], [2]]}, "K: is not read.*name it L"),
         (PLANT | {"kalman_gain": [1, 2]}, "kalman_gain: is not read"),
+        (PLANT | {"L": [[1, 2]]}, "L: is 1×2 but must be 2×1.*transpose it"),
         (PLANT | {"L": None}, "L: is null"),
         (PLANT | {"L_filter": [1, 2]}, "L_filter: .*continuous"),
         (PLANT | {"D": [[0.5]]}, "D: is not zero"),
@@ -142,9 +144,10 @@ def test_each_source_must_add_something_and_agree_with_the_others():
 
 
 def test_noise_through_an_input_matrix_is_exact():
-    W1 = as_problem(without(PLANT, "W1"), B_w=[0.1, "1/3"], Q=0.7).system.W1
+    plant = as_problem(without(PLANT, "W1"), B_w=[0.1, "1/3"], Q=0.7).system
+    assert [plant.to_json().get(key) for key in ("W1", "B_w", "Q_w")] == [None, [[0.1], ["1/3"]], [[0.7]]]
     column = [Fraction(0.1), Fraction(1, 3)]
-    assert W1.tolist() == [[a * Fraction(0.7) * b for b in column] for a in column]
+    assert plant.W1.tolist() == [[a * Fraction(0.7) * b for b in column] for a in column]
 
 
 def test_either_form_of_the_noise_overrides_the_other():
