@@ -8,6 +8,8 @@ from functools import cached_property, reduce
 from operator import add
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lqcert.reference.arithmetic import Matrix, Scalar
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation.model import PlantModel, Realization, similar
@@ -109,16 +111,16 @@ class FilterEvaluation:
         )
 
     def gradient(self, lam: Any = 0) -> Realization:
-        """∇L_λ."""
+        """∇L_λ. A batch may have one λ for each member."""
         return self.gradient_terms(lam).total()
 
     def gradient_terms(self, lam: Any = 0) -> GradientTerms:
         (Sigma12, Sigma22), G, C_K = self.covariance, self.model.G, self.K.C_K
         M12, M22 = -G.mT @ C_K, C_K.mT @ C_K
-        if lam:
+        if lam.any() if isinstance(lam, np.ndarray) else lam:
             R12, R22 = self._regularizer_derivative()
-            weight = self.arithmetic.number(lam)
-            M12, M22 = M12 + R12 * weight, M22 + R22 * weight
+            scale, weight = self.arithmetic.scale, self.arithmetic.number(lam)
+            M12, M22 = M12 + scale(weight, R12), M22 + scale(weight, R22)
         return GradientTerms(*self._pull_back(M12, M22), [C_K @ Sigma22, -G @ Sigma12])
 
     def regularizer_gradient(self) -> Realization:

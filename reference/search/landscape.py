@@ -55,6 +55,7 @@ class Layout:
 
     def __init__(self, arithmetic: Arithmetic, shapes: Sequence[tuple[int, ...]], stacked: bool) -> None:
         self.arithmetic = arithmetic
+        self.shapes = shapes
         self.stacked = stacked
         ends = np.cumsum([rows * columns for rows, columns in shapes]).tolist()
         self._blocks = list(zip(map(slice, [0, *ends], ends), shapes, strict=False))
@@ -64,9 +65,12 @@ class Layout:
             matrices = [np.array(M.tolist(), dtype=object) for M in matrices]
         return np.concatenate([M.reshape(-1, M.shape[-2] * M.shape[-1]) for M in matrices], axis=1)
 
+    def arrays(self, rows: Rows) -> list[Rows]:
+        """The blocks of rows with any leading axes."""
+        return [rows[..., at].reshape(*rows.shape[:-1], *shape) for at, shape in self._blocks]
+
     def matrices(self, rows: Rows) -> list[Matrix]:
-        batch = rows.shape[:-1] if self.stacked else ()
-        return [self.arithmetic.matrix(rows[..., at].reshape(*batch, *shape)) for at, shape in self._blocks]
+        return [self.arithmetic.matrix(M) for M in self.arrays(rows if self.stacked else rows[0])]
 
     def column(self, scalars: Any) -> Rows:
         """One scalar of the arithmetic, or a batch of them, with one entry for each row."""

@@ -33,7 +33,7 @@ class Search:
     max_steps: int = 100_000
     gradient_tolerance: Any = 0
     decrement_tolerance: Any = 0
-    memory: int = 40
+    memory: int = 20
 
 
 def backtrack(

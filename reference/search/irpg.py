@@ -1,0 +1,188 @@
+"""Informativity-regularised policy gradient: descent on L_λ = L_OE + λ tr(Z⁻¹), with reconditioning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.reference.arithmetic import FLOAT64
+from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization, similar
+from lqcert.reference.search.descent import DENSE_RECORDS, Progress, descend
+from lqcert.reference.search.history import Descent, Stop
+from lqcert.reference.search.landscape import Landscape, Layout, Mask, Members, Rows, Visit
+from lqcert.reference.search.oracles import Answers, ExactOracle, Oracle
+from lqcert.reference.search.preconditioner import approx_inverse_hessian
+from lqcert.reference.search.steps import Search
+
+
+@dataclass(frozen=True)
+class Method:
+    """A variant of IR-PG.
+
+    With `shares`, λ is set so that λ R_info is that share of the loss, and moves on to the next share each
+    time that the search converges or stalls. Otherwise it is `lam`, and becomes 0 at a stall if `drop_lam`.
+    """
+
+    search: Search
+    lam: Any = 0
+    shares: tuple[float, ...] = ()
+    drop_lam: bool = False
+    recondition: bool = True
+
+    def with_search(self, **changes: Any) -> "Method":
+        return replace(self, search=replace(self.search, **changes))
+
+
+_ARMIJO = Search("backtracking", patience=3, gradient_tolerance=1e-8)
+METHODS = {
+    "default": Method(Search("quasi-newton", decrement_tolerance=1e-14), shares=(1, 1e-4, 0)),
+    "authors": Method(_ARMIJO, lam=1e-4, drop_lam=True),
+    "growing": Method(replace(_ARMIJO, rule="growing"), lam=1e-4, drop_lam=True),
+    "fixed": Method(replace(_ARMIJO, rule="fixed", step=1e-2), lam=1e-4),
+    "reconditioned": Method(_ARMIJO),
+    "plain": Method(_ARMIJO, recondition=False),
+}
+
+
+class Run(NamedTuple):
+    """For a batch, `filter`, `stop` and `steps` have a leading axis of members, and the others a second one.
+
+    `history` has "loss", "value" (L_λ), "gradient_norm", "informativity" (1 / tr Z⁻¹), "lam" and "step" for
+    the iterates numbered in `recorded`. `iterates` are those filters, after reconditioning.
+    """
+
+    filter: Realization
+    stop: Any
+    steps: Any
+    recorded: Rows
+    history: dict[str, Rows]
+    iterates: Realization
+
+
+def irpg_step(model: PlantModel, K: Any, lam: Any, step: Any) -> Realization:
+    """K̃ − η ∇L_λ(K̃) with K̃ = recond(K): one pass of Algorithm 1, in any arithmetic with square roots."""
+    at = FilterEvaluation(model, FilterEvaluation(model, K).reconditioned())
+    scale, step = model.arithmetic.scale, model.arithmetic.number(step)
+    return Realization(*(M - scale(step, slope) for M, slope in zip(at.K, at.gradient(lam), strict=True)))
+
+
+def irpg(
+    plant: Any,
+    start: Any,
+    method: Method | str = "default",
+    *,
+    dense: int = DENSE_RECORDS,
+    progress: Progress | None = None,
+) -> Run:
+    """Run IR-PG from the filter `start`, or from each of a stack of float64 filters.
+
+    `plant` is an `Oracle`, a `PlantModel`, a `Plant` or a stack in `PlantMatrices`.
+    """
+    if not isinstance(plant, Oracle):
+        plant = ExactOracle(plant if isinstance(plant, PlantModel) else PlantModel(plant))
+    landscape = FilterLandscape(plant, start, METHODS[method] if isinstance(method, str) else method)
+    search = landscape.method.search
+    return landscape.run(descend(landscape, landscape.start, search, dense=dense, progress=progress))
+
+
+class FilterLandscape(Landscape):
+    """L_λ as the oracle reports it, with a λ for each member."""
+
+    def __init__(self, oracle: Oracle, start: Any, method: Method) -> None:
+        self.oracle, self.method = oracle, method
+        K = [oracle.arithmetic.matrix(M) for M in (start.A_K, start.B_K, start.C_K)]
+        batch = np.broadcast_shapes(oracle.batch, *(M.shape[:-2] for M in K))
+        self.stacked = bool(batch)
+        if batch:
+            K = [np.broadcast_to(M, batch + M.shape[-2:]) for M in K]
+        self.layout = Layout(oracle.arithmetic, [M.shape[-2:] for M in K], self.stacked)
+        self.start = self.layout.rows(K)
+        self._regularized = bool(method.lam or method.shares)
+        self._square = K[0].shape[-1] == oracle.shapes[0][0]
+        if self._regularized and not self._square:
+            raise InputError("must have the plant's order, as the regulariser needs; leave it out", key="A_K")
+        self._last: tuple[Rows, Answers] | None = None
+        self._stages = np.zeros(len(self.start), dtype=int)
+        self._lams = self.layout.column([oracle.arithmetic.number(method.lam)] * len(self.start))
+        # The λ of a new stage is chosen at its first visit.
+        self._unset = np.full(len(self.start), bool(method.shares))
+
+    def _ask(self, points: Rows, members: Members) -> Answers:
+        """A single run visits the very point that its line search has just accepted."""
+        if self.stacked or self._last is None or (self._last[0] != points).any():
+            self._last = points, self.oracle.ask(Realization(*self.layout.matrices(points)), members)
+        return self._last[1]
+
+    def _objective(self, answers: Answers, lams: Rows) -> Rows:
+        losses = self.layout.column(answers.loss)
+        # Only rounding can make either term negative, and descent would make for such a point.
+        losses[losses < 0] = np.inf
+        if not lams.any():
+            return losses
+        regularizers = self.layout.column(answers.regularizer)
+        regularizers[regularizers <= 0] = np.inf
+        return losses + lams * np.where(lams > 0, regularizers, 0)
+
+    def values(self, points: Rows, members: Members) -> Rows:
+        return self._objective(self._ask(points, members), self._lams[members])
+
+    def visit(self, points: Rows, members: Members) -> Visit:
+        column = self.layout.column
+        if self.method.recondition:
+            points = self._reconditioned(points, members)
+        answers = self._ask(points, members)
+        losses = column(answers.loss)
+        informativity = 1 / column(answers.regularizer) if self._square else np.zeros(len(points))
+        if (unset := self._unset[members]).any():
+            shares = np.take(self.method.shares, self._stages[members])
+            self._lams[members[unset]] = (shares * losses * np.abs(informativity))[unset]
+            self._unset[members] = False
+        lams = self._lams[members]
+        values = self._objective(answers, lams)
+        records = {"loss": losses, "informativity": informativity, "lam": lams}
+        if not (values < np.inf).any():
+            return Visit(points, values, points * np.nan, records)
+        gradients = self.layout.rows(answers.gradient(lams if self.stacked else lams[0]))
+        return Visit(points, values, gradients, records, self._preconditioner(points, answers, lams))
+
+    def _reconditioned(self, points: Rows, members: Members) -> Rows:
+        """A filter whose Σ22 is singular to working precision stays as it is."""
+        arithmetic = self.oracle.arithmetic
+        try:
+            whitener = arithmetic.whitener(self._ask(points, members).covariance[1])
+            rows = self.layout.rows(similar(arithmetic, Realization(*self.layout.matrices(points)), whitener))
+        except NoSolutionError:
+            return points
+        return np.where((np.abs(rows) < np.inf).all(axis=1, keepdims=True), rows, points)
+
+    def _preconditioner(self, points: Rows, answers: Answers, lams: Rows) -> Callable[[Rows], Rows] | None:
+        if self.method.search.rule != "quasi-newton":
+            return None
+        floats = Layout(FLOAT64, self.layout.shapes, self.stacked)
+        K = Realization(*floats.matrices(points))
+        weights = lams.astype(float) if self.stacked else float(lams[0])
+        apply = approx_inverse_hessian(
+            K, FLOAT64.matrix(answers.covariance[0]), weights, self.oracle.discrete
+        )
+        return lambda rows: floats.rows(apply(Realization(*floats.matrices(rows))))
+
+    def relax(self, members: Members, stalled: Mask) -> Mask:
+        if self.method.shares:
+            going = self._stages[members] + 1 < len(self.method.shares)
+            self._stages[members[going]] += 1
+            self._unset[members[going]] = True
+        else:
+            going = stalled & (self._lams[members] > 0) & self.method.drop_lam
+            self._lams[members[going]] *= 0
+        return going
+
+    def run(self, descent: Descent) -> Run:
+        history = {name: rows if self.stacked else rows[:, 0] for name, rows in descent.history.items()}
+        iterates = Realization(*self.layout.arrays(history.pop("point")))
+        final = Realization(*self.layout.matrices(descent.points))
+        stop: Stop | list[Stop] = descent.stops if self.stacked else descent.stops[0]
+        steps = descent.steps if self.stacked else int(descent.steps[0])
+        return Run(final, stop, steps, descent.recorded, history, iterates)

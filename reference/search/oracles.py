@@ -1,0 +1,69 @@
+"""All that IR-PG may learn of a plant: for a filter of its choice, the loss, the covariance and gradients."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+import numpy as np
+
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
+from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
+from lqcert.reference.search.landscape import Members
+
+
+class Answers(Protocol):
+    """The paper's Eval and Grad, of the loss and of functions of the covariance, at one filter or a stack."""
+
+    @property
+    def loss(self) -> Scalar: ...
+
+    @property
+    def regularizer(self) -> Scalar: ...
+
+    @property
+    def covariance(self) -> tuple[Matrix, Matrix]:
+        """Σ12 and Σ22."""
+
+    def gradient(self, lam: Any = 0) -> Realization: ...
+
+
+class Oracle(ABC):
+    """`shapes` are those of A_K, B_K and C_K, and `batch` is that of a stack of plants."""
+
+    def __init__(self, model: PlantModel) -> None:
+        self.arithmetic: Arithmetic = model.arithmetic
+        self.discrete = model.discrete
+        (m, n), p = model.C.shape[-2:], model.G.shape[-2]
+        self.shapes = (n, n), (n, m), (p, n)
+        matrices = model.A, model.C, model.W1, model.W2, model.G
+        self.batch = np.broadcast_shapes(*(M.shape[:-2] for M in matrices))
+
+    @abstractmethod
+    def ask(self, K: Realization, members: Members | None = None) -> Answers:
+        """`members` picks from a stack of plants the one for each filter."""
+
+
+class ExactOracle(Oracle):
+    """Answers from the Lyapunov equations, in the model's arithmetic."""
+
+    def __init__(self, model: PlantModel) -> None:
+        super().__init__(model)
+        self._model = model
+        # Computed once for the whole stack, and from then on only indexed.
+        _ = model.state_measurement_covariance, model.measurement_covariance, model.output_covariance
+
+    def ask(self, K: Realization, members: Members | None = None) -> FilterEvaluation:
+        return FilterEvaluation(
+            self._members(members) if self.batch and members is not None else self._model, K
+        )
+
+    def _members(self, members: Members) -> PlantModel:
+        """As much of the model of these plants as the loss, the regulariser and their gradients need."""
+        model = copy.copy(self._model)
+        for name, value in vars(self._model).items():
+            if isinstance(value, np.ndarray) and value.ndim == 3:
+                setattr(model, name, value.take(members, axis=0))
+        if model.A.ndim == 3:
+            model.dynamics = FLOAT64.dynamics(model.A, model.discrete)
+            model.adjoint = model.dynamics.adjoint
+        return model
