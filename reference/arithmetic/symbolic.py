@@ -1,0 +1,118 @@
+"""Rational functions of sympy symbols. FLINT does the algebra; sympy expressions go in and come out."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import reduce
+from operator import add, mul
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import fmpz_mpoly, fmpz_mpoly_ctx
+
+from lqcert.formats.errors import InputError
+from lqcert.reference.arithmetic.algebraic import FieldArithmetic
+from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, RationalFunction
+
+
+class Symbolic(FieldArithmetic):
+    """Scalars are `RationalFunction`s, so `==` decides an identity.
+
+    A result is the value of its formula at each point where the matrices that the formula inverts are
+    invertible, and its Lyapunov equations have one solution. Stability is the caller's to prove.
+    """
+
+    def __init__(self, symbols: Iterable[sympy.Symbol]) -> None:
+        self.symbols = tuple(dict.fromkeys(symbols))
+        self._ring = fmpz_mpoly_ctx.get(("x", max(1, len(self.symbols))))
+        one = self._ring.constant(1)
+        self._variables = {
+            symbol: RationalFunction(x, one)
+            for symbol, x in zip(self.symbols, self._ring.gens(), strict=False)
+        }
+
+    @classmethod
+    def over(cls, *expressions: Any) -> "Symbolic":
+        """The field of all the symbols in these sympy expressions and matrices."""
+        symbols = set().union(*(getattr(expression, "free_symbols", ()) for expression in expressions))
+        return cls(sorted(symbols, key=str))
+
+    def build(self, rows: int, columns: int, entries: list[Any]) -> FunctionMatrix:
+        return FunctionMatrix(np.fromiter(map(self.to_entry, entries), object).reshape(rows, columns))
+
+    def to_entry(self, value: Any) -> RationalFunction:
+        if not isinstance(value, sympy.Basic):
+            return RationalFunction.of(Fraction(value) if isinstance(value, str) else value, self._ring)
+        if value in self._variables:
+            return self._variables[value]
+        if value.is_Rational or value.is_Float:
+            exact = sympy.Rational(value)
+            return self.to_entry(Fraction(exact.p, exact.q))
+        if value.is_Add or value.is_Mul:
+            return reduce(add if value.is_Add else mul, map(self.to_entry, value.args))
+        if value.is_Pow and value.exp.is_Integer:
+            return self.to_entry(value.base) ** int(value.exp)
+        raise InputError(f"{value} is not a rational function of the parameters; make it a parameter itself")
+
+    def to_scalar(self, entry: RationalFunction) -> RationalFunction:
+        return entry
+
+    def is_stable(self, A: DenseMatrix, discrete: bool) -> bool:
+        return True
+
+    def is_zero(self, M: DenseMatrix) -> bool:
+        return not any(M.raw.entries())
+
+    def characteristic_polynomial(self, M: DenseMatrix) -> list[RationalFunction]:
+        """By Faddeev–LeVerrier, which divides by integers alone."""
+        n = M.shape[0]
+        coefficients, product = [self.number(1)], self.zeros(n, n)
+        for k in range(1, n + 1):
+            product = M @ (product + self.eye(n) * coefficients[-1])
+            coefficients.append(self.trace(product) / -k)
+        return coefficients[::-1]
+
+    def _each(self, operation: Any, value: Any) -> Any:
+        if isinstance(value, DenseMatrix):
+            return self.from_grid(np.frompyfunc(operation, 1, 1)(value.grid()))
+        return operation(self.number(value))
+
+    def derivative(self, value: Any, symbol: sympy.Symbol) -> Any:
+        """Of a scalar or a matrix."""
+        return self._each(lambda entry: entry.derivative(self.symbols.index(symbol)), value)
+
+    def gradient(self, value: RationalFunction, symbols: sympy.MatrixBase) -> DenseMatrix:
+        """The matrix of derivatives with respect to a matrix of symbols."""
+        return self.matrix([[self.derivative(value, symbol) for symbol in row] for row in symbols.tolist()])
+
+    def substitute(self, value: Any, point: Mapping[sympy.Symbol, Any]) -> Any:
+        """A scalar or matrix with some symbols replaced. Raises `ZeroDivisionError` at a pole."""
+        images = [self.number(point.get(symbol, symbol)) for symbol in self.symbols]
+
+        def image(polynomial: fmpz_mpoly) -> RationalFunction:
+            terms = (
+                reduce(
+                    mul, (x ** int(k) for x, k in zip(images, powers, strict=False) if k), int(coefficient)
+                )
+                for powers, coefficient in polynomial.terms()
+            )
+            return sum(terms, self.number(0))
+
+        return self._each(lambda entry: image(entry.numerator) / image(entry.denominator), value)
+
+    def expression(self, value: Any) -> Any:
+        """A scalar as a factored sympy expression, or a matrix as a sympy matrix of them."""
+        if isinstance(value, DenseMatrix):
+            return sympy.Matrix(*value.shape, [self.expression(entry) for entry in value.raw.entries()])
+        value = self.number(value)
+        return sympy.Mul(*self._factors(value.numerator, 1), *self._factors(value.denominator, -1))
+
+    def _factors(self, polynomial: fmpz_mpoly, sign: int) -> list[sympy.Expr]:
+        content, factors = polynomial.factor()
+        powers = [self._polynomial(factor) ** (sign * int(count)) for factor, count in factors]
+        return [sympy.Integer(int(content)) ** sign, *powers]
+
+    def _polynomial(self, polynomial: fmpz_mpoly) -> sympy.Expr:
+        terms = {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
+        return sympy.Poly.from_dict(terms, *self.symbols).as_expr()
