@@ -32,13 +32,17 @@ class Method:
     drop_lam: bool = False
     recondition: bool = True
 
+    @property
+    def regularized(self) -> bool:
+        return bool(self.lam or self.shares)
+
     def with_search(self, **changes: Any) -> "Method":
         return replace(self, search=replace(self.search, **changes))
 
 
 _ARMIJO = Search("backtracking", patience=3, gradient_tolerance=1e-8)
 METHODS = {
-    "default": Method(Search("quasi-newton", decrement_tolerance=1e-14), shares=(1, 1e-4, 0)),
+    "default": Method(Search("quasi-newton", max_steps=3000, decrement_tolerance=1e-14), shares=(1, 1e-4, 0)),
     "authors": Method(_ARMIJO, lam=1e-4, drop_lam=True),
     "growing": Method(replace(_ARMIJO, rule="growing"), lam=1e-4, drop_lam=True),
     "fixed": Method(replace(_ARMIJO, rule="fixed", step=1e-2), lam=1e-4),
@@ -48,13 +52,15 @@ METHODS = {
 
 
 class Run(NamedTuple):
-    """For a batch, `filter`, `stop` and `steps` have a leading axis of members, and the others a second one.
+    """`filter` is the last iterate, and `best` the one of least loss. A batch adds an axis for its members,
+    which in `history` and `iterates` comes second.
 
     `history` has "loss", "value" (L_λ), "gradient_norm", "informativity" (1 / tr Z⁻¹), "lam" and "step" for
     the iterates numbered in `recorded`. `iterates` are those filters, after reconditioning.
     """
 
     filter: Realization
+    best: Realization
     stop: Any
     steps: Any
     recorded: Rows
@@ -100,9 +106,8 @@ class FilterLandscape(Landscape):
             K = [np.broadcast_to(M, batch + M.shape[-2:]) for M in K]
         self.layout = Layout(oracle.arithmetic, [M.shape[-2:] for M in K], self.stacked)
         self.start = self.layout.rows(K)
-        self._regularized = bool(method.lam or method.shares)
         self._square = K[0].shape[-1] == oracle.shapes[0][0]
-        if self._regularized and not self._square:
+        if method.regularized and not self._square:
             raise InputError("must have the plant's order, as the regulariser needs; leave it out", key="A_K")
         self._last: tuple[Rows, Answers] | None = None
         self._stages = np.zeros(len(self.start), dtype=int)
@@ -182,7 +187,7 @@ class FilterLandscape(Landscape):
     def run(self, descent: Descent) -> Run:
         history = {name: rows if self.stacked else rows[:, 0] for name, rows in descent.history.items()}
         iterates = Realization(*self.layout.arrays(history.pop("point")))
-        final = Realization(*self.layout.matrices(descent.points))
+        final, best = (Realization(*self.layout.matrices(rows)) for rows in (descent.points, descent.best))
         stop: Stop | list[Stop] = descent.stops if self.stacked else descent.stops[0]
         steps = descent.steps if self.stacked else int(descent.steps[0])
-        return Run(final, stop, steps, descent.recorded, history, iterates)
+        return Run(final, best, stop, steps, descent.recorded, history, iterates)

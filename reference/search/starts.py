@@ -1,38 +1,59 @@
 """Random informative filters, fitted to the plant's units through the oracle alone."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64
-from lqcert.reference.estimation import Realization
+from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.estimation import Realization, similar
 from lqcert.reference.search.oracles import Oracle
 
-_RATES = 2.0 ** np.arange(-30, 31, 2)
+_RATES = 4.0 ** np.arange(-15, 16)
+
+
+def is_informative(oracle: Oracle, K: Realization) -> bool:
+    """As far as the oracle's arithmetic can tell."""
+    with np.errstate(all="ignore"):
+        return bool(0 < oracle.ask(K).regularizer < math.inf)
 
 
 def random_start(oracle: Oracle, generator: np.random.Generator) -> Realization:
-    """A random filter, at the time scale where it is most informative, and with the best C_K. In float64.
+    """A random stable filter, at the time scale where it is most informative, and with the best C_K.
 
-    It is drawn with A_K + A_Kᵀ + B_K B_Kᵀ = 0, so that white measurements would give Σ22 = I.
+    It is drawn with A_K + A_Kᵀ + B_K B_Kᵀ = 0, so that white measurements would give Σ22 = I. Where no time
+    scale makes it informative, that of the least loss is taken.
     """
-    (n, _), (_, m), (p, _) = oracle.shapes
+    (n, _), (_, m), _ = oracle.shapes
     B, spin = generator.standard_normal((n, m)), generator.standard_normal((n, n))
     A = (spin - spin.T - B @ B.T) / (2 * np.sqrt(n))
     with np.errstate(all="ignore"):
-        candidates = [_fitted(oracle, rate * A, B, p) for rate in _RATES]
+        candidates = [_fitted(oracle, rate * A, B) for rate in _RATES]
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
-def _fitted(oracle: Oracle, A: np.ndarray, B: np.ndarray, p: int) -> tuple[float, Realization]:
-    n = len(A)
+def _fitted(oracle: Oracle, A: Floats, B: Floats) -> tuple[tuple[Any, Any], Realization]:
+    arithmetic, identity = oracle.arithmetic, np.eye(len(A))
     if oracle.discrete:
-        A = np.linalg.solve(np.eye(n) - A, np.eye(n) + A)
-    silent = np.zeros((p, n))
-    if B.shape[1] > 1:
+        A = np.linalg.solve(identity - A, identity + A)
+
+    def silent(B: Floats) -> Realization:
+        return Realization(*map(arithmetic.matrix, (A, B, np.zeros(oracle.shapes[2]))))
+
+    K = silent(B)
+    try:
         # Each measurement gets an equal part of the state's variance, whatever its unit.
-        alone = [oracle.ask(Realization(A, B * only, silent)) for only in np.eye(B.shape[1])]
-        B = B / np.sqrt([np.trace(answers.covariance[1]) for answers in alone])
-    answers = oracle.ask(Realization(A, B, silent))
-    # The loss is quadratic in C_K with Hessian 2 Σ22, so one Newton step finds its minimum.
-    K = Realization(A, B, -FLOAT64.solve(answers.covariance[1], answers.gradient().C_K.T).T / 2)
-    answers = oracle.ask(K)
-    return answers.regularizer if answers.loss >= 0 and 0 < answers.regularizer < np.inf else np.inf, K
+        alone = [oracle.ask(silent(B * only)).covariance[1] for only in np.eye(B.shape[1])]
+        scales = np.sqrt([np.trace(FLOAT64.matrix(Sigma22)) for Sigma22 in alone])
+        K = silent(B / np.where((scales > 0) & (scales < np.inf), scales, 1))
+        white = similar(arithmetic, K, arithmetic.whitener(oracle.ask(K).covariance[1]))
+        # The loss is quadratic in C_K, and its Hessian is now 2 I.
+        fitted = white._replace(C_K=oracle.ask(white).gradient().C_K * -0.5)
+    except NoSolutionError:
+        return (math.inf, math.inf), K
+    answers = oracle.ask(fitted)
+    if not 0 <= answers.loss < math.inf:
+        return (math.inf, math.inf), K
+    return (answers.regularizer if answers.regularizer > 0 else math.inf, answers.loss), fitted

@@ -1,0 +1,147 @@
+"""What `solve` is asked, what a search hands back, and the record made of the two."""
+
+from dataclasses import dataclass, field
+from decimal import Context
+from fractions import Fraction
+from typing import Any
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.exhibits import Exhibit, Plot, Series
+from lqcert.formats.numbers import exact_number
+from lqcert.formats.output import PathLike, check_outputs, write_text
+from lqcert.formats.policies import policy_text
+from lqcert.formats.records import FORMAT, provenance
+from lqcert.formats.runs import RunFile
+from lqcert.formats.summary import Summary, SummaryData
+from lqcert.reference.problems import Controller, Filter, Problem
+from lqcert.reference.search.descent import Progress
+from lqcert.reference.search.history import Stop
+
+_ENDINGS = {
+    Stop.CONVERGED: "the search converged",
+    Stop.STALLED: "the line search could make no more progress",
+    Stop.STEP_LIMIT: "the search reached its limit on steps",
+    Stop.DIVERGED: "the search diverged",
+    Stop.INTERRUPTED: "the search was interrupted",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str
+    seed: int
+    tolerance: Fraction
+    digits: int | None
+    lam: Fraction | None
+    step: float | None
+    max_steps: int | None
+    samples: int | None
+    progress: Progress | None
+
+    def search_changes(self) -> dict[str, Any]:
+        changes = {"step": self.step, "max_steps": self.max_steps}
+        return {name: value for name, value in changes.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`shortfall` is measured after the search, by the `measure` that `certify` holds to `allowed`."""
+
+    policy: Filter | Controller
+    stop: Stop
+    steps: int
+    loss: Any
+    measure: str
+    shortfall: Any
+    allowed: Any
+    exhibits: list[Exhibit]
+    notes: list[str] = field(default_factory=list)
+    run: RunFile | None = None
+
+
+class Solution(Summary):
+    """A summary, with the `policy` found. It is true only if that policy is within the tolerance."""
+
+    def __init__(self, problem: Problem, options: Options, outcome: Outcome) -> None:
+        self.policy, self.stop, self._run = outcome.policy, outcome.stop, outcome.run
+        succeeded = bool(outcome.shortfall <= outcome.allowed)
+        kind = type(self.policy).__name__.lower()
+        measured = f"{outcome.measure} is about {_digits(outcome.shortfall, 2)}"
+        ending = f"{_ENDINGS[outcome.stop]} after {outcome.steps:,} steps"
+        if succeeded:
+            headline = f"Found a {kind} whose {measured}; {ending}."
+        elif outcome.stop is Stop.CONVERGED:
+            headline = f"Stopped short: the gradient became too small to follow, but the {measured}."
+        else:
+            headline = f"Stopped short: {ending}, and the {measured}."
+        facts: dict[str, str | int | float] = {
+            "method": options.method + ", model-free" * bool(options.samples),
+            "stop": outcome.stop.value,
+            "steps": outcome.steps,
+            "loss": _digits(outcome.loss, options.digits or 12),
+            outcome.measure: _digits(outcome.shortfall, 3),
+            "allowed": _digits(outcome.allowed, 3),
+        }
+        advice = "Nothing here is proved; certify the policy for that." if succeeded else None
+        super().__init__(
+            SummaryData(
+                format=FORMAT,
+                kind="summary",
+                title=f"Policy search for a {kind} of a system of order {problem.system.n}",
+                succeeded=succeeded,
+                headline=headline,
+                facts=facts,
+                notes=[*problem.notes, *outcome.notes, advice or _remedy(outcome.stop, options)],
+                exhibits=outcome.exhibits,
+                provenance=provenance(files=dict(problem.files), seed=options.seed),
+            )
+        )
+
+    @property
+    def run(self) -> dict[str, Any] | None:
+        """The iterates, as `certify` takes them. Only a search for a filter that took a step has any."""
+        return self._run and self._run.to_json()
+
+    def save(self, path: PathLike) -> None:
+        """Write the policy, with every digit, as a problem file."""
+        about = {"summary": self.headline, **self.data["facts"], **self.data["provenance"]}
+        self._write(path, policy_text(self.policy.to_json(), about))
+
+    def save_run(self, path: PathLike) -> None:
+        if self._run is None:
+            raise InputError("only a search for a filter that took a step has a run to record")
+        self._write(path, self._run.text())
+
+    def _write(self, path: PathLike, text: str) -> None:
+        check_outputs([path], self.data["provenance"]["files"])
+        write_text(path, text)
+
+
+def _remedy(stop: Stop, options: Options) -> str:
+    if stop is Stop.INTERRUPTED:
+        return "The best iterate is kept; give it as the start to go on."
+    if stop is Stop.DIVERGED:
+        return "The best iterate is kept; try a smaller --step."
+    if options.samples:
+        return f"Try more samples, as with --samples {4 * options.samples}."
+    if options.method != "default":
+        return "Try the default method, which is far quicker."
+    if stop is Stop.STEP_LIMIT:
+        return "Try a larger --max-steps, or give this policy as the start."
+    return f"Try more precision, as with --digits {2 * (options.digits or 10)}, or another --seed."
+
+
+def _digits(value: Any, digits: int) -> str:
+    if not abs(value) < float("inf"):
+        return "inf"
+    return f"{Context(prec=digits).divide(*exact_number(value).as_integer_ratio()):g}"
+
+
+def convergence_plot(title: str, y_label: str, steps: Any, curves: dict[str, Any]) -> Plot:
+    """Curves against the step, on a logarithmic scale that leaves out what is zero or infinite."""
+    x = [float(step) for step in steps]
+    series = [
+        Series(label=label, style="line", x=x, y=[v if 0 < v < float("inf") else None for v in map(float, y)])
+        for label, y in curves.items()
+    ]
+    return Plot(type="plot", title=title, x_label="step", y_label=y_label, y_log=True, series=series)

@@ -1,0 +1,95 @@
+"""`solve`, the one call that finds a filter or a controller by policy search."""
+
+from fractions import Fraction
+from typing import Any
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.limits import MAX_DIGITS
+from lqcert.formats.numbers import shown
+from lqcert.formats.options import typed_number, whole_number
+from lqcert.reference.loading import as_problem
+from lqcert.reference.problems import Controller, Plant
+from lqcert.reference.search.descent import Progress
+from lqcert.reference.search.history import Stop
+from lqcert.reference.search.irpg import METHODS
+from lqcert.reference.search.solution import Options, Solution
+from lqcert.reference.search.solve_filter import solve_filter
+
+MAX_STEPS = 10**9
+MAX_SAMPLED_NUMBERS = 10**8
+_LEAST_SAMPLES = 100
+
+
+class Unfinished(KeyboardInterrupt):
+    """Ctrl-C, with the best policy found until then."""
+
+    def __init__(self, solution: Solution) -> None:
+        self.solution = solution
+
+
+def solve(
+    *sources: Any,
+    method: str = "default",
+    seed: int = 0,
+    digits: int | None = None,
+    tolerance: Any = None,
+    lam: Any = None,
+    step: Any = None,
+    max_steps: int | None = None,
+    samples: int | None = None,
+    progress: Progress | None = None,
+    **entries: Any,
+) -> Solution:
+    """Search for a plant's optimal filter by IR-PG, or for an LQR controller by policy gradient.
+
+    `sources` and `entries` are as for `certify`; a policy among them is the start. `digits` asks for the
+    optimal loss to that many digits, in multiprecision. `samples` makes IR-PG model-free, on a simulated
+    trajectory of that length. `lam`, `step` and `max_steps` replace the method's own.
+
+    The result is true only if the policy's relative gap, measured after the search, is within `tolerance`:
+    by default 1e-8, or 10^−digits, or 5% when model-free.
+    """
+    problem = as_problem(*sources, **entries)
+    system, start = problem.system, problem.policy
+    if method not in METHODS:
+        raise InputError(f"{shown(method)} is no method; choose from {', '.join(METHODS)}", key="method")
+    if digits is not None:
+        digits = whole_number(digits, "digits", 1, MAX_DIGITS)
+    if samples is not None:
+        most = MAX_SAMPLED_NUMBERS // (2 * system.n + system.m)
+        samples = whole_number(samples, "samples", _LEAST_SAMPLES, most)
+        if digits:
+            raise InputError("sampling noise leaves few digits; give samples or digits", key="digits")
+    if tolerance is None:
+        tolerance = "0.05" if samples else f"1e-{digits or 8}"
+    options = Options(
+        method,
+        whole_number(seed, "seed", 0, 2**64 - 1),
+        _between(tolerance, "tolerance", "1e-9999", "0.999"),
+        digits,
+        None if lam is None else _between(lam, "lam", "0", "1e300"),
+        None if step is None else float(_between(step, "step", "1e-300", "1e300")),
+        None if max_steps is None else whole_number(max_steps, "max_steps", 1, MAX_STEPS),
+        samples,
+        progress,
+    )
+    if isinstance(system, Plant):
+        assert not isinstance(start, Controller)
+        outcome = solve_filter(system, start, options)
+    else:
+        # Imported here because LQR's training is itself built on this package.
+        from lqcert.reference.search.solve_controller import solve_controller
+
+        assert start is None or isinstance(start, Controller)
+        outcome = solve_controller(system, start, options)
+    solution = Solution(problem, options, outcome)
+    if outcome.stop is Stop.INTERRUPTED:
+        raise Unfinished(solution)
+    return solution
+
+
+def _between(value: Any, key: str, least: str, most: str) -> Fraction:
+    number = typed_number(value, key)
+    if not Fraction(least) <= number <= Fraction(most):
+        raise InputError(f"is {shown(value)}; give a number from {least} to {most}", key=key)
+    return number
