@@ -39,14 +39,17 @@ def shape(value: Any) -> tuple[int, ...]:
     return (len(value), *shape(value[0])) if value else (0,)
 
 
-def _accuracy(bounds: Iterable[tuple[str, str]]) -> str:
+def _accuracy(bounds: Iterable[tuple[str, str]], enclosure: Enclosure, enough: int | None) -> str:
+    """How well the entries are known, or nothing if that is to `enough` digits."""
     inexact = [pair for pair in bounds if digits_achieved(*pair) is not None]
-    if not inexact:
-        return "known exactly"
-    digits = [digits_achieved(*pair) or 0 for pair in inexact if not contains_zero(*pair)]
-    if not digits:
-        return "possibly zero"
-    return f"known to {count(min(digits), 'digit')}" if min(digits) else "only bounded"
+    digits = min((digits_achieved(*pair) or 0 for pair in inexact if not contains_zero(*pair)), default=None)
+    if "bracket" not in enclosure and enough is not None and (digits is None or digits >= enough):
+        return ""
+    if digits is None:
+        accuracy = "possibly zero" if inexact else "known exactly"
+    else:
+        accuracy = f"known to {count(digits, 'digit')}" if digits else "only bounded"
+    return f"{accuracy}; {enclosure['bracket'].rstrip('.')}" if "bracket" in enclosure else accuracy
 
 
 def matrix(title: str, size: Sequence[int], entry: Callable[[int, int], str], caption: str = "") -> Grid:
@@ -57,26 +60,21 @@ def matrix(title: str, size: Sequence[int], entry: Callable[[int, int], str], ca
     return Grid(cells, title=f"{title} ({size[0]} × {size[1]})", caption=caption)
 
 
-def _enclosed_matrix(name: str, enclosure: Enclosure) -> Grid:
+def _enclosed_matrix(name: str, enclosure: Enclosure, enough: int | None) -> Grid:
     lower, upper = enclosure["lower"], enclosure["upper"]
     height, width = shape(lower)
-    accuracy = _accuracy(
-        (lower[i][j], upper[i][j])
+    cells = {
+        (i, j): (lower[i][j], upper[i][j])
         for i in shown(height, MATRIX_ROWS)
         for j in shown(width, MATRIX_COLUMNS)
         if i is not None and j is not None
-    )
-    caption = f"These entries are {_remark(accuracy, enclosure)}."
-    return matrix(
-        name, (height, width), lambda i, j: interval(lower[i][j], upper[i][j], ENTRY_DIGITS), caption
-    )
+    }
+    accuracy = _accuracy(cells.values(), enclosure, enough)
+    caption = accuracy and f"These entries are {accuracy}."
+    return matrix(name, (height, width), lambda i, j: interval(*cells[i, j], ENTRY_DIGITS), caption)
 
 
-def _remark(accuracy: str, enclosure: Enclosure) -> str:
-    return f"{accuracy}; {enclosure['bracket'].rstrip('.')}" if "bracket" in enclosure else accuracy
-
-
-def _sequences(length: int, columns: Mapping[str, Enclosure]) -> Grid:
+def _sequences(length: int, columns: Mapping[str, Enclosure], enough: int | None) -> Grid:
     rows = [
         ["…"] * (len(columns) + 1)
         if i is None
@@ -84,16 +82,20 @@ def _sequences(length: int, columns: Mapping[str, Enclosure]) -> Grid:
         for i in shown(length, LIST_ROWS)
     ]
     remarks = [
-        f"{name} is {_remark(_accuracy(zip(e['lower'], e['upper'], strict=True)), e)}."
+        f"{name} is {accuracy}."
         for name, e in columns.items()
+        if (accuracy := _accuracy(zip(e["lower"], e["upper"], strict=True), e, enough))
     ]
     if length > LIST_ROWS:
         remarks.append(f"Abridged from {length} rows. {SEE_JSON}")
     return Grid(rows, ["#", *columns], caption=" ".join(remarks))
 
 
-def enclosures(named: Mapping[str, Enclosure]) -> list[Content]:
-    """The scalars as one list, then the sequences of each length as one table, then each matrix."""
+def enclosures(named: Mapping[str, Enclosure], enough: int | None = None) -> list[Content]:
+    """The scalars as one list, then the sequences of each length as one table, then each matrix.
+
+    Each says how many digits were achieved, unless those are `enough`.
+    """
     scalars, matrices = [], []
     sequences: dict[int, dict[str, Enclosure]] = defaultdict(dict)
     for name, enclosure in named.items():
@@ -101,13 +103,13 @@ def enclosures(named: Mapping[str, Enclosure]) -> list[Content]:
         match shape(bounds[0]):
             case ():
                 scalars.append(
-                    (name, interval(*bounds, SCALAR_DIGITS), _remark(_accuracy([bounds]), enclosure))
+                    (name, interval(*bounds, SCALAR_DIGITS), _accuracy([bounds], enclosure, enough))
                 )
             case (length,):
                 sequences[length][name] = enclosure
             case _:
-                matrices.append(_enclosed_matrix(name, enclosure))
-    tables = [_sequences(length, columns) for length, columns in sequences.items() if length]
+                matrices.append(_enclosed_matrix(name, enclosure, enough))
+    tables = [_sequences(length, columns, enough) for length, columns in sequences.items() if length]
     return [*([Facts(scalars)] if scalars else []), *tables, *matrices]
 
 

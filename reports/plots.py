@@ -21,7 +21,7 @@ from lqcert.reports.document import visible
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
-_MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼"}
+_MARKERS = {"o": "○", "s": "□", "^": "△", "D": "◇", "v": "▽"}
 _KEYS = {"line": "━━", "dashed": "╸╸╸", "bars": "▮"}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # matplotlib overflows in placing ticks near the ends of float64's range.
@@ -71,9 +71,8 @@ def _add_series(axes: Axes, plot: Plot, index: int) -> tuple[Key, int]:
         x = x + width * (group.index(index) - (len(group) - 1) / 2)
         axes.bar(x, y, width, color=colour)
     elif style == "points":
-        axes.plot(
-            x, y, marker, color=colour, markersize=4 if len(x) < 100 else 2.5, alpha=0.8, markeredgewidth=0
-        )
+        # Hollow, so that points which coincide all show.
+        axes.plot(x, y, marker, color=colour, markersize=7 if len(x) < 30 else 3.5, fillstyle="none")
     else:
         # A line does not show a point without a neighbour.
         present = np.pad(~np.isnan(x + y), 1)

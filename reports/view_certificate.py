@@ -2,14 +2,24 @@
 
 from math import prod
 
-from lqcert.formats.certificate import Certificate, Claim, Verification
+from lqcert.formats.certificate import Certificate, Claim, Enclosure, Verification
 from lqcert.reports import blocks
-from lqcert.reports.document import Body, Bullets, Content, Item, Paragraph, Section, Tone
+from lqcert.reports.document import Body, Content, Item, Paragraph, Section, Tone
 
 _REQUIRED_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open"}
 _OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
-_GLANCE_ENTRIES = 12
+_REQUIRED = "required"
+_GLANCE_ENTRIES = 16
 _GLANCE_COLUMNS = 4
+_MEANINGS = {
+    "optimal_loss": "the least loss that any policy can have",
+    "gap": "the loss less optimal_loss",
+    "regularizer": "R_info = tr(Z⁻¹), which is finite exactly when the filter is informative",
+    "alpha": "the constant of the weak-PL inequality",
+    "extrapolation_error": "the controller's error on initial states orthogonal to those given",
+    "baseline_error": "the extrapolation error of the controller that is zero on those states",
+    "P": "the stabilising solution of the Riccati equation",
+}
 _EXACT_NUMBERS = (
     "Every statement is about the exact numbers given: a float is that float64, and a string is that "
     "rational. Nothing is proved about the system that they model, or about the code that produced them."
@@ -21,32 +31,56 @@ def _claim(name: str, claim: Claim, required: bool) -> Item:
     why: list[Content] = [Paragraph(claim["reason"])] if claim["reason"] else []
     if "remedy" in claim:
         why.append(Paragraph(claim["remedy"], "Remedy"))
-    exact_facts = {key: value for key, value in claim.items() if key not in Claim.__annotations__}
-    numbers = blocks.facts(exact_facts) + blocks.enclosures(claim.get("values", {}))
-    alert, evidence = ([], why + numbers) if verdict == "proved" else (why, numbers)
+    facts = {
+        key: value for key, value in claim.items() if key not in Claim.__annotations__ and value is not False
+    }
+    numbers = blocks.facts(facts) + blocks.enclosures(claim.get("values", {}))
+    # A proof that rounding could reverse, or that gives more than was claimed, is worth a second line.
+    routine = verdict == "proved" and not {"fragile", "exact"} & facts.keys()
+    alert, evidence = ([], why + numbers) if routine else (why, numbers)
     tone = (_REQUIRED_TONES if required else _OPTIONAL_TONES)[verdict]
-    return Item(name, verdict, tone, claim["statement"], "required" if required else "", alert, evidence)
+    return Item(name, verdict, tone, claim["statement"], _REQUIRED if required else "", alert, evidence)
 
 
-def _is_small(shape: tuple[int, ...]) -> bool:
-    return prod(shape) <= _GLANCE_ENTRIES and prod(shape[1:]) <= _GLANCE_COLUMNS
+def _omitted(name: str, reason: str, required: bool) -> Item:
+    return Item(name, "omitted", "open" if required else "neutral", reason, _REQUIRED if required else "")
+
+
+def _at_a_glance(numbers: dict[str, Enclosure], digits: int) -> list[Content]:
+    shapes = {name: blocks.shape(value["lower"]) for name, value in numbers.items()}
+    large = [
+        name
+        for name, size in shapes.items()
+        if prod(size) > _GLANCE_ENTRIES or prod(size[1:]) > _GLANCE_COLUMNS
+    ]
+    small = {name: value for name, value in numbers.items() if name not in large}
+    return blocks.enclosures(small, digits) + [
+        Paragraph(", ".join(large), "Also in --json and --report")
+    ] * bool(large)
+
+
+def _tally(items: list[Item]) -> str:
+    groups = {
+        "Required claims": [item for item in items if item.tag],
+        "Others": [item for item in items if not item.tag],
+    }
+    return " ".join(f"{name}: {blocks.tally(group)}." for name, group in groups.items() if group)
 
 
 def certificate(record: Certificate) -> Body:
     data = record.data
-    required, omitted = data["required"], data["omitted"]
-    items = [_claim(name, claim, name in required) for name, claim in record.claims.items()]
-    items += [
-        Item(name, "omitted", "open", why, "required") for name, why in omitted.items() if name in required
-    ]
+    items = [_claim(name, claim, name in data["required"]) for name, claim in record.claims.items()]
+    items += [_omitted(name, reason, name in data["required"]) for name, reason in data["omitted"].items()]
     numbers = data["values"] | data["matrices"]
-    small = {name: value for name, value in numbers.items() if _is_small(blocks.shape(value["lower"]))}
-    left_out = [f"{name}: {why}" for name, why in omitted.items() if name not in required]
+    meanings = [f"{name} is {meaning}." for name, meaning in _MEANINGS.items() if name in numbers]
     sections = [
         Section("Claims", items),
-        Section("Omitted claims", [Bullets(left_out)] if left_out else [], only="pages"),
-        Section("Values", blocks.enclosures(small), only="terminal"),
-        Section("Values", blocks.enclosures(numbers), only="pages"),
+        Section("Values", _at_a_glance(numbers, data["settings"]["digits"]), only="terminal"),
+        Section(
+            "Values",
+            blocks.enclosures(numbers) + [Paragraph(" ".join(meanings))] * bool(meanings),
+            only="pages",
+        ),
     ]
     scope = [
         "Each claim marked proved is true, and each marked refuted is false. Ball arithmetic or exact "
@@ -57,9 +91,7 @@ def certificate(record: Certificate) -> Body:
         "Each value lies within the bounds printed for it, as centre ± radius or [lower, upper]. "
         "They are rounded outward.",
     ]
-    return Body(
-        sections, scope, f"{blocks.count(len(items), 'claim')}: {blocks.tally(items)}.", data["settings"]
-    )
+    return Body(sections, scope, _tally(items), data["settings"])
 
 
 def verification(record: Verification) -> Body:

@@ -25,7 +25,8 @@ class Page(HTMLParser):
         self.feed(source)
 
     def handle_starttag(self, tag, attrs):
-        self.tags.append(tag)
+        if tag != "span":  # a value has one for each word
+            self.tags.append(tag)
 
     def handle_data(self, data):
         if self.lasttag != "style":
@@ -112,7 +113,7 @@ def test_pages_state_their_scope_and_origin(kind, medium):
 @pytest.mark.parametrize("medium", PAGES)
 def test_certificate_pages_give_reasons_and_numbers_but_no_witness(medium):
     text = PAGES[medium](samples.certificate(size=(1000, 1000)))
-    for expected in ("By Lyapunov.", "Try plain", "weak_pl: Does not apply", "31 digits", "Bracketed plain"):
+    for expected in ("By Lyapunov.", "Try plain", "Does not apply plain", "31 digits", "Bracketed plain"):
         assert expected in text
     assert "P (1000 × 1000)" in text
     assert "Abridged from 40 rows" in text
@@ -128,6 +129,15 @@ def test_the_terminal_gives_reasons_only_where_a_claim_does_not_hold():
     assert "kalman_gain (2 × 1)" in text
     assert "By Lyapunov" not in text
     assert "P (" not in text
+
+
+def test_the_terminal_warns_of_a_fragile_proof_and_of_missing_digits():
+    record = samples.certificate()
+    assert "known to" not in terminal(record)
+    record.claims["filter_stable"]["fragile"] = True
+    record.data["settings"]["digits"] = 40
+    assert "By Lyapunov." in terminal(record)
+    assert terminal(record).count("known to 31 digits") == 2
 
 
 def test_a_narrow_terminal_wraps_prose_and_never_the_test_to_paste(monkeypatch):

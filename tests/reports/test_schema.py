@@ -1,16 +1,20 @@
 import json
 from collections import ChainMap
 from importlib.resources import files
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import sample_records
 
+from lqcert.cli.main import run
 from lqcert.formats import certificate, conformance, exhibits, records, reproduction, summary
 
 jsonschema = pytest.importorskip("jsonschema")
 
 SCHEMA = json.loads(files("lqcert.formats").joinpath("results.schema.json").read_text("utf-8"))
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TYPES = ChainMap(*map(vars, (certificate, conformance, exhibits, records, reproduction, summary)))
 
 
@@ -44,3 +48,22 @@ def test_a_bound_must_be_a_decimal_string(bound):
     data = written(sample_records.certificate)
     data["values"]["loss"]["lower"] = bound
     assert not VALIDATOR.is_valid(data)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["certify {examples}/example_3_2.json", "verify result0.json"],
+        ["certify {examples}/tracker.toml {examples}/tracker_gain.json --decimals 3"],
+        ["certify {examples}/shift_system.toml"],
+    ],
+    ids=lambda lines: lines[0].replace("{examples}/", ""),
+)
+def test_what_the_commands_write_is_valid(tmp_path, monkeypatch, lines):
+    monkeypatch.chdir(tmp_path)
+    for number, line in enumerate(lines):
+        outputs = f"--json result{number}.json --report r.html --report r.md --junit r.xml"
+        status = run([word.format(examples=EXAMPLES) for word in f"{line} {outputs}".split()])
+        assert status in (0, 1)
+        VALIDATOR.validate(json.loads((tmp_path / f"result{number}.json").read_text()))
+        assert bool(status) == (ElementTree.parse("r.xml").getroot().get("failures") != "0")
