@@ -97,10 +97,11 @@ def informative(work: Work) -> Finding:
         margin = _margin(work)
     except PrecisionError:
         return proved(f"{reason}, by a margin too small to enclose. {FRAGILE}", complete=False)
-    warning = "" if margin.is_above(_FRAGILE_MARGIN) else f" {FRAGILE}"
-    return proved(
-        f"{reason}, by a margin of about {about(margin)}.{warning}", values={"margin": Value(margin)}
-    )
+    reason, values = f"{reason}, by a margin of about {about(margin)}.", {"margin": Value(margin)}
+    if margin.is_above(_FRAGILE_MARGIN):
+        return proved(reason, values=values, facts={"fragile": False})
+    facts = {"fragile": True} if margin.is_at_most(_FRAGILE_MARGIN) else {}
+    return proved(f"{reason} {FRAGILE}", values=values, facts=facts)
 
 
 def regularizer(work: Work) -> Value:

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 import numpy as np
 from flint import arb
 
 from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.arithmetic.base import Arithmetic, Matrix
 from lqcert.reference.arithmetic.dense import DenseMatrix
 from lqcert.reference.errors import PrecisionError
 
 _SAFE_EXPONENT = 400
 _LEAST_GAIN_BITS = 3
-_SIGN_SCALING_PASSES = 60
+_SIGN_PASSES = 60
+_NORM_SCALING_PASSES = 10
 
 
 def approx_floats(M: Matrix) -> Floats:
@@ -87,19 +88,33 @@ def approx_refine(
         residual, previous = update(X, step, residual), step_size
 
 
+def _mean_log2_eigenvalue(M: Any) -> float:
+    if isinstance(M, np.ndarray):
+        return np.linalg.slogdet(M).logabsdet / math.log(2) / len(M)
+    mantissa, exponent = at_precision(M.arithmetic.bits, M.raw.det).mid().man_exp()
+    return (int(exponent) + int(mantissa.bit_length()) - 1) / M.shape[0] if mantissa else 0
+
+
 def approx_sign(arithmetic: Arithmetic, M: Matrix, bits: int) -> Matrix:
-    """The matrix sign function, by Newton's iteration M ← (M + M⁻¹)/2 with scaling by norms."""
+    """The matrix sign function, by Newton's iteration M ← (c M + M⁻¹/c) / 2.
+
+    Norms give a cheap c, but stop reflecting the eigenvalues of a very non-normal M; then the determinant
+    takes over.
+    """
     change = math.inf
-    for passes in count():
+    for passes in range(_SIGN_PASSES + bits):
         inverse = arithmetic.inv(M)
-        imbalance = (approx_size(inverse) - approx_size(M)) / 2
-        if not math.isfinite(imbalance) or passes > _SIGN_SCALING_PASSES + bits:
+        if passes < _NORM_SCALING_PASSES:
+            imbalance = (approx_size(inverse) - approx_size(M)) / 2 if change > -6 else 0
+        else:
+            imbalance = -_mean_log2_eigenvalue(M)
+        if not math.isfinite(imbalance):
             break
-        shift = round(imbalance) if change > -6 and passes < _SIGN_SCALING_PASSES else 0
+        shift = round(imbalance)
         following = times_power_of_two(M, shift - 1) + times_power_of_two(inverse, -shift - 1)
         previous, change = change, approx_size(following - M) - approx_size(following)
         M = following
-        at_rounding_level = previous < -bits / 4 and change >= previous
+        at_rounding_level = previous < -bits / 4 and change >= previous and not shift
         if change < -bits * 0.6 or at_rounding_level:
             return M
     raise PrecisionError("the sign iteration does not converge")

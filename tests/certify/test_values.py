@@ -1,0 +1,34 @@
+import math
+from fractions import Fraction
+
+import pytest
+
+from lqcert.certify.values import Value
+from lqcert.reference import Ball
+
+
+@pytest.mark.parametrize("bits", [3, 20, 400])
+@pytest.mark.parametrize(
+    "number", [Fraction(2, 3), Fraction(-2, 3), Fraction(1, 7 * 10**5000), Fraction(10**400, 3), 1]
+)
+def test_bounds_are_rounded_outward(number, bits):
+    ball = Ball.of(number, bits)
+    bounds = Value(ball).enclosure(30)
+    assert Fraction(bounds["lower"]) < ball.bounds[0] <= ball.bounds[1] < Fraction(bounds["upper"])
+    assert ("bracket" in bounds) == (bits < 100 and number != 1)
+
+
+def test_exact_and_infinite_values():
+    assert Value(Fraction(1, 2)).enclosure(5) == {"lower": "0.5", "upper": "0.5"}
+    assert Value([Fraction(1, 3), math.inf]).enclosure(1) == {
+        "lower": ["0.3333", "inf"],
+        "upper": ["0.3334", "inf"],
+    }
+
+
+def test_zero_has_its_digits_only_against_the_terms_that_cancel():
+    zero, one = Ball.of(Fraction(1, 3), 200) * 3 - 1, Ball.of(1, 200)
+    assert Value(zero, one).has_digits(30)
+    assert not Value(zero).has_digits(30) and not Value(zero, one * 1e-40).has_digits(30)
+    assert not Value(zero + 1e-50, one).has_digits(30)
+    assert Value(zero, one, nonnegative=True).enclosure(30)["lower"] == "0"

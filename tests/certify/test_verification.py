@@ -1,0 +1,133 @@
+import copy
+import json
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fuzz_certificates import fuzz
+
+from lqcert import examples
+from lqcert.certify import InputError, certify, verify
+from lqcert.cli.main import run
+
+
+@pytest.fixture(scope="module")
+def honest():
+    return json.loads(certify(examples.path("example_3_2")).to_json())
+
+
+def changed(data, path, value):
+    data = copy.deepcopy(data)
+    *parents, last = path
+    table = data
+    for key in parents:
+        table = table[key]
+    table[last] = value
+    return data
+
+
+def test_a_true_certificate_verifies_refutations_included(honest, tmp_path):
+    (tmp_path / "proof.json").write_text(json.dumps(honest))
+    assert run(["verify", str(tmp_path / "proof.json")]) == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "named"),
+    [
+        (("claims", "optimal", "verdict"), "proved", "optimal"),
+        (("claims", "informative", "verdict"), "proved", "informative"),
+        (("claims", "observable", "verdict"), "refuted", "observable"),
+        (("claims", "observable", "rank"), 1, "observable"),
+        (("claims", "stationary", "exact"), False, "stationary"),
+        (("claims", "stationary", "invented"), True, "stationary"),
+        (("claims", "optimal", "values", "output_gap", "upper", 1), "0.4", "optimal"),
+        (("claims", "invented"), {"verdict": "proved"}, "invented"),
+        (("omitted", "optimal"), "Does not apply.", "optimal is omitted"),
+        (("values", "gap", "upper"), "0.4" + "9" * 200, "values.gap"),
+        (("values", "loss", "lower"), "2.5" + "0" * 60 + "1", "values.loss"),
+        (("values", "loss"), {"lower": "3", "upper": "2"}, "values.loss"),
+        (("values", "regularizer"), {"lower": "0", "upper": "1e9999"}, "values.regularizer"),
+        (("values", "loss"), {"lower": [], "upper": []}, "values.loss"),
+        (("matrices", "P", "lower", 0, 1), "1e-60", "matrices.P"),
+        (("inputs", "W1", 0, 0), 3.0000000000000004, "values.optimal_loss"),
+        (("inputs", "A_K", 0, 0), 2.0, "filter_stable"),
+        (("inputs", "A", 0, 0), 1.0, "stationary"),
+        (("settings", "tolerance"), "0.6", "optimal"),
+        (("settings", "lam"), "1", "stationary"),
+        (("outcome",), "proved", "outcome"),
+        (("required",), ["stationary"], "outcome"),
+        (("subject",), "gain", "outcome"),
+    ],
+)
+def test_a_false_statement_fails_and_is_named(honest, path, value, named):
+    result = verify(changed(honest, path, value))
+    assert result.exit_status == 1 and named in result.faults
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("values", "gap"), {"lower": "-inf", "upper": "7"}),
+        (("values", "gap"), {"lower": "0.4" + "9" * 200, "upper": "0.5" + "0" * 200 + "1"}),
+        (("claims", "observable", "verdict"), "undecided"),
+        (("settings", "tolerance"), "0.4"),
+    ],
+)
+def test_a_change_that_leaves_it_true_still_verifies(honest, path, value):
+    assert verify(changed(honest, path, value))
+
+
+def test_a_true_bound_that_cannot_be_proved_is_not_confirmed():
+    data = certify(A=-1, C=1, W1=3, W2=1, L=2).data
+    data["values"]["gap"] = {"lower": "0", "upper": "0.1" + "6" * 3500 + "7"}
+    data["values"]["loss"] = {"lower": "1", "upper": "1.2"}
+    assert verify(data)
+    data = certify(A="-1/3", C=1, W1="5/3", W2=1).data
+    data["values"]["optimal_loss"] = {"lower": "1", "upper": "1"}
+    assert verify(data).data["statements"]["values.optimal_loss"]["status"] == "unconfirmed"
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("format",), 2),
+        (("values", "gap", "lower"), 0.5),
+        (("inputs", "A"), "x"),
+        (("required",), ["absent"]),
+    ],
+)
+def test_a_malformed_certificate_is_bad_input(honest, path, value):
+    with pytest.raises(InputError):
+        verify(changed(honest, path, value))
+
+
+def test_damaged_certificates_give_only_clear_errors():
+    outcomes = fuzz(300, seed=0)
+    assert outcomes["refused"] and outcomes["failed"] and outcomes["verified"]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("stored").glob("*.json")), ids=lambda p: p.stem
+)
+def test_stored_certificates_of_released_formats_verify(path):
+    assert verify(path)
+
+
+def test_certify_and_verify_import_no_optimiser_or_algebra_system():
+    script = (
+        "import sys; from lqcert import examples; from lqcert.certify import certify, verify;"
+        "assert verify(certify(examples.path('dc_motor'), examples.path('dc_motor_filter')));"
+        "print(*sorted({'sympy', 'cvxpy', 'hypothesis', 'matplotlib', 'scipy.optimize'} & set(sys.modules)))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+    )
+
+
+def test_inputs_are_stored_exactly():
+    A = np.array([[Fraction(-1, 3), 0.1], [0, -1e-320]], dtype=object)
+    stored = json.loads(certify(A=A, C=[1, 1], W1="I", W2=1, L=[1, 1]).to_json())["inputs"]["A"]
+    assert [[Fraction(entry) for entry in row] for row in stored] == A.tolist()

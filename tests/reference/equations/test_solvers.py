@@ -1,0 +1,197 @@
+import json
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.linalg
+from instances import (
+    FAMILIES,
+    covariance,
+    encloses,
+    exact_solve,
+    fractions,
+    kronecker_lyapunov,
+    stable_matrix,
+)
+
+from lqcert import reference
+from lqcert.formats.errors import InputError
+from lqcert.reference import (
+    EXACT,
+    Balls,
+    Multiprecision,
+    NoSolutionError,
+    PrecisionError,
+    discrete_lyapunov,
+    discrete_riccati,
+    lyapunov,
+    riccati,
+)
+from lqcert.reference.equations import kalman_covariance, riccati_proof
+from lqcert.reference.equations.riccati_equation import RiccatiEquation
+
+BOTH_TIMES = pytest.mark.parametrize("discrete", [False, True])
+
+
+def equation_with_known_solution(rng, n, m, family, discrete):
+    """Choose P* and a stable closed loop, and work back to A and W1 exactly."""
+    P, W2, C = map(fractions, (covariance(rng, n), covariance(rng, m), rng.normal(size=(m, n))))
+    F = fractions(stable_matrix(rng, n, family, discrete))
+    S = C.T @ exact_solve(W2, C)
+    if discrete:
+        A = F @ (np.eye(n, dtype=int) + P @ S)
+        return (A, C, P - F @ P @ A.T, W2), P
+    A = F + P @ S
+    return (A, C, P @ S @ P - A @ P - P @ A.T, W2), P
+
+
+@BOTH_TIMES
+@pytest.mark.parametrize("family", FAMILIES)
+def test_lyapunov_is_right_to_the_last_digit_in_float64_and_mpmath(family, discrete):
+    rng = np.random.default_rng(0)
+    A, W = stable_matrix(rng, 5, family, discrete), covariance(rng, 5)
+    exact, solve = kronecker_lyapunov(A, W, discrete), discrete_lyapunov if discrete else lyapunov
+    size = np.abs(exact).max()
+    assert np.abs(fractions(solve(A, W)) - exact).max() <= size / 2**51
+    arithmetic = Multiprecision.for_digits(60)
+    assert (
+        np.abs(np.array(arithmetic.midpoints(solve(A, W, arithmetic)).tolist()) - exact).max()
+        <= size / 10**59
+    )
+    assert solve(A, W, EXACT).tolist() == exact.tolist()
+
+
+@BOTH_TIMES
+@pytest.mark.parametrize("A", [[[3, 1], [0, -0.5]], [[2, 1, 0], [0, 2, 0], [1, 0, -0.25]], [[4, -3], [3, 4]]])
+def test_lyapunov_needs_neither_stability_nor_symmetry(A, discrete):
+    W = np.random.default_rng(1).normal(size=(len(A), len(A)))
+    X = (discrete_lyapunov if discrete else lyapunov)(A, W, Balls(100))
+    assert encloses(X, kronecker_lyapunov(A, W, discrete)) and X[0, 0].accurate_bits > 90
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_extreme_scales(scale):
+    A = np.array([[-1.0, 1], [0, -2]])
+    assert lyapunov(A * scale, np.eye(2) * scale) == pytest.approx(lyapunov(A, np.eye(2)), rel=1e-15)
+    P = riccati(A, np.eye(2), np.eye(2) * scale, np.eye(2) * scale)
+    assert P / scale == pytest.approx(riccati(A, np.eye(2), np.eye(2), np.eye(2)), rel=1e-15)
+
+
+def test_a_solution_beyond_float64_is_refused_there_only():
+    with pytest.raises(OverflowError):
+        lyapunov([[-1e-300]], [[1e300]])
+    assert Fraction(1e300) / Fraction(1e-300) / 2 in lyapunov([[-1e-300]], [[1e300]], Balls(60))[0, 0]
+
+
+@BOTH_TIMES
+@pytest.mark.parametrize("family", ["benign", "lightly_damped", "jordan", "badly_scaled", "integer"])
+def test_riccati_holds_the_exact_solution_at_any_precision(family, discrete):
+    rng = np.random.default_rng(2)
+    for n, m in ((1, 1), (2, 3), (4, 1)):
+        data, P = equation_with_known_solution(rng, n, m, family, discrete)
+        for bits in (6, 16, 40, 100):
+            with suppress(PrecisionError):
+                equation = RiccatiEquation(None, *data, discrete).within(Balls(bits))
+                assert encloses(riccati_proof.enclose_solution(equation), P)
+        enclosure = kalman_covariance(*data, Balls(100), discrete=discrete)
+        assert encloses(enclosure, P) and enclosure[0, 0].accurate_bits > 90
+
+
+@BOTH_TIMES
+def test_wrong_riccati_guesses_never_give_a_wrong_enclosure(monkeypatch, discrete):
+    rng, balls, outcomes = np.random.default_rng(3), Balls(80), set()
+    for _ in range(300):
+        data, P = equation_with_known_solution(rng, int(rng.integers(1, 3)), 1, "benign", discrete)
+        guess = P.astype(float) + rng.normal(size=P.shape) * 10.0 ** rng.uniform(-4, 1)
+        monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [guess])
+        try:
+            assert encloses(
+                riccati_proof.enclose_solution(RiccatiEquation(None, *data, discrete).within(balls)), P
+            )
+            outcomes.add("enclosed")
+        except PrecisionError:
+            outcomes.add("undecided")
+    assert outcomes == {"enclosed", "undecided"}
+
+
+def test_riccati_conventions_match_scipy():
+    rng = np.random.default_rng(4)
+    A, B, Q, R = rng.normal(size=(6, 6)), rng.normal(size=(6, 2)), covariance(rng, 6), covariance(rng, 2)
+    assert riccati(A, B.T, Q, R) == pytest.approx(scipy.linalg.solve_continuous_are(A.T, B, Q, R), rel=1e-8)
+    assert discrete_riccati(A, B, Q, R) == pytest.approx(
+        scipy.linalg.solve_discrete_are(A, B, Q, R), rel=1e-8
+    )
+
+
+def test_an_unstable_mode_without_noise_gets_the_stabilising_root():
+    assert riccati([[1]], [[1]], [[0]], [[1]], EXACT).tolist() == [[2]]
+    assert discrete_riccati([[2]], [[1]], [[0]], [[1]], EXACT).tolist() == [[3]]
+
+
+def test_discrete_riccati_takes_a_singular_input_weight():
+    assert discrete_riccati([[2, 1], [0, 3]], np.eye(2), np.eye(2), np.zeros((2, 2))) == pytest.approx(
+        np.eye(2)
+    )
+
+
+def test_an_irrational_solution_is_not_passed_off_as_exact():
+    with pytest.raises(PrecisionError):
+        riccati([[-1]], [[1]], [[1]], [[1]], EXACT)
+
+
+@pytest.mark.parametrize(
+    ("solve", "arguments", "cause"),
+    [
+        (lyapunov, ([[1, 5], [0, -1]], np.eye(2)), "sum to 0"),
+        (discrete_lyapunov, ([[2, 5], [0, 0.5]], np.eye(2)), "multiply to 1"),
+        (riccati, (np.diag([1, -1]), [[0, 1]], np.eye(2), [[1]]), "not detectable"),
+        (riccati, ([[0, 1], [-1, 0]], [[1, 0]], np.zeros((2, 2)), [[1]]), "gets no noise"),
+        (riccati, ([[-1]], [[1]], [[-2]], [[1]]), "imaginary axis"),
+        (riccati, ([[-1]], [[1]], [[-1]], [[1]]), "imaginary axis"),
+        (discrete_riccati, (np.diag([2, 0]), [[0], [1]], np.eye(2), [[1]]), "not stabilisable"),
+        (discrete_riccati, ([[-1]], [[1]], [[0]], [[1]]), "has no cost"),
+        (discrete_riccati, ([[0.5]], [[1]], [[-1]], [[1]]), "unit circle"),
+    ],
+)
+def test_refusals_name_their_cause(solve, arguments, cause):
+    with pytest.raises(NoSolutionError, match=cause):
+        solve(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "key"),
+    [
+        (([[1]], [[1, 2]], [[1]], [[1]]), "C"),
+        (([[1]], [[1]], [[1]], [[0]]), "W2"),
+        (([[1]], [[1]], np.eye(2), [[1]]), "W1"),
+    ],
+)
+def test_bad_input_names_its_key(arguments, key):
+    with pytest.raises(InputError, match=f"^{key}: "):
+        riccati(*arguments)
+
+
+def test_reported_hard_cases(shared_data):
+    paths = sorted((shared_data / "cases").glob("*.json"))
+    assert paths
+    for path in paths:
+        case = json.loads(path.read_text())
+        solve, expected, _ = (
+            getattr(reference, case.pop("operation")),
+            case.pop("expected"),
+            case.pop("source"),
+        )
+        if isinstance(expected, list):
+            X = np.array(solve(**case, arithmetic=Balls(150)).tolist())
+            assert all(
+                abs(x - Fraction(e)).is_below(1e-30) for x, e in zip(X.flat, np.ravel(expected), strict=True)
+            )
+        elif expected.startswith("refusal"):
+            with pytest.raises(NoSolutionError, match=r"singular|no noise"):
+                solve(**case)
+        elif expected.startswith("about"):
+            assert solve(**case) == pytest.approx(5e292 * np.eye(2))
+        else:
+            A, C, W1, W2 = (np.array(case[key]) for key in ("A", "C", "W1", "W2"))
+            assert solve(**case) == pytest.approx(scipy.linalg.solve_continuous_are(A.T, C.T, W1, W2))
