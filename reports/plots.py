@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
 from lqcert.formats.exhibits import Plot, Series
@@ -98,7 +98,11 @@ def _label_log_axis(axis: Axis) -> None:
     """matplotlib's own labels are mathtext, which is off so that users' text stays text."""
     low, high = axis.get_view_interval()
     axis.set_major_formatter(FuncFormatter(_power))
-    axis.set_minor_formatter(LogFormatter() if high < 20 * low else NullFormatter())
+    if high < 30 * low:
+        axis.set_minor_locator(LogLocator(subs=(2, 3, 5)))
+        axis.set_minor_formatter(FuncFormatter(_power))
+    else:
+        axis.set_minor_formatter(NullFormatter())
 
 
 def _label(axes: Axes, plot: Plot) -> None:

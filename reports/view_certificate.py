@@ -4,7 +4,7 @@ from math import prod
 
 from lqcert.formats.certificate import Certificate, Claim, Enclosure, Verification
 from lqcert.reports import blocks
-from lqcert.reports.document import Body, Content, Item, Paragraph, Section, Tone
+from lqcert.reports.document import Body, Bullets, Content, Item, Paragraph, Section, Tone
 
 _REQUIRED_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open"}
 _OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
@@ -13,7 +13,7 @@ _GLANCE_ENTRIES = 16
 _GLANCE_COLUMNS = 4
 _MEANINGS = {
     "optimal_loss": "the least loss that any policy can have",
-    "gap": "the loss less optimal_loss",
+    "gap": "loss − optimal_loss",
     "regularizer": "R_info = tr(Z⁻¹), which is finite exactly when the filter is informative",
     "alpha": "the constant of the weak-PL inequality",
     "extrapolation_error": "the controller's error on initial states orthogonal to those given",
@@ -78,7 +78,7 @@ def certificate(record: Certificate) -> Body:
         Section("Values", _at_a_glance(numbers, data["settings"]["digits"]), only="terminal"),
         Section(
             "Values",
-            blocks.enclosures(numbers) + [Paragraph(" ".join(meanings))] * bool(meanings),
+            blocks.enclosures(numbers) + [Bullets(meanings)] * bool(meanings),
             only="pages",
         ),
     ]

@@ -10,9 +10,8 @@ _TONES: dict[str, Tone] = {"proved": "good", "observed": "seen", "not_reproduced
 def _finding(finding: Finding) -> Item:
     status = finding["status"]
     obtained = [Paragraph(finding["obtained"], "Obtained")]
-    alert, evidence = (obtained, []) if status == "not_reproduced" else ([], obtained)
     return Item(
-        finding["name"], status.replace("_", " "), _TONES[status], finding["published"], "", alert, evidence
+        finding["name"], status.replace("_", " "), _TONES[status], finding["published"], alert=obtained
     )
 
 
@@ -35,6 +34,6 @@ def reproduction(record: Reproduction) -> Body:
         "Proved: established by symbolic, exact or ball arithmetic, and only as far as the finding says.",
         "Observed: seen in this run, with these settings and this seed. That is evidence, and never proof.",
         "Not reproduced: this run gave something else. That is a disproof only where the finding says so.",
-        "A study's plots and tables are illustrations, and prove nothing.",
+        "A study's plots and tables illustrate its findings, and add nothing to what is proved.",
     ]
     return Body(sections, scope, success="seen")

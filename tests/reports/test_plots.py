@@ -46,3 +46,9 @@ def test_points_that_an_axis_cannot_show_are_counted(style, y, log, hidden):
     drawing = draw(plot(series=[series], y_log=log))
     assert drawing.hidden == hidden
     assert [key.label for key in drawing.legend] == ["_a"]
+
+
+@pytest.mark.parametrize(("y", "labels"), [([0.15, 0.6], {"0.2", "0.5"}), ([1.1e-9, 1.9e-9], {"1.4×10⁻⁹"})])
+def test_a_log_axis_within_one_decade_has_labels(y, labels):
+    series = {"label": "a", "style": "line", "x": [0, 1], "y": y}
+    assert labels <= set(texts(draw(plot(series=[series]))))

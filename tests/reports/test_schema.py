@@ -55,7 +55,7 @@ def test_a_bound_must_be_a_decimal_string(bound):
     [
         ["certify {examples}/example_3_2.json", "verify result0.json"],
         ["certify {examples}/tracker.toml {examples}/tracker_gain.json --decimals 3"],
-        ["certify {examples}/shift_system.toml"],
+        ["solve {examples}/shift_system.toml --output K.json", "certify {examples}/shift_system.toml K.json"],
     ],
     ids=lambda lines: lines[0].replace("{examples}/", ""),
 )
