@@ -45,6 +45,6 @@ class Reproduction(Record[ReproductionData]):
         if not tally:
             return "No study could run."
         return (
-            f"Of {tally.total()} published statements, {tally['proved']} are proved, "
+            f"Published statements: {tally['proved']} proved, "
             f"{tally['observed']} observed and {tally['not_reproduced']} not reproduced."
         )

@@ -15,6 +15,12 @@ def observation(name: str, published: str, obtained: str, *, agrees: bool | np.b
     return Finding(name=name, published=published, obtained=obtained, status=status)
 
 
+def proof(name: str, published: str, obtained: str, *, holds: bool) -> Finding:
+    """`holds` must be the verdict of a certificate, or of exact arithmetic, from this very run."""
+    status: Literal["proved", "not_reproduced"] = "proved" if holds else "not_reproduced"
+    return Finding(name=name, published=published, obtained=obtained, status=status)
+
+
 def points(values: ArrayLike) -> list[float | None]:
     """Numbers as a plot holds them: to six digits, with gaps where they are not finite."""
     return [float(f"{value:.6g}") if np.isfinite(value) else None for value in np.asarray(values, float)]

@@ -50,7 +50,8 @@ def study(run: Run) -> Results:
         settings={
             "systems": f"D = {D}, R = 0; {SYSTEMS} draws wherever a matrix is random",
             "random matrices": "A, B and M have N(0, 1/D) entries, and Q = M Mᵀ",
-            "training": f"{STEPS[run.full]:,} steps of {STEP:g} from K = 0, on the first 1 to {D - 1} unit vectors",
+            "training": f"{STEPS[run.full]:,} steps of {STEP:g} from K = 0",
+            "seen states": f"the first 1 to {D - 1} unit vectors",
         },
         findings=_findings(outcomes),
         exhibits=[*_plots(outcomes), _table(outcomes)],
@@ -102,8 +103,9 @@ def _findings(outcomes: Outcomes) -> list[Finding]:
         medians = _medians(outcomes, family, random_weights)
         below = sum(median < 1 - ROUNDING for median in medians)
         obtained = (
-            f"The {'median ' * (family == 'random')}ratio 𝓔(K_pg) / 𝓔(K_no-ext) is between {min(medians):.3g} "
-            f"and {max(medians):.3g}, and below 1 for {below} of {len(medians)} pairs of horizon and seen states."
+            f"The {'median ' * (family == 'random')}ratio 𝓔(K_pg) / 𝓔(K_no-ext) is between "
+            f"{min(medians):.3g} and {max(medians):.3g}, and below 1 for {below} of {len(medians)} "
+            "combinations of horizon and seen states."
         )
         return observation(name, published, obtained, agrees=below == len(medians))
 

@@ -94,6 +94,12 @@ def _finding(runs: Runs) -> Finding:
             f"The median measure is {median:.3g}, from {min(measures):.3g} to {max(measures):.3g} over "
             f"{len(measures)} seeds, with {scale}. Under {HALFWAY} counts as extrapolation."
         )
+        if max(measures) >= HALFWAY:
+            worst = runs["policy"][np.argmax(measures)]
+            obtained += (
+                f" The worst seed costs {worst['seen']['cost']:.4g} on the seen states, against "
+                f"{_best(runs['policy'])['seen']['cost']:.4g} for the best."
+            )
         if min(measures) < 0:
             obtained += (
                 " A negative measure means that training on the unseen states fell short of their optimum."

@@ -1,0 +1,192 @@
+"""Plain descent, descent with reconditioning, and IR-PG, on the authors' random plants."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_continuous_are
+
+from lqcert.certify import certify
+from lqcert.formats.certificate import Certificate
+from lqcert.formats.exhibits import Exhibit, Plot, Table
+from lqcert.formats.reproduction import Finding, Results
+from lqcert.reference import Filter, Plant, PlantModel, Realization
+from lqcert.reference.estimation import PlantMatrices
+from lqcert.reference.search.irpg import METHODS, irpg
+from lqcert.studies.findings import band, curve, observation, proof
+from lqcert.studies.intervals import Interval, enclosed
+from lqcert.studies.oe_samples import sample
+from lqcert.studies.trials import Result, Run
+
+TRIALS = 60
+STEPS = {False: 10_000, True: 100_000}  # by whether the size is full
+LABELS = {"plain": "plain descent", "reconditioned": "reconditioning alone", "authors": "IR-PG"}
+ROUNDING = 1e-14  # a relative gap that float64 cannot tell from zero: some fifty units in the last place
+_PLOT_FLOOR = 1e-16
+_BAND = (10, 90)
+
+
+class Outcome(NamedTuple):
+    """One method on all plants: its record in float64, and the certificates of its final filters."""
+
+    record: Result
+    certificates: list[Certificate]
+
+    @property
+    def gaps(self) -> list[Interval]:
+        return [_relative_gap(certificate) for certificate in self.certificates]
+
+    def gap_percentile(self, percent: int) -> Interval:
+        """Percentiles rise with each sample, so those of the bounds enclose that of the gaps."""
+        rank = round(percent / 100 * (len(self.certificates) - 1))
+        return Interval(*(sorted(bounds)[rank] for bounds in zip(*self.gaps, strict=True)))
+
+    def count(self, claim: str) -> int:
+        return sum(certificate.verdict(claim) == "proved" for certificate in self.certificates)
+
+
+def study(run: Run) -> Results:
+    shared = {"seed": run.seed, "count": TRIALS, "steps": STEPS[run.full]}
+    records = run.trials(_trial, [{"method": method, **shared} for method in LABELS])
+    plants = [sample(run.seed, index)[0] for index in range(TRIALS)]
+    outcomes = {
+        method: Outcome(
+            record, [certify(plant, Filter(*K)) for plant, K in zip(plants, record["filters"], strict=True)]
+        )
+        for method, record in zip(LABELS, records, strict=True)
+    }
+    return Results(
+        settings={
+            "plants": f"{TRIALS}, with two states and one measurement; each method has the same starts",
+            "search": f"Armijo's, for up to {STEPS[run.full]:,} steps",
+            "IR-PG": f"λ = {METHODS['authors'].lam:g}, and 0 after three failed searches",
+            "relative gap": "(loss − optimal loss) / optimal loss",
+        },
+        findings=[*_comparisons(outcomes), _sign_of_gaps(plants, outcomes["authors"])],
+        exhibits=[_table(outcomes), *_plots(outcomes)],
+    )
+
+
+def _stacked(parts: Sequence[Any]) -> list[Any]:
+    return [np.array([getattr(part, key) for part in parts], float) for key in parts[0].MATRICES]
+
+
+def _trial(method: str, seed: int, count: int, steps: int) -> Result:
+    """All plants run as one batch, which costs little more than one of them."""
+    plants, starts = zip(*(sample(seed, index) for index in range(count)), strict=True)
+    model = PlantModel(PlantMatrices(*_stacked(plants)))
+    run = irpg(model, Realization(*_stacked(starts)), METHODS[method].with_search(max_steps=steps), dense=8)
+    return {
+        "filters": [[M.tolist() for M in K] for K in zip(*run.filter, strict=True)],
+        "steps": run.steps.tolist(),
+        "recorded": run.recorded.tolist(),
+        "losses": run.history["loss"][-1].tolist(),
+        "gaps": (run.history["loss"] / model.optimal_loss - 1).T.tolist(),
+        "informativity": (run.history["informativity"] * np.linalg.inv(model.Z).trace(0, 1, 2)).T.tolist(),
+    }
+
+
+def _relative_gap(certificate: Certificate) -> Interval:
+    if not {"gap", "optimal_loss"} <= certificate.values.keys():
+        return Interval(Fraction(0), math.inf)
+    gap, least = enclosed(certificate.values["gap"]), enclosed(certificate.values["optimal_loss"])
+    return Interval(gap.lower / least.upper, gap.upper / least.lower)
+
+
+def _comparisons(outcomes: dict[str, Outcome]) -> list[Finding]:
+    plain, reconditioned, regularized = (outcomes[method].gap_percentile(50) for method in LABELS)
+    close = sum(gap.upper < 1e-7 for gap in outcomes["plain"].gaps)
+    return [
+        observation(
+            "Plain descent",
+            "Plain descent ends at a median relative gap above 1e-4, with one trial below 1e-7.",
+            f"The median is in {plain}, which decides this finding. Trials below 1e-7: {close} of {TRIALS}.",
+            agrees=plain.lower > 1e-4,
+        ),
+        observation(
+            "Reconditioning",
+            "Reconditioning alone helps little.",
+            f"The median is in {reconditioned}. A gain of under 100 times on plain descent counts as little.",
+            agrees=100 * reconditioned.lower > plain.upper,
+        ),
+        observation(
+            "IR-PG",
+            "The median gap of IR-PG is zero, to rounding.",
+            f"The median is in {regularized}; under {ROUNDING:g} counts as rounding. Of the {TRIALS} final "
+            f"filters, {outcomes['authors'].count('optimal')} are proved optimal to a relative 1e-8; "
+            f"the greatest gap is in {outcomes['authors'].gap_percentile(100)}.",
+            agrees=regularized.upper < ROUNDING,
+        ),
+    ]
+
+
+def _sign_of_gaps(plants: list[Plant], outcome: Outcome) -> Finding:
+    unverified = [np.trace(solve_continuous_are(p.A.T, p.C.T, p.W1, p.W2)) for p in plants]
+    negative = np.less(outcome.record["losses"], unverified).sum()
+    positive = sum(gap.lower > 0 for gap in outcome.gaps)
+    return proof(
+        "Sign of the gaps",
+        "No final filter beats the Kalman filter, though a third of IR-PG's published gaps are negative.",
+        f"In float64, against SciPy's Riccati solution, {negative} of {TRIALS} gaps come out negative. "
+        f"In ball arithmetic {positive} of {TRIALS} are strictly positive, and the least is in "
+        f"{outcome.gap_percentile(0)}.",
+        holds=positive == len(plants),
+    )
+
+
+def _table(outcomes: dict[str, Outcome]) -> Table:
+    columns = [
+        [
+            *(str(outcome.gap_percentile(percent)) for percent in (0, 25, 50, 75, 100)),
+            *(f"{outcome.count(claim)} of {TRIALS}" for claim in ("optimal", "informative")),
+            f"{np.median(outcome.record['steps']):,.0f}",
+        ]
+        for outcome in outcomes.values()
+    ]
+    names = ["least gap", "first quartile", "median", "third quartile", "greatest gap"]
+    names += ["proved optimal", "proved informative", "median steps"]
+    return Table(
+        type="table",
+        title="Final relative gaps",
+        caption="Each gap is enclosed by a certificate of the final filter, and rounded outward.",
+        columns=["", *LABELS.values()],
+        rows=[list(row) for row in zip(names, *columns, strict=True)],
+    )
+
+
+def _plots(outcomes: dict[str, Outcome]) -> list[Exhibit]:
+    def history(title: str, key: str, y_label: str, floor: float) -> Plot:
+        return Plot(
+            type="plot",
+            title=title,
+            caption=f"Medians, with the {_BAND[0]}th to {_BAND[1]}th percentiles, in float64. Values below "
+            f"{floor:g} are drawn there, and a run that has stopped keeps its last value.",
+            x_label="iterate (the start is 1)",
+            y_label=y_label,
+            x_log=True,
+            y_log=True,
+            series=[
+                band(LABELS[method], np.add(record["recorded"], 1), np.fmax(record[key], floor), _BAND)
+                for method, (record, _) in outcomes.items()
+            ],
+        )
+
+    final = Plot(
+        type="plot",
+        title="Verified final gaps",
+        caption="The upper bound on each trial's gap, from the least to the greatest.",
+        x_label="rank of the trial",
+        y_label="relative gap",
+        y_log=True,
+        series=[
+            curve(LABELS[method], range(1, TRIALS + 1), sorted(gap.upper for gap in outcome.gaps), "points")
+            for method, outcome in outcomes.items()
+        ],
+    )
+    return [
+        history("Convergence", "gaps", "relative gap", _PLOT_FLOOR),
+        history("Informativity", "informativity", "tr(Z*⁻¹) / tr(Z⁻¹)", _PLOT_FLOOR),
+        final,
+    ]
