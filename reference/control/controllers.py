@@ -1,11 +1,17 @@
 """The formulas for one controller, or one batch of them."""
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
-from lqcert.reference.arithmetic import Matrix, Scalar
+import numpy as np
+
+from lqcert.reference.arithmetic import Ball, Matrix, Scalar
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.sweeps import PowerSum, Steady
+
+# Keeps the scale of an input with no effect, or of a state that is never visited, finite.
+_NEGLIGIBLE = 2.0**-128
 
 
 class ControllerEvaluation:
@@ -20,8 +26,8 @@ class ControllerEvaluation:
         self.model = model
         self.arithmetic = model.arithmetic
         self.K = model.gain(K)
-        self._steering, self._effort = model.B @ self.K, model.R @ self.K
-        self.F = model.A + self._steering
+        self._effort = model.R @ self.K
+        self.F = self.arithmetic.exactly(lambda A, B, K: A + B @ K, model.A, model.B, self.K)
         self.Q_K = model.Q + self.K.mT @ self._effort
         self.sweep = model.sweep(model, self.F, self.Q_K)
 
@@ -46,14 +52,33 @@ class ControllerEvaluation:
         effort = self._effort @ sweep.Sigma
         if model.horizon == 0:
             return [effort]
-        if isinstance(sweep, Steady):
-            P, Sigma = sweep.P, sweep.Sigma
-        else:
-            P, Sigma = PowerSum(self.F.mT, self.Q_K, int(model.horizon)).total, model.Sigma0
-        reach = model.B.mT @ P
-        drift, steering = reach @ (model.A @ Sigma), reach @ (self._steering @ Sigma)
+        Sigma = sweep.Sigma if isinstance(sweep, Steady) else model.Sigma0
+        drift, steering = self._reach @ (model.A @ Sigma), self._curvature @ (self.K @ Sigma)
         later = [] if isinstance(sweep, Steady) else [model.B.mT @ sweep.pull - drift - steering]
         return [effort, drift, steering, *later]
+
+    @cached_property
+    def units(self) -> tuple[Matrix, Matrix]:
+        """Diagonal matrices that scale R + Bᵀ P₁ B and Σ to unit diagonals, for one controller.
+
+        Between the two, a gradient no longer depends on the units of the inputs or of the states.
+        """
+        return self._unit_scaling(self.model.R + self._curvature), self._unit_scaling(self.sweep.Sigma)
+
+    def _unit_scaling(self, M: Matrix) -> Matrix:
+        arithmetic = self.arithmetic
+        sizes = [abs(M[i, i]) for i in range(M.shape[0])]
+        floor = sum(sizes) * _NEGLIGIBLE
+        if floor.is_zero() if isinstance(floor, Ball) else floor == 0:
+            return arithmetic.eye(len(sizes))
+        return arithmetic.matrix(np.diag([1 / arithmetic.sqrt(size + floor) for size in sizes]))
+
+    @cached_property
+    def imbalance(self) -> tuple[Scalar, Scalar]:
+        """The norm of half the gradient, and the summed norms of its terms, both free of units."""
+        (inputs, states), norm = self.units, self.arithmetic.norm
+        terms = [inputs @ term @ states for term in self.gradient_terms]
+        return norm(reduce(add, terms)), sum(map(norm, terms))
 
     @cached_property
     def extrapolation_error(self) -> Scalar:
@@ -61,11 +86,25 @@ class ControllerEvaluation:
         return self.model.unseen_error(self.F)
 
     @cached_property
-    def cost_to_go(self) -> Matrix:
-        """P₀, so that the cost from any state x is xᵀ P₀ x."""
+    def _next_cost_to_go(self) -> Matrix:
+        """P₁."""
         if isinstance(self.sweep, Steady):
             return self.sweep.P
-        return PowerSum(self.F.mT, self.Q_K, int(self.model.horizon) + 1).total
+        horizon = int(self.model.horizon)
+        return PowerSum(self.F.mT, self.Q_K, horizon).total if horizon else self.F * 0
+
+    @cached_property
+    def _reach(self) -> Matrix:
+        return self.model.B.mT @ self._next_cost_to_go
+
+    @cached_property
+    def _curvature(self) -> Matrix:
+        return self._reach @ self.model.B
+
+    @cached_property
+    def cost_to_go(self) -> Matrix:
+        """P₀, so that the cost from any state x is xᵀ P₀ x."""
+        return self.Q_K + self.F.mT @ self._next_cost_to_go @ self.F
 
     @cached_property
     def cost_measure(self) -> Scalar:

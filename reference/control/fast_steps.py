@@ -43,7 +43,7 @@ def fast_steps(model: LQRModel, start: Floats, step: Any, steps: int) -> Floats:
     """K after this many steps. It stops early once every member has overflowed."""
     A, B, Q, R, n, m, H = model.A, model.B, model.Q, model.R, model.n, model.m, int(model.horizon)
     rate = -2 * np.expand_dims(step * model.share, (-2, -1))
-    program = _Program(np.broadcast_shapes(*(M.shape[:-2] for M in (A, B, Q, R, model.X0, start, rate))))
+    program = _Program(np.broadcast_shapes(model.batch, start.shape[:-2], rate.shape[:-2]))
     product, k = program.product, model.X0.shape[-1]
 
     def at(stack: Floats, h: int) -> Floats:

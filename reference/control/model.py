@@ -60,9 +60,27 @@ class LQRModel:
         )
         self.n, self.m = self.B.shape[-2:]
         count = problem.count if isinstance(problem, LQRMatrices) else None
-        self.share: Scalar = 1 / arithmetic.number(self.initial_states.shape[-2] if count is None else count)
+        self._count = self.initial_states.shape[-2] if count is None else count
+        self.share: Scalar = 1 / arithmetic.number(self._count)
         rolls = arithmetic is FLOAT64 and self.horizon <= LONGEST_ROLLOUT
         self.sweep = sweep or (Steady if self.horizon == math.inf else Rollout if rolls else Doubling)
+
+    @cached_property
+    def batch(self) -> tuple[int, ...]:
+        """The leading axes of a stack of problems."""
+        return np.broadcast_shapes(
+            *(M.shape[:-2] for M in (self.A, self.B, self.Q, self.R, self.initial_states))
+        )
+
+    def members(self, indices: Any) -> "LQRModel":
+        """These members of a stack with one leading axis. A single problem stands for all."""
+        if not self.batch:
+            return self
+        A, B, Q, R, states = (
+            M[indices] if M.ndim > 2 else M for M in (self.A, self.B, self.Q, self.R, self.initial_states)
+        )
+        count = np.broadcast_to(self._count, self.batch)[indices]
+        return LQRModel(LQRMatrices(A, B, Q, R, self.horizon, states, count), self.arithmetic, self.sweep)
 
     def gain(self, K: Any = None) -> Matrix:
         """A `Controller` or its matrix in this arithmetic; zero by default."""
@@ -123,12 +141,17 @@ class LQRModel:
         """𝓔(K_no-ext), which is the error of any controller that is zero on the unseen states."""
         return self.unseen_error(self.A)
 
+    def least_control(self, effect: Matrix) -> Matrix:
+        """B⁺ M, the U of least norm with B U = M. B must have full row rank."""
+        if self.arithmetic is FLOAT64:
+            basis, triangle = np.linalg.qr(self.B.mT)
+            return basis @ FLOAT64.solve(triangle.mT, effect)
+        return self.B.mT @ self.arithmetic.solve(self.B @ self.B.mT, effect)
+
     @cached_property
     def deadbeat_controller(self) -> Matrix:
-        """−B⁺ A, which sends every state to zero in one step. B must have full row rank."""
-        if self.arithmetic is FLOAT64:
-            return -np.linalg.pinv(self.B, rtol=0) @ self.A
-        return -self.B.mT @ self.arithmetic.solve(self.B @ self.B.mT, self.A)
+        """−B⁺ A, which sends every state to zero in one step."""
+        return -self.least_control(self.A)
 
     @cached_property
     def baseline_controller(self) -> Matrix:

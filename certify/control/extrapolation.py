@@ -1,0 +1,118 @@
+"""What a controller does on the states unseen in training, and what training can reach."""
+
+import math
+
+import numpy as np
+
+from lqcert.certify.control.optimality import optimal
+from lqcert.certify.control.shared import evaluation, model, require, setting, unseen_model, writable
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.settings import ELIMINATION_ORDER
+from lqcert.certify.values import Value, about
+from lqcert.certify.work import Work, per_case, per_precision
+from lqcert.reference.arithmetic import EXACT, Ball, Matrix
+from lqcert.reference.control.exploration import explorable_rows
+from lqcert.reference.control.subspaces import independent_rows, row_projector
+from lqcert.reference.errors import PrecisionError
+
+
+def error_value(work: Work, error: Ball, *matrices: Matrix) -> Value:
+    """A mean of ‖M x‖² over unit states, which counts as zero against the size of A and these matrices."""
+    sizes = (work.balls.inner(M, M) for M in (model(work).A, *matrices))
+    return Value(error, sum(sizes, work.balls.number(0)), nonnegative=True)
+
+
+def baseline_error(work: Work) -> Value:
+    return error_value(work, unseen_model(work).baseline_error)
+
+
+def baseline_controller(work: Work) -> Value:
+    require(setting(work).why_not_underdetermined)
+    return Value(model(work).baseline_controller, work.balls.norm(model(work).deadbeat_controller))
+
+
+def extrapolation_error(work: Work) -> Value:
+    unseen_model(work)
+    return error_value(work, evaluation(work).extrapolation_error, evaluation(work).F)
+
+
+def cost_measure(work: Work) -> Value:
+    require(setting(work).why_not_underdetermined)
+    at = evaluation(work)
+    if not at.sweep.finite:
+        return Value(math.inf)
+    return Value(writable(at.cost_measure), work.balls.trace(at.cost_to_go), nonnegative=True)
+
+
+@per_case
+def _baseline_is_perfect(work: Work) -> bool:
+    """A Π_U = 0, which is so when the rows of A lie in the span of the initial states."""
+    rows = np.vstack([work.system.initial_states, work.system.A])
+    return len(independent_rows(rows)) == setting(work).seen_dimension
+
+
+def extrapolates(work: Work) -> Finding:
+    """K is optimal, and 𝓔(K) ≤ (1 − T) 𝓔(K_no-ext)."""
+    require(setting(work).why_not_underdetermined)
+    if _baseline_is_perfect(work):
+        raise NotApplicable("A sends every unseen state to zero by itself, so there is nothing to learn.")
+    error, baseline = evaluation(work).extrapolation_error, model(work).baseline_error
+    limit = baseline * (1 - work.settings.tolerance)
+    if not (baseline.is_above(0) and (error.is_above(limit) or error.is_at_most(limit))):
+        raise PrecisionError("the error cannot be told from the baseline's, less the tolerance")
+    compared = f"Its error on unseen states is about {about(error / baseline)} times the baseline's"
+    if error.is_above(limit):
+        return refuted(f"{compared}.")
+    if optimal(work).verdict != "proved":
+        return refuted(f"{compared}, but it does not minimise the training cost.")
+    return proved(f"{compared}, and it minimises the training cost.")
+
+
+@per_case
+def explorable(work: Work) -> Matrix:
+    return explorable_rows(work.system, exact_order=ELIMINATION_ORDER * work.settings.effort)
+
+
+@per_precision
+def _unexplored_projector(work: Work) -> Matrix:
+    unseen_model(work)
+    balls, rows = work.balls, explorable(work)
+    if rows.shape[0] == work.system.n:
+        raise NotApplicable("No direction is proved to be beyond the reach of training.")
+    return balls.eye(work.system.n) - row_projector(balls, balls.matrix(rows))
+
+
+def exploration_floor(work: Work) -> Finding:
+    """Every iterate is zero on V⊥ ⊆ U, so 𝓔 ≥ ‖A Π_V⊥‖² / dim U, with equality if V = S."""
+    projector, dimension = _unexplored_projector(work), explorable(work).shape[0]
+    floor = model(work).unseen_error(model(work).A @ projector)
+    if dimension == setting(work).seen_dimension:
+        reason = "K never changes on an unseen state, so its error always equals the baseline's."
+    else:
+        reason = (
+            f"K never changes outside a subspace of dimension {dimension}, of {work.system.n}, so its error "
+            f"stays at or above about {about(floor)}."
+        )
+    return proved(
+        f"In gradient descent from K = 0, with any steps, {reason}",
+        facts={"explorable_dimension": dimension},
+        values={"error_floor": error_value(work, floor)},
+    )
+
+
+def agrees_with_baseline(work: Work) -> Finding:
+    """‖K Π_V⊥‖ ≤ T ‖K‖. Since V⊥ is unseen, K_no-ext is zero there."""
+    projector, rows, K = _unexplored_projector(work), explorable(work), EXACT.matrix(work.policy.K)
+    if len(independent_rows(EXACT.block([[rows], [K]]))) == rows.shape[0]:
+        return proved("Both are exactly zero there.", facts={"exact": True})
+    balls, tolerance = work.balls, work.settings.tolerance
+    share = balls.norm(evaluation(work).K @ projector) / balls.norm(evaluation(work).K)
+    evidence = {"facts": {"exact": False}, "values": {"unexplored_share": Value(share)}}
+    if share.is_at_most(tolerance):
+        return proved(f"Only about {about(share)} of K's norm lies there.", **evidence)
+    if share.is_above(tolerance):
+        return refuted(
+            f"About {about(share)} of K's norm lies there, which exact descent from zero never gives.",
+            **evidence,
+        )
+    raise PrecisionError("the part of K on unexplored states cannot be told from the tolerance")

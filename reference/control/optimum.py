@@ -1,0 +1,165 @@
+"""The least cost, or a lower bound on it: the least cost of a controller that may vary with time."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matrix, Scalar
+from lqcert.reference.arithmetic.algebraic import FieldArithmetic
+from lqcert.reference.control.controllers import ControllerEvaluation
+from lqcert.reference.control.model import LQRModel
+from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.subspaces import independent_rows
+from lqcert.reference.definite import definite_floor, is_positive_definite
+from lqcert.reference.equations import discrete_riccati
+from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.errors import NoSolutionError
+
+# Where the infinite horizon has no stabilising Riccati solution, this many steps of it give a bound.
+_STAND_IN_HORIZON = 1024
+# The exact recursion stops when n³ × bits, summed over its steps, reaches this.
+_EXACT_WORK = 10**8
+
+
+class Optimum(NamedTuple):
+    """No controller costs less than `cost`. `K` attains it; without a K, `why` says why none need do so."""
+
+    cost: Scalar
+    K: Matrix | None = None
+    why: str = ""
+
+
+class _Stretch(NamedTuple):
+    """Optimally controlled steps, which turn the cost-to-go P after them into W + Φᵀ P (I + G P)⁻¹ Φ."""
+
+    Phi: Matrix
+    G: Matrix
+    W: Matrix
+
+
+def optimum(model: LQRModel, setting: Setting | None = None) -> Optimum:
+    """In `Balls` and `EXACT` the bound is proved. `NoSolutionError` says why there is none.
+
+    Over an infinite horizon the bound is on the controllers that stabilise.
+    """
+    setting, arithmetic = setting or Setting(model.problem), model.arithmetic
+    if setting.deadbeat_is_optimal:
+        return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.deadbeat_controller)
+    horizon, why = model.horizon, "over a finite horizon, the best controller may vary with time"
+    if horizon == math.inf:
+        if not setting.stabilisable:
+            return Optimum(math.inf, why="no controller stabilises the system")
+        try:
+            return _steady_optimum(model, setting)
+        except NoSolutionError as error:
+            why = str(error)
+    if not setting.R_semidefinite:
+        raise NoSolutionError("R has a negative eigenvalue at rounding level, which rewards huge controls")
+    if horizon == 0:
+        return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.gain())
+    if horizon == math.inf and not setting.Q_semidefinite:
+        raise NoSolutionError(why)
+    P = _cost_to_go(model, setting, _STAND_IN_HORIZON if horizon == math.inf else int(horizon))
+    return Optimum(arithmetic.inner(P, model.Sigma0), why=why)
+
+
+def _steady_optimum(model: LQRModel, setting: Setting) -> Optimum:
+    """J(K) − tr(P Σ₀) = tr((K − K*)ᵀ (R + Bᵀ P B) (K − K*) Σ_K), and the solver proves R + Bᵀ P B ≻ 0."""
+    problem, arithmetic, inputs = setting.problem, model.arithmetic, setting.distinct_inputs
+    if not inputs:
+        return Optimum(ControllerEvaluation(model).cost, model.gain())
+    B, R = problem.B[:, inputs], problem.R[np.ix_(inputs, inputs)]
+    if not _is_regular(setting):
+        raise NoSolutionError("some control has no positive cost, so the Riccati equation is singular")
+    P = discrete_riccati(problem.A, B, problem.Q, R, arithmetic)
+    dual = RiccatiEquation(
+        arithmetic, model.A.mT, arithmetic.matrix(B.T), model.Q, arithmetic.matrix(R), True
+    )
+    return Optimum(arithmetic.inner(P, model.Sigma0), -arithmetic.eye(model.m)[:, inputs] @ dual.gain(P).mT)
+
+
+def _control_weight(exact: LQRModel, P: Matrix, inputs: list[int]) -> Matrix:
+    return (exact.R + exact.B.mT @ P @ exact.B)[inputs, inputs]
+
+
+def _is_regular(setting: Setting) -> bool:
+    """Whether R + Bᵀ P B turns definite along the recursion. If it ever does, it does within n steps."""
+    exact, inputs = LQRModel(setting.problem, EXACT), setting.distinct_inputs
+    if is_positive_definite(_control_weight(exact, exact.Q, inputs)):
+        return True
+    semidefinite = setting.Q_semidefinite and setting.R_semidefinite
+    return semidefinite and is_positive_definite(
+        _control_weight(exact, _singular_cost_to_go(exact, exact.n), inputs)
+    )
+
+
+def _cost_to_go(model: LQRModel, setting: Setting, horizon: int) -> Matrix:
+    """P₀ of the time-varying Riccati recursion from P_H = Q, by doubling.
+
+    Each step is charged for the state that it leads to, so its control weight is R + Bᵀ Q B, which is
+    usually definite even if R = 0.
+    """
+    arithmetic, inputs, exact = model.arithmetic, setting.distinct_inputs, LQRModel(model.problem, EXACT)
+    weight = _control_weight(exact, exact.Q, inputs)
+    if not (inputs and is_positive_definite(weight)):
+        if not setting.Q_semidefinite:
+            raise NoSolutionError("Q has a negative eigenvalue at rounding level that free controls exploit")
+        return arithmetic.matrix(_singular_cost_to_go(exact, horizon))
+    B, QA = model.B[:, inputs], model.Q @ model.A
+    G = B @ arithmetic.solve(arithmetic.matrix(weight), B.mT)
+    Phi = model.A - G @ QA
+    total = step = _Stretch(Phi, G, QA.mT @ Phi)
+    for bit in f"{horizon:b}"[1:]:
+        total = _joined(arithmetic, total, total, setting)
+        if bit == "1":
+            total = _joined(arithmetic, step, total, setting)
+    return model.Q + total.W
+
+
+def _joined(arithmetic: Arithmetic, early: _Stretch, late: _Stretch, setting: Setting) -> _Stretch:
+    if not (setting.Q_semidefinite or _still_convex(arithmetic, early.G, late.W)):
+        raise NoSolutionError("Q has a negative eigenvalue at rounding level that grows over the horizon")
+    inverse = arithmetic.inv(arithmetic.eye(early.G.shape[0]) + early.G @ late.W)
+    middle = inverse @ early.Phi
+    return _Stretch(
+        late.Phi @ middle,
+        late.G + late.Phi @ (inverse @ early.G) @ late.Phi.mT,
+        early.W + early.Phi.mT @ (late.W @ middle),
+    )
+
+
+def _still_convex(arithmetic: Arithmetic, G: Matrix, W: Matrix) -> bool:
+    """I + tr(G) W ≻ 0 keeps the cost strictly convex in the earlier controls, whose Gramian is G ⪰ 0."""
+    M = arithmetic.eye(G.shape[0]) + W * arithmetic.trace(G)
+    if isinstance(arithmetic, Balls):
+        return definite_floor(arithmetic, M) is not None
+    return is_positive_definite(M) if isinstance(arithmetic, FieldArithmetic) else _looks_definite(M)
+
+
+def _looks_definite(M: Matrix) -> bool:
+    return bool(np.isfinite(FLOAT64.whitener(FLOAT64.matrix(M))).all())
+
+
+def _singular_cost_to_go(exact: LQRModel, horizon: int) -> Matrix:
+    """With Q, R ⪰ 0 the cost-to-go only grows with the horizon, so stopping early leaves a bound."""
+    P, work = exact.Q, 0
+    for _, following in zip(range(horizon), _exact_recursion(exact), strict=False):
+        settled, P = EXACT.is_zero(following - P), following
+        work += exact.n**3 * max(entry.height_bits() for entry in P.raw.entries())
+        if settled or work > _EXACT_WORK:
+            break
+    return P
+
+
+def _exact_recursion(exact: LQRModel) -> Iterator[Matrix]:
+    """P ← Q + Aᵀ P A − Aᵀ P B (R + Bᵀ P B)⁺ Bᵀ P A, where a principal submatrix stands for the rest."""
+    P = exact.Q
+    while True:
+        weight, PA = exact.R + exact.B.mT @ P @ exact.B, P @ exact.A
+        P = exact.Q + exact.A.mT @ PA
+        if used := independent_rows(weight):
+            coupling = exact.B[:, used].mT @ PA
+            P = P - coupling.mT @ EXACT.solve(weight[used, used], coupling)
+        yield P
