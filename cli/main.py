@@ -15,6 +15,7 @@ COMMANDS = (
     "certify",
     "verify",
     "solve",
+    "rank",
     "check",
     "reproduce",
     "examples",

@@ -13,6 +13,7 @@ from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.control.exploration import explorable_rows
 from lqcert.reference.control.subspaces import independent_rows, row_projector
+from lqcert.reference.eigenvalues import largest_eigenvalue
 from lqcert.reference.errors import PrecisionError
 
 
@@ -34,6 +35,16 @@ def baseline_controller(work: Work) -> Value:
 def extrapolation_error(work: Work) -> Value:
     unseen_model(work)
     return error_value(work, evaluation(work).extrapolation_error, evaluation(work).F)
+
+
+def worst_unseen_error(work: Work) -> Value:
+    """‖F Π_U‖₂², the error of the worst unseen unit state."""
+    unseen = evaluation(work).F @ unseen_model(work).unseen_projector
+    if work.system.n > ELIMINATION_ORDER * work.settings.effort:
+        raise NotApplicable("At this order the report's float64 figure must do.")
+    total = work.balls.inner(unseen, unseen)
+    worst = largest_eigenvalue(work.balls, unseen.mT @ unseen) if total.is_above(0) else total.hull(0)
+    return error_value(work, worst, evaluation(work).F)
 
 
 def cost_measure(work: Work) -> Value:

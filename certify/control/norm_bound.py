@@ -50,7 +50,7 @@ def _approx_dual(problem: LQRModel, budget: float) -> float:
 
 
 def _bounds(work: Work, budget: Ball, nu: Ball) -> tuple[Ball, Ball]:
-    """‖M + B Y‖ ‖Λ‖ ≥ ⟨Λ, M⟩ − √ρ ‖Bᵀ Λ‖ for every feasible Y, and Y = −t Bᵀ Λ is one for a small enough t."""
+    """‖M + B Y‖ ‖Λ‖ ≥ ⟨Λ, M⟩ − √ρ ‖Bᵀ Λ‖ for each feasible Y, and Y = −t Bᵀ Λ is one for small t."""
     balls, problem = work.balls, model(work)
     M, B = problem.A @ problem.unseen_projector, problem.B
     if not problem.baseline_error.is_above(0):

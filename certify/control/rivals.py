@@ -6,7 +6,7 @@ import numpy as np
 
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.control import ControllerEvaluation, LQRModel
-from lqcert.reference.control.training import line_search_descent, quasi_newton
+from lqcert.reference.control.line_search import line_search_descent, quasi_newton
 from lqcert.reference.problems import Controller, LQRProblem
 
 _MULTIPLICATIONS = 10**10

@@ -46,6 +46,7 @@ CONTROLLER_VALUES = (
     ValueRule("gap", "optimal", optimality.gap),
     ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
     ValueRule("extrapolation_error", "extrapolates", extrapolation.extrapolation_error),
+    ValueRule("worst_unseen_error", "extrapolates", extrapolation.worst_unseen_error),
     ValueRule("cost_measure", "extrapolates", extrapolation.cost_measure),
 )
 

@@ -1,104 +1,28 @@
-"""Policy gradient with a line search, for one problem or a batch, and training to convergence."""
+"""Training to convergence, so that the controller can be certified."""
 
 import math
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
-from lqcert.reference.arithmetic import FLOAT64, Matrix, Multiprecision
+from lqcert.reference.arithmetic import Matrix, Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
+from lqcert.reference.control.exploration import approx_explorable_projector
+from lqcert.reference.control.line_search import CostLandscape, Training, line_search_descent, quasi_newton
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
 from lqcert.reference.control.setting import Setting
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 from lqcert.reference.search.descent import Progress, descend
-from lqcert.reference.search.history import Descent, Stop
-from lqcert.reference.search.landscape import Landscape, Layout, Members, Rows, Visit, dots
+from lqcert.reference.search.history import Stop
 from lqcert.reference.search.steps import Search
 
-# Demanding nine tenths of the promised decrease keeps steps short, and so the run near the gradient flow.
-_FOLLOW_FLOW = Search("growing", shrink=0.5, decrease=0.9, patience=1, max_steps=1000)
-_LARGEST_STACKED_ORDER = 16
 _CLOSE_GAP = 1e-11
 _CLOSE_BALANCE = 1e-6
-
-
-def quasi_newton(max_steps: int = 5000, decrement_tolerance: Any = 1e-15) -> Search:
-    return Search(
-        "quasi-newton", least_step=1e-30, max_steps=max_steps, decrement_tolerance=decrement_tolerance
-    )
-
-
-class CostLandscape(Landscape):
-    """J as a function of the entries of K. `unit_free` preconditions the search of one float64 problem."""
-
-    def __init__(self, model: LQRModel, *, unit_free: bool = False) -> None:
-        self.model = model
-        self.unit_free = unit_free
-        small = model.arithmetic is FLOAT64 and model.n <= _LARGEST_STACKED_ORDER and model.horizon < math.inf
-        self.stacked = (small and not unit_free) or bool(model.batch)
-        self.layout = Layout(model.arithmetic, [(model.m, model.n)], self.stacked)
-
-    def _at(self, points: Rows, members: Members) -> ControllerEvaluation:
-        return ControllerEvaluation(self.model.members(members), *self.layout.matrices(points))
-
-    def values(self, points: Rows, members: Members) -> Rows:
-        return self.layout.column(self._at(points, members).cost)
-
-    def visit(self, points: Rows, members: Members) -> Visit:
-        at = self._at(points, members)
-        values = self.layout.column(at.cost)
-        gradients = points * 0 if at.sweep.finite is False else self.layout.rows([at.gradient])
-        if self.unit_free and np.isfinite(gradients).all():
-            weights = np.outer(*(M.diagonal() for M in at.units)).ravel() ** 2
-            return Visit(points, values, gradients, precondition=lambda rows: rows * weights)
-        squares = dots(gradients, gradients)
-        # The step that would bring a linear cost to zero, so that units do not set the first step.
-        reach = (abs(values) / np.where(squares > 0, squares, 1)).astype(float)
-        return Visit(points, values, gradients, {"reach": reach}, lambda rows: rows * reach[:, None])
-
-
-class Training(NamedTuple):
-    """`stages` are the descents in turn. `notes` say what was done to K after them, or what went wrong."""
-
-    K: Matrix
-    stages: list[Descent]
-    notes: tuple[str, ...] = ()
-
-    @property
-    def stops(self) -> list[Stop]:
-        return self.stages[-1].stops
-
-
-def line_search_descent(
-    model: LQRModel, K: Any = None, search: Search | None = None, progress: Progress | None = None
-) -> Training:
-    """Descend from K, by default 0, in float64 or `Multiprecision`.
-
-    Without a `search`, short gradient steps settle which minimiser is approached, and L-BFGS then gets
-    there. Its steps are combinations of gradients too, so K never changes on unexplored states.
-    """
-    landscape = CostLandscape(model)
-    points = landscape.layout.rows([model.gain(K)])
-    points = np.broadcast_to(points, (math.prod(model.batch), points.shape[1])).copy()
-    stages = []
-    for rule in [search] if search else [_scaled_to(landscape, points), quasi_newton()]:
-        stages.append(descend(landscape, points, rule, progress=progress))
-        points = stages[-1].points
-    shape = (*model.batch, model.m, model.n)
-    return Training(model.arithmetic.matrix(points.reshape(shape)), stages)
-
-
-def _scaled_to(landscape: CostLandscape, points: Rows) -> Search:
-    with np.errstate(all="ignore"):
-        reach = (landscape.visit(points, np.arange(len(points))).records or {})["reach"]
-    step = min(reach[(reach > 0) & (reach < np.inf)], default=1.0)
-    return replace(_FOLLOW_FLOW, step=step, least_step=step * 1e-20)
 
 
 def require_finite_start(model: LQRModel, K: Any = None) -> None:
@@ -107,9 +31,9 @@ def require_finite_start(model: LQRModel, K: Any = None) -> None:
         if not np.all(at.sweep.finite):
             start = "K = 0" if K is None else "the given K"
             raise InputError(
-                f"{start} does not stabilise the system, so its cost over an infinite horizon is infinite and "
-                "has no gradient; give a stabilising K (certifying the problem alone shows the optimal one), "
-                "or a finite horizon"
+                f"{start} does not stabilise the system, so over an infinite horizon its cost is infinite "
+                "and has no gradient; give a finite horizon, or a stabilising K to start from (`lqcert "
+                "certify` on the problem alone shows the optimal one)"
             )
 
 
@@ -124,7 +48,8 @@ def train(
     """A controller by policy gradient, as exact data. With a `search`, that rule alone is followed."""
     model, setting = LQRModel(problem), Setting(problem)
     require_finite_start(model, start)
-    run = line_search_descent(model, start, search, progress)
+    explorable = None if model.gain(start).any() else approx_explorable_projector(problem)
+    run = line_search_descent(model, start, search, progress, explorable)
     if run.stops[0] is Stop.DIVERGED:
         remedy = "take a smaller step" if run.stages[0].steps[0] else "give a better K or a shorter horizon"
         return Training(
