@@ -14,6 +14,11 @@ DESCRIPTIONS = {
     "tracker_gain.json": "the tracker's predictor gain, as SciPy computes it",
     "example_3_1.json": "a plant and the zero filter, which is stationary and not optimal",
     "example_3_2.json": "a plant and a controllable filter that is stationary and not optimal",
+    "observable_saddle.json": "a plant and an observable filter that is stationary and not optimal",
+    "misprint_bound_4_1.json": "a counterexample to the paper's bound (4.1), as printed",
+    "misprint_lemma_3_2_definite.json": "a plant whose Z* is singular, against Lemma 3.2 as printed",
+    "misprint_lemma_3_2_equality.json": "a suboptimal filter with Z_K = Z*, against Lemma 3.2 as printed",
+    "misprint_theorem_1.json": "a counterexample to Theorem 1(ii), as printed",
     "shift_system.toml": "an LQR problem on which policy gradient extrapolates",
     "identity_system.toml": "an LQR problem on which policy gradient cannot extrapolate",
 }

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from lqcert.certify.estimation import informativity, optimality, plant, rounding, stationarity
+from lqcert.certify.estimation import informativity, optimality, paper, plant, rounding, stationarity
 from lqcert.certify.estimation.spectra import poles
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.certify.work import Case
@@ -14,6 +14,7 @@ PLANT_CLAIMS = (
     ClaimRule("noise_definite", "Both noises are positive definite.", plant.noise_definite),
     ClaimRule("optimum", "The Kalman filter exists, and is enclosed.", plant.optimum),
     ClaimRule("kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable),
+    *paper.PLANT_CLAIMS,
 )
 PLANT_VALUES = (
     ValueRule("optimal_loss", "optimum", optimality.optimal_loss),
@@ -37,8 +38,8 @@ POLICY_VALUES = (
     ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
 )
 
-FILTER_CLAIMS: tuple[ClaimRule, ...] = ()
-FILTER_VALUES = (ValueRule("regularizer", "informative", informativity.regularizer),)
+FILTER_CLAIMS = (*paper.FILTER_CLAIMS,)
+FILTER_VALUES = (ValueRule("regularizer", "informative", informativity.regularizer), *paper.FILTER_VALUES)
 
 
 def _rounding_claims(*, default: bool) -> tuple[ClaimRule, ...]:

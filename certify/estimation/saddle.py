@@ -1,0 +1,93 @@
+"""The stationary filters that are not optimal: negative curvature, and the loss of minimality."""
+
+from contextlib import suppress
+from typing import Any
+
+from lqcert.certify.estimation.hypotheses import is_exactly_optimal, noise_is_semidefinite
+from lqcert.certify.estimation.informativity import controllable_rank, exact_evaluation
+from lqcert.certify.estimation.plant import reachable_rank
+from lqcert.certify.estimation.stationarity import is_exactly_stationary
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.values import Value, about
+from lqcert.certify.work import Work, per_case
+from lqcert.formats.numbers import exact_array
+from lqcert.reference.arithmetic import EXACT, Arithmetic, Ball
+from lqcert.reference.definite import is_positive_semidefinite
+from lqcert.reference.eigenvalues import least_eigenvalue
+from lqcert.reference.errors import EffortError, PrecisionError
+from lqcert.reference.estimation import Realization
+from lqcert.reference.estimation.derivatives import Hessian, dimension
+
+HESSIAN_SIZE = 50  # entries of the filter
+
+
+def minimal(work: Work) -> Finding:
+    K = work.policy
+    ranks = controllable_rank(work), reachable_rank(work, K.A_K.T, K.C_K.T)
+    verdict = proved if min(ranks) == K.order else refuted
+    return verdict(
+        f"For the numbers as given, of the filter's {K.order} states {ranks[0]} can be reached, "
+        f"and {ranks[1]} observed.",
+        facts={"controllable_rank": ranks[0], "observable_rank": ranks[1]},
+    )
+
+
+def _hessian(work: Work, arithmetic: Arithmetic) -> Hessian:
+    return Hessian(work.system, work.policy, work.settings.lam, arithmetic)
+
+
+def _search(work: Work) -> dict[str, Any]:
+    from lqcert.certify.estimation.approx_witnesses import approx_least_curved_direction
+
+    return {"direction": approx_least_curved_direction(work.system, work.policy, work.settings.lam)}
+
+
+def _witnessed_curvature(work: Work) -> Ball | None:
+    direction = work.witness("saddle", lambda: _search(work))["direction"]
+    if direction is None:
+        return None
+    blocks = Realization(*(exact_array(direction[name]) for name in Realization._fields))
+    if any(M.shape != getattr(work.policy, name).shape for name, M in blocks._asdict().items()):
+        raise ValueError("the direction does not have the filter's shape")
+    return _hessian(work, work.balls).curvature(blocks)
+
+
+def _least_eigenvalue(work: Work) -> dict[str, Value]:
+    if dimension(work.policy) > HESSIAN_SIZE * work.settings.effort:
+        return {}
+    return {"least_eigenvalue": Value(least_eigenvalue(work.balls, _hessian(work, work.balls).matrix()))}
+
+
+@per_case
+def _is_convex_here(work: Work) -> bool:
+    """A change of basis leaves the loss as it is, so the Hessian is singular, and balls could not say so."""
+    work.settings.limit_order(dimension(work.policy), HESSIAN_SIZE, "the exact Hessian")
+    exact_evaluation(work)
+    return is_positive_semidefinite(_hessian(work, EXACT).matrix())
+
+
+def saddle(work: Work) -> Finding:
+    exact = is_exactly_stationary(work)
+    if exact is None:
+        raise PrecisionError("the gradient cannot be told from zero")
+    if not exact:
+        raise NotApplicable("The gradient is not exactly zero.")
+    with suppress(NotApplicable, PrecisionError):
+        if noise_is_semidefinite(work) and is_exactly_optimal(work):
+            return refuted("The filter is a global minimum, so no direction curves downward.")
+    curvature = _witnessed_curvature(work)
+    if curvature is not None and curvature.is_below(0):
+        return proved(
+            f"The gradient is exactly zero, and the curvature along the witness is about {about(curvature)}.",
+            values={"curvature": Value(curvature), **_least_eigenvalue(work)},
+        )
+    try:
+        convex = _is_convex_here(work)
+    except EffortError as error:
+        raise PrecisionError(f"no direction of negative curvature was found, and {error}") from None
+    if convex:
+        return refuted("The Hessian is exactly positive semidefinite, so no direction curves downward.")
+    return proved(
+        "The gradient is exactly zero, and the exact Hessian has a negative eigenvalue.",
+        values=_least_eigenvalue(work),
+    )

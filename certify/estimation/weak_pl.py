@@ -1,0 +1,72 @@
+"""‖∇L_λ‖ ≥ α (L_λ − min L_λ), tested for two α that use neither the gradient nor the gap."""
+
+import math
+
+from lqcert.certify.estimation.hypotheses import excess, is_exactly_optimal, is_kalman_filter, lifted_path
+from lqcert.certify.estimation.shared import stable_filter
+from lqcert.certify.estimation.stationarity import gradient_norm
+from lqcert.certify.findings import Finding, proved, refuted
+from lqcert.certify.values import Value, about
+from lqcert.certify.work import Work, per_precision
+from lqcert.reference.arithmetic import Ball
+from lqcert.reference.eigenvalues import least_eigenvalue
+from lqcert.reference.errors import PrecisionError
+from lqcert.reference.estimation.derivatives import dimension, lifting_jacobian
+from lqcert.reference.estimation.lifting import joint_norm
+
+JACOBIAN_SIZE = 100  # entries of the filter
+
+
+def _per_distance(work: Work, rate: Ball | int, distance: Ball) -> Ball | float:
+    """rate / distance, for a distance that vanishes exactly at a Kalman filter."""
+    if distance.is_above(0):
+        return rate / distance
+    if is_kalman_filter(work):
+        return math.inf
+    raise PrecisionError("the filter cannot be told from the Kalman filter")
+
+
+@per_precision
+def path_alpha(work: Work) -> Ball | float:
+    """1 / ‖K′(0)‖."""
+    return _per_distance(work, 1, lifted_path(work).speed)
+
+
+def dcl_alpha(work: Work) -> Ball | float:
+    """σmin(∇Φ) / ‖z − z*‖, with the Kalman filter's z*."""
+    balls, path = work.balls, lifted_path(work)
+    work.settings.limit_order(dimension(path.K), JACOBIAN_SIZE, "the Jacobian of Φ")
+    J = lifting_jacobian(stable_filter(work))
+    square = least_eigenvalue(balls, J @ J.mT)
+    if not square.is_above(0):
+        raise PrecisionError("the least singular value of ∇Φ cannot be told from zero")
+    return _per_distance(work, square.sqrt(), joint_norm(balls, path.direction))
+
+
+def dominance(work: Work, alpha: Ball | float, **values: Value) -> Finding:
+    """Test the inequality for any α > 0."""
+    lifted_path(work)
+    if is_exactly_optimal(work):
+        return proved("L_λ is exactly its minimum, so every α will do.", values=values)
+    gap = excess(stable_filter(work), work.settings.lam)
+    slope, floor = work.balls.number(gradient_norm(work).content), gap * alpha
+    sides = f"The gradient's norm is about {about(slope)}, and α × the gap about {about(floor)}."
+    values["objective_gap"] = Value(gap)
+    if slope.is_at_least(floor):
+        return proved(sides, values=values)
+    if slope.is_below(floor):
+        return refuted(sides, values=values)
+    raise PrecisionError("the gradient's norm cannot be told from α × the gap")
+
+
+def weak_pl(work: Work) -> Finding:
+    return dominance(work, path_alpha(work))
+
+
+def alpha(work: Work) -> Value:
+    return Value(path_alpha(work))
+
+
+def weak_pl_dcl(work: Work) -> Finding:
+    alpha = dcl_alpha(work)
+    return dominance(work, alpha, alpha_dcl=Value(alpha))
