@@ -29,8 +29,14 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def tally(items: Iterable[Item]) -> str:
-    return ", ".join(f"{number} {status}" for status, number in Counter(i.status for i in items).items())
+def tally(groups: Mapping[str, Iterable[Item]]) -> str:
+    """A sentence for each group that has items, such as `Checks: 1 failed, 9 passed.`"""
+    counts = {name: Counter(item.status for item in items) for name, items in groups.items()}
+    return " ".join(
+        f"{name}: {', '.join(f'{number} {status}' for status, number in statuses.items())}."
+        for name, statuses in counts.items()
+        if statuses
+    )
 
 
 def shape(value: Any) -> tuple[int, ...]:

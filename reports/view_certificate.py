@@ -59,14 +59,6 @@ def _at_a_glance(numbers: dict[str, Enclosure], digits: int) -> list[Content]:
     ] * bool(large)
 
 
-def _tally(items: list[Item]) -> str:
-    groups = {
-        "Required claims": [item for item in items if item.tag],
-        "Others": [item for item in items if not item.tag],
-    }
-    return " ".join(f"{name}: {blocks.tally(group)}." for name, group in groups.items() if group)
-
-
 def certificate(record: Certificate) -> Body:
     data = record.data
     items = [_claim(name, claim, name in data["required"]) for name, claim in record.claims.items()]
@@ -91,7 +83,10 @@ def certificate(record: Certificate) -> Body:
         "Each value lies within the bounds printed for it, as centre ± radius or [lower, upper]. "
         "They are rounded outward.",
     ]
-    return Body(sections, scope, _tally(items), data["settings"])
+    required, others = [item for item in items if item.tag], [item for item in items if not item.tag]
+    return Body(
+        sections, scope, blocks.tally({"Required claims": required, "Others": others}), data["settings"]
+    )
 
 
 def verification(record: Verification) -> Body:
@@ -106,4 +101,6 @@ def verification(record: Verification) -> Body:
         "this is no verdict on the filter or controller.",
         _EXACT_NUMBERS,
     ]
-    return Body([Section("Statements", items)], scope, f"{blocks.tally(items)}." if record.faults else "")
+    return Body(
+        [Section("Statements", items)], scope, blocks.tally({"Statements": items}) if record.faults else ""
+    )

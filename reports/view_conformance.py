@@ -1,14 +1,16 @@
 """What the report of `check` says."""
 
+from collections import defaultdict
 from math import prod
 from typing import Any
 
-from lqcert.formats.conformance import Check, Conformance
+from lqcert.formats.conformance import Check, Conformance, Status
 from lqcert.reports import blocks
 from lqcert.reports.document import Body, Code, Content, Facts, Item, Paragraph, Section, Tone
 
 _BINDING_TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "inconclusive": "open"}
 _OTHER_TONES: dict[str, Tone] = {"passed": "good", "failed": "noted", "known_failure": "noted"}
+_URGENCY = ("bad", "open", "noted", "good", "neutral")
 _STDERR_TAIL = 2000
 
 
@@ -62,31 +64,37 @@ def _check(name: str, check: Check, strict: bool) -> Item:
     return Item(name, status.replace("_", " "), tone, check["statement"], tag, alert, evidence)
 
 
-def _untested_in_brief(checks: dict[str, Check]) -> list[Paragraph]:
-    """One line for all the functions of which nothing ran, after one for each other untested check."""
-    tested = {check["function"] for check in checks.values() if check["status"] != "not_tested"}
-    lines = [
-        Paragraph(check.get("reason", check["statement"]), name)
-        for name, check in checks.items()
-        if check["status"] == "not_tested" and check["function"] in tested
-    ]
-    functions = dict.fromkeys(
-        check["function"] for check in checks.values() if check["function"] not in tested
-    )
-    return [*lines, Paragraph(", ".join(functions))] if functions else lines
+def _by_function(checks: dict[str, Check], status: Status) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, check in checks.items():
+        if check["status"] == status:
+            names[check["function"]].append(name)
+    return names
 
 
 def conformance(record: Conformance) -> Body:
-    data = record.data
-    items = [_check(name, check, data["strict"]) for name, check in record.checks.items()]
-    ran = [item for item in items if item.status != "not tested"]
-    untested = [item for item in items if item.status == "not tested"]
+    data, checks = record.data, record.checks
+    tested = {check["function"] for check in checks.values() if check["status"] != "not_tested"}
+    items = [
+        _check(name, check, data["strict"]) for name, check in checks.items() if check["function"] in tested
+    ]
     # A long list of passes must not bury a failure.
-    ran.sort(key=lambda item: item.tone not in ("bad", "open"))
+    items.sort(key=lambda item: _URGENCY.index(item.tone))
+    passes = [
+        Item(function, "passed", "good", ", ".join(name.removeprefix(f"{function}.") for name in names))
+        for function, names in _by_function(checks, "passed").items()
+    ]
+    untested = [
+        Item(function, "not tested", "neutral", checks[names[0]].get("reason", ""))
+        for function, names in _by_function(checks, "not_tested").items()
+        if function not in tested
+    ]
+    untested_names = [Paragraph(", ".join(item.name for item in untested))] if untested else []
     sections = [
-        Section("Checks", ran),
-        Section("Not tested", _untested_in_brief(record.checks), only="terminal"),
-        Section("Not tested", untested, only="pages"),
+        Section("Checks", [item for item in items if item.tone != "good"] + passes, only="terminal"),
+        Section("Checks", items, only="pages"),
+        Section("Functions not tested", untested_names, only="terminal"),
+        Section("Functions not tested", untested, only="pages"),
     ]
     scope = [
         "This is testing, not proof: a check that passed found no fault in the cases that it tried.",
@@ -96,4 +104,11 @@ def conformance(record: Conformance) -> Body:
         "Advisory checks use ill-posed or extreme input, and decide the verdict only in a strict run.",
     ]
     settings = {"profile": data["profile"], "strict": data["strict"]}
-    return Body(sections, scope, f"{blocks.count(len(items), 'check')}: {blocks.tally(items)}.", settings)
+    tally = blocks.tally(
+        {
+            "Checks": [item for item in items if not item.tag],
+            "Advisory": [item for item in items if item.tag],
+            "Functions": untested,
+        }
+    )
+    return Body(sections, scope, tally, settings)

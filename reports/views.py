@@ -1,20 +1,27 @@
 """A record as a document: its own sections, between the verdict and what every report ends with."""
 
+from lqcert.formats.batch import Batch
 from lqcert.formats.certificate import Certificate, Verification
 from lqcert.formats.conformance import Conformance
 from lqcert.formats.records import AnyRecord, ExitStatus, Provenance
 from lqcert.formats.reproduction import Reproduction
 from lqcert.formats.summary import Summary
-from lqcert.reports import blocks, view_certificate, view_conformance, view_reproduction
+from lqcert.reports import blocks, view_batch, view_certificate, view_conformance, view_reproduction
 from lqcert.reports.document import Block, Body, Bullets, Code, Document, Facts, Section, Tone
 
-_FAULTS: dict[ExitStatus, Tone] = {ExitStatus.FAILS: "bad", ExitStatus.UNDECIDED: "open"}
+_FAULTS: dict[ExitStatus, Tone] = {
+    ExitStatus.FAILS: "bad",
+    ExitStatus.BAD_INPUT: "bad",
+    ExitStatus.UNDECIDED: "open",
+}
 
 
 def _body(record: AnyRecord) -> Body:
     match record:
         case Certificate():
             return view_certificate.certificate(record)
+        case Batch():
+            return view_batch.batch(record)
         case Verification():
             return view_certificate.verification(record)
         case Conformance():

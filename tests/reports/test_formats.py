@@ -140,6 +140,15 @@ def test_the_terminal_warns_of_a_fragile_proof_and_of_missing_digits():
     assert terminal(record).count("known to 31 digits") == 2
 
 
+def test_the_terminal_puts_failures_first_and_gives_one_line_to_a_functions_passes():
+    record = samples.conformance()
+    record.checks["f_passed.pure"] = record.checks["passed.plain"]
+    text = terminal(record)
+    assert "Checks: 1 failed, 1 known failure, 2 passed. Advisory: 1 failed. Functions: 1 not tested." in text
+    assert re.search(r"Checks\n +failed +failed.plain", text)
+    assert re.search(r"passed +f_passed +passed.plain, pure\n", text)
+
+
 def test_a_narrow_terminal_wraps_prose_and_never_the_test_to_paste(monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
     monkeypatch.delenv("NO_COLOR", raising=False)

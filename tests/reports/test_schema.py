@@ -56,11 +56,16 @@ def test_a_bound_must_be_a_decimal_string(bound):
         ["certify {examples}/example_3_2.json", "verify result0.json"],
         ["certify {examples}/tracker.toml {examples}/tracker_gain.json --decimals 3"],
         ["solve {examples}/shift_system.toml --output K.json", "certify {examples}/shift_system.toml K.json"],
+        ["check transposed.py --profile quick --seed 1"],
     ],
     ids=lambda lines: lines[0].replace("{examples}/", ""),
 )
 def test_what_the_commands_write_is_valid(tmp_path, monkeypatch, lines):
     monkeypatch.chdir(tmp_path)
+    Path("transposed.py").write_text(
+        "from scipy.linalg import solve_continuous_lyapunov as solve\n"
+        "def lyapunov(A, W): return solve(A.T, -W)\n"
+    )
     for number, line in enumerate(lines):
         outputs = f"--json result{number}.json --report r.html --report r.md --junit r.xml"
         status = run([word.format(examples=EXAMPLES) for word in f"{line} {outputs}".split()])
