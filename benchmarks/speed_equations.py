@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import count
 
 import flint
 import mpmath
@@ -23,9 +24,8 @@ def random_system(n: int, seed: int = 0) -> tuple[np.ndarray, ...]:
     return A, rng.normal(size=(m, n)), (W1 + W1.T) / 2, np.eye(m)
 
 
-def by_flint_eigenvectors(A: np.ndarray, W: np.ndarray) -> flint.acb_mat:
-    """Verified too. Fifteen guard digits are the fewest that keep 50 at every size timed."""
-    with flint.ctx.workdps(LYAPUNOV_DIGITS + 15):
+def by_flint_eigenvectors(A: np.ndarray, W: np.ndarray, bits: int) -> flint.acb_mat:
+    with flint.ctx.workprec(bits):
         values, left, right = flint.acb_mat(A.tolist()).eig(left=True, right=True)
         rows = (left * flint.acb_mat(W.tolist()) * left.transpose()).tolist()
         Y = [
@@ -33,6 +33,15 @@ def by_flint_eigenvectors(A: np.ndarray, W: np.ndarray) -> flint.acb_mat:
             for row, a in zip(rows, values, strict=True)
         ]
         return right * flint.acb_mat(Y) * right.transpose()
+
+
+def flint_seconds(A: np.ndarray, W: np.ndarray) -> float:
+    """Verified too, and timed at the fewest 64-bit words that give the digits."""
+    wanted = Balls.for_digits(LYAPUNOV_DIGITS).bits
+    bits = next(
+        b for b in count(192, 64) if by_flint_eigenvectors(A, W, b)[0, 0].rel_accuracy_bits() >= wanted
+    )
+    return seconds(partial(by_flint_eigenvectors, A, W, bits))
 
 
 def by_mpmath_schur(A: np.ndarray, W: np.ndarray) -> mpmath.matrix:
@@ -56,7 +65,7 @@ def rows() -> Iterator[Row]:
         A, _, W, _ = random_system(n)
         solve = partial(lyapunov, A, W, Balls.for_digits(LYAPUNOV_DIGITS))
         work, ours = f"Lyapunov, {LYAPUNOV_DIGITS} verified digits, n = {n}", seconds(solve)
-        yield Row(work, "python-flint's `eig`", ours, seconds(partial(by_flint_eigenvectors, A, W)), 10)
+        yield Row(work, "python-flint's `eig`", ours, flint_seconds(A, W), 10)
         if n <= 32:
             yield Row(work, "Bartels–Stewart in mpmath", ours, seconds(partial(by_mpmath_schur, A, W)), 200)
     for n in (100, 200, 400):

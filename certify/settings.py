@@ -8,7 +8,8 @@ from typing import Any
 from lqcert.formats import certificate
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
-from lqcert.formats.numbers import exact_number, number_to_json, shown
+from lqcert.formats.numbers import number_to_json
+from lqcert.formats.options import typed_number, whole_number
 from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.arithmetic.arb_matrices import bits_for
 from lqcert.reference.errors import EffortError
@@ -46,11 +47,11 @@ class Settings:
         decimals: Any = None,
     ) -> "Settings":
         settings = cls(
-            _whole(digits, "digits", 1, MAX_DIGITS),
-            _number(tolerance, "tolerance"),
-            _number(lam, "lam"),
-            _whole(effort, "effort", 1, MAX_EFFORT),
-            None if decimals is None else _whole(decimals, "decimals", 0, MAX_DIGITS),
+            whole_number(digits, "digits", 1, MAX_DIGITS),
+            typed_number(tolerance, "tolerance"),
+            typed_number(lam, "lam"),
+            whole_number(effort, "effort", 1, MAX_EFFORT),
+            None if decimals is None else whole_number(decimals, "decimals", 0, MAX_DIGITS),
         )
         if not 0 < settings.tolerance < 1:
             raise InputError("must lie between 0 and 1, such as 1e-8", key="tolerance")
@@ -93,21 +94,6 @@ class Settings:
 def _height(M: Any) -> int:
     numerators, denominator = EXACT.matrix(M).raw.numer_denom()
     return max(int(number.bit_length()) for number in [*numerators.entries(), denominator]) + 2
-
-
-def _number(value: Any, key: str) -> Fraction:
-    try:
-        # A setting is typed, not computed: 1e-8 means that decimal.
-        return exact_number(repr(value) if type(value) is float else value)
-    except InputError as error:
-        raise InputError(error.message, key=key) from None
-
-
-def _whole(value: Any, key: str, least: int, most: int) -> int:
-    number = _number(value, key)
-    if number.denominator != 1 or not least <= number <= most:
-        raise InputError(f"is {shown(value)}; give a whole number from {least} to {most:,}", key=key)
-    return int(number)
 
 
 def _text(number: Fraction) -> str:

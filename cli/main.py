@@ -13,6 +13,7 @@ from lqcert.formats.records import ExitStatus
 # Each is the function `command` of the module of that name.
 COMMANDS = (
     "certify",
+    "certify-each",
     "verify",
     "solve",
     "rank",
@@ -28,7 +29,9 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"lqcert.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module(f"lqcert.cli.{cmd_name.replace('-', '_')}").command
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lqcert.certify.parallel import completed
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import write_text
 from lqcert.formats.records import FORMAT, provenance
@@ -36,9 +37,6 @@ class Run:
         A stored result is used only if study, case, `context`, library versions and lqcert's source are all
         the same. So `context` must tell apart anything else that the results depend on.
         """
-        from joblib import Parallel, delayed
-        from joblib.parallel import get_active_backend
-
         shared = [self.study, context, provenance()["versions"], _source_hash()]
         keys = [hashlib.sha256(json.dumps([shared, case]).encode()).hexdigest() for case in cases]
         results = {key: result for key in keys if (result := self._load(key)) is not None}
@@ -47,12 +45,8 @@ class Run:
         self.report(len(results), total)
         if missing:
             self._make_folder()
-            streams = get_active_backend()[0].supports_return_generator
-            parallel = Parallel(
-                self.jobs, return_as="generator_unordered" if streams else "list", batch_size=1
-            )
             # Results are stored here and not by the workers, which then need no shared disk.
-            for key, text in parallel(delayed(_perform)(work, *item) for item in missing.items()):
+            for key, text in completed(_perform, [(work, *item) for item in missing.items()], self.jobs):
                 if self.folder:
                     write_text(self.folder / f"{key}.json", text)
                 results[key] = json.loads(text)["result"]

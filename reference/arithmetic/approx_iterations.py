@@ -22,6 +22,8 @@ _NORM_SCALING_PASSES = 10
 def approx_floats(M: Matrix) -> Floats:
     if isinstance(M, np.ndarray):
         return M
+    if isinstance(M.source, np.ndarray):
+        return M.source
     return np.fromiter(map(float, M.raw.entries()), float).reshape(M.shape)
 
 

@@ -44,6 +44,18 @@ class ArbArithmetic(DenseArithmetic):
     def apply(self, operation: Callable[..., Any], *operands: Any) -> DenseMatrix:
         return DenseMatrix(at_precision(self.bits, operation, *operands), self)
 
+    def eye(self, n: int) -> DenseMatrix:
+        identity = arb_mat(n, n)
+        for i in range(n):
+            identity[i, i] = 1
+        return DenseMatrix(identity, self)
+
+    def zeros(self, rows: int, columns: int) -> DenseMatrix:
+        return DenseMatrix(arb_mat(rows, columns), self)
+
+    def trace(self, M: DenseMatrix) -> Any:
+        return self.to_scalar(at_precision(self.bits, M.raw.trace))
+
     def to_entry(self, value: Any) -> arb:
         if hasattr(value, "_mpf_"):
             return arb(value)
@@ -55,7 +67,8 @@ class ArbArithmetic(DenseArithmetic):
         if isinstance(data, DenseMatrix) and data.arithmetic is EXACT:
             return DenseMatrix(self.apply(arb_mat, data.raw).raw, self, source=data)
         if isinstance(data, DenseMatrix):
-            return DenseMatrix(data.raw, self, data.source)
+            # A rounded float no longer contains the data that it came from.
+            return DenseMatrix(data.raw, self, data.source if data.arithmetic.encloses else None)
         grid = np.array(data.tolist() if hasattr(data, "tolist") else data, dtype=object)
         if all(isinstance(value, Fraction | float | int | str) for value in grid.flat):
             return self.matrix(EXACT.matrix(grid))

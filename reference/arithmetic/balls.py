@@ -14,11 +14,14 @@ from lqcert.reference.arithmetic.base import Dynamics
 from lqcert.reference.arithmetic.dense import DenseMatrix
 from lqcert.reference.arithmetic.exact import EXACT
 from lqcert.reference.arithmetic.multiprecision import Multiprecision, RefinedDynamics
+from lqcert.reference.arithmetic.normal_form import inverse_operator_norm
 from lqcert.reference.errors import PrecisionError, SingularError
 
 
 class Balls(ArbArithmetic):
     """Scalars are `Ball`s. What cannot be enclosed at this precision raises `PrecisionError`."""
+
+    encloses = True
 
     @cached_property
     def approx(self) -> Multiprecision:
@@ -62,6 +65,12 @@ class Balls(ArbArithmetic):
         rows, columns = M.shape
         error = radius.hull(-radius).raw
         return M + DenseMatrix(self.build(rows, columns, [error] * (rows * columns)), self)
+
+    def accurate_bits(self, M: DenseMatrix) -> int:
+        """About log₂ of the largest entry over the largest radius; huge for an exact matrix."""
+        entries = M.raw.entries()
+        largest, radius = max(map(arb.abs_lower, entries)), max(map(arb.rad, entries))
+        return arb(largest, radius).rel_accuracy_bits()
 
     def dynamics(self, A: DenseMatrix, discrete: bool = False) -> "ProvedDynamics":
         return ProvedDynamics(self, A, discrete, self.approx.dynamics(self.approx.matrix(A), discrete))
@@ -148,9 +157,12 @@ class ProvedDynamics(Dynamics):
 
     def sylvester(self, other: "ProvedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:
         balls = self.arithmetic
-        if not (self.stable and other.stable):
+        if self.stable and other.stable:
+            gain: Ball | None = (self.decay * other.decay).sqrt()
+        else:
+            gain = inverse_operator_norm(balls, self.A, self.discrete) if other is self else None
+        if gain is None:
             return algebraic_sylvester(self, other, W)
-        gain = (self.decay * other.decay).sqrt()
         try:
             guess = self._guesser.sylvester(other._guesser, balls.approx.matrix(W), symmetric=symmetric)
         except SingularError:

@@ -73,6 +73,8 @@ class DenseMatrix:
 class DenseArithmetic(Arithmetic):
     """An *entry* is a number of the underlying library; a *scalar* is what callers see."""
 
+    encloses = False  # whether a matrix always contains its `source`
+
     @abstractmethod
     def build(self, rows: int, columns: int, entries: list[Any]) -> Any:
         """The library's matrix of these entries, which come row by row and may be integers."""
@@ -124,17 +126,16 @@ class DenseArithmetic(Arithmetic):
         except ZeroDivisionError:
             raise SingularError("the matrix is singular") from None
 
-    def _dot(self, left: list[Any], right: list[Any]) -> Scalar:
-        size = len(left)
-        return self.apply(operator.mul, self.build(1, size, left), self.build(size, 1, right))[0, 0]
+    def _row(self, entries: list[Any]) -> DenseMatrix:
+        return DenseMatrix(self.build(1, len(entries), entries), self)
 
     def trace(self, M: DenseMatrix) -> Scalar:
         n = M.shape[0]
-        return self._dot([self.entry_of(M.raw, i, i) for i in range(n)], [1] * n)
+        return (self._row([self.entry_of(M.raw, i, i) for i in range(n)]) @ self._row([1] * n).mT)[0, 0]
 
     def inner(self, M: DenseMatrix, N: DenseMatrix) -> Scalar:
-        left = self.entries_of(M.raw)
-        return self._dot(left, left if N is M else self.entries_of(N.raw))
+        left = self._row(self.entries_of(M.raw))
+        return (left @ (left if N is M else self._row(self.entries_of(N.raw))).mT)[0, 0]
 
     def diagonal(self, values: Sequence[Scalar]) -> DenseMatrix:
         n = len(values)

@@ -52,6 +52,8 @@ class Multiprecision(ArbArithmetic):
         return DenseMatrix(at_precision(self.bits, operation, *operands).mid(), self)
 
     def matrix(self, data: Any) -> DenseMatrix:
+        if isinstance(data, DenseMatrix) and data.arithmetic is self:
+            return data
         M = super().matrix(data)
         return DenseMatrix(M.raw.mid(), self, M.source)
 
@@ -81,8 +83,7 @@ class RefinedDynamics(Dynamics):
 
     @cached_property
     def floats(self) -> Floats:
-        source = self.A.source
-        return source if isinstance(source, np.ndarray) else approx_floats(self.A)
+        return approx_floats(self.A)
 
     @cached_property
     def schur(self) -> SchurForm | None:

@@ -67,12 +67,12 @@ def _refined_from_floats(equation: RiccatiEquation) -> Matrix:
     coarse = RiccatiEquation(FLOAT64, A, C, W1, W2, equation.discrete)
     start, correct = _float_newton(coarse, _by_sign(_regular(coarse, 26), _FLOAT_SIGN_BITS))
     P = equation.arithmetic.matrix(start)
-    residual = equation.linearised(P)[0]
+    residual = equation.residual(P)
     P, converged = approx_refine(
-        P, residual, correct, lambda P, step, residual: equation.linearised(P)[0], size=approx_size(start)
+        P, residual, correct, lambda P, step, residual: equation.residual(P), size=approx_size(start)
     )
     # Rounding in the residual ends the progress early, by as many bits as the condition number has.
-    if converged or approx_size(equation.linearised(P)[0]) < approx_size(residual) + 80 - P.arithmetic.bits:
+    if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - P.arithmetic.bits:
         return P
     raise PrecisionError("refinement from float64 stalls")
 
@@ -81,8 +81,8 @@ def _float_newton(equation: RiccatiEquation, P: Floats) -> tuple[Floats, Any]:
     """Newton's method down to rounding level, and the solver of its last linear equation."""
     previous = math.inf
     for _ in range(_FLOAT_NEWTON_STEPS):
-        residual, F = equation.linearised(P)
-        if not np.isfinite(residual).all():
+        residual, F = equation.residual(P), equation.closed_loop(P)
+        if not np.isfinite(residual + F).all():
             break
         schur = approx_schur(F, equation.discrete, balance=True)
         if not schur.excess < 0:

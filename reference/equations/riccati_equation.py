@@ -31,11 +31,16 @@ class RiccatiEquation(NamedTuple):
         """The L of A − L C: in discrete time the predictor gain, A times the filter gain."""
         return self.A @ self.update_gain(P) if self.discrete else self.update_gain(P)
 
-    def linearised(self, P: Matrix) -> tuple[Matrix, Matrix]:
-        """The left side at a symmetric P, and F = A − L C, whose Lyapunov operator is its derivative."""
-        F = self.A - self.gain(P) @ self.C
-        FP = F @ P
-        return (FP @ self.A.mT - P if self.discrete else FP + (self.A @ P).mT) + self.W1, F
+    def closed_loop(self, P: Matrix) -> Matrix:
+        """F = A − L C, whose Lyapunov operator is the derivative of the residual."""
+        return self.A - self.gain(P) @ self.C
+
+    def residual(self, P: Matrix) -> Matrix:
+        """The left side, at a symmetric P."""
+        AP = self.A @ P
+        seen = self.C @ (AP.mT if self.discrete else P)
+        learned = seen.mT @ self.arithmetic.solve(self.innovation(P), seen)
+        return (AP @ self.A.mT - P if self.discrete else AP + AP.mT) - learned + self.W1
 
     def hamiltonian(self) -> Matrix:
         """The matrix whose stable invariant subspace is spanned by [I; P*]."""

@@ -33,7 +33,7 @@ def _distance_to_solution(equation: RiccatiEquation, P: Matrix) -> Ball:
     quadratic term; if that is positive, P* exists and lies above P − ε H.
     """
     balls: Balls = equation.arithmetic
-    R, F = equation.linearised(P)
+    R, F = equation.residual(P), equation.closed_loop(P)
     kappa = _top(balls, balls.dynamics(F, equation.discrete).decay)
     residual = _top(balls, balls.norm(R))
     distance = 2 * residual * kappa

@@ -6,7 +6,6 @@ largest entry. Where no solution exists, or it is not unique, `NoSolutionError` 
 """
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -16,7 +15,6 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Data, exact_array
 from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matrix
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
-from lqcert.reference.arithmetic.approx_iterations import approx_size
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
 from lqcert.reference.arithmetic.spectrum import has_mirrored_eigenvalues
 from lqcert.reference.definite import is_positive_definite
@@ -25,8 +23,8 @@ from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import square_matrix, symmetric_matrix
 
-MOST_EXTRA_BITS = 1 << 15
-_GUARD_BITS = 32
+MOST_EXTRA_BITS = 25_000
+_GUARD_BITS = 24
 _RECOGNITION_BITS = 512
 
 
@@ -122,21 +120,11 @@ def _to_precision(
             refuse()
             extra *= 4
             continue
-        missing = wanted + 2 - _accurate_bits(balls, X)
+        missing = wanted + 2 - balls.accurate_bits(X)
         if missing <= 0:
             return _rounded(X, target)
         extra = int(min(4 * extra + wanted, extra + missing + _GUARD_BITS))
     raise PrecisionError(f"no solution could be enclosed with {MOST_EXTRA_BITS} extra bits")
-
-
-def _accurate_bits(balls: Balls, X: Matrix) -> float:
-    error = balls.norm(X - balls.point(X))
-    if error.is_zero():
-        return np.inf
-    radius = error.bounds[1]
-    if not isinstance(radius, Fraction):
-        return -np.inf
-    return approx_size(X) - (radius.numerator.bit_length() - radius.denominator.bit_length() + 1)
 
 
 def _rounded(X: Matrix, target: Arithmetic) -> Matrix:
@@ -154,7 +142,6 @@ def _recognised(equation: RiccatiEquation, enclosure: Matrix) -> Matrix:
     """The simplest rational matrix near the enclosure, if it is exactly the stabilising solution."""
     midpoints = enclosure.arithmetic.midpoints(enclosure).tolist()
     P = EXACT.matrix([[x.limit_denominator(1 << _RECOGNITION_BITS // 3) for x in row] for row in midpoints])
-    residual, F = equation.linearised(P)
-    if EXACT.is_zero(residual) and EXACT.is_stable(F, equation.discrete):
+    if EXACT.is_zero(equation.residual(P)) and EXACT.is_stable(equation.closed_loop(P), equation.discrete):
         return P
     raise PrecisionError("the solution is not a matrix of simple fractions; enclose it in Balls")

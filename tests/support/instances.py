@@ -145,3 +145,15 @@ def holds(enclosure, value, slack=0):
     """Whether a certificate's bounds hold a number that is known to within `slack`."""
     lower, upper = (float(b) if "inf" in b else Fraction(b) for b in (enclosure["lower"], enclosure["upper"]))
     return lower <= value + slack and value - slack <= upper
+
+
+def equation_with_known_solution(rng, n, m, family, discrete):
+    """Choose P* and a stable closed loop, and work back to A and W1 exactly."""
+    P, W2, C = map(fractions, (covariance(rng, n), covariance(rng, m), rng.normal(size=(m, n))))
+    F = fractions(stable_matrix(rng, n, family, discrete))
+    S = C.T @ exact_solve(W2, C)
+    if discrete:
+        A = F @ (np.eye(n, dtype=int) + P @ S)
+        return (A, C, P - F @ P @ A.T, W2), P
+    A = F + P @ S
+    return (A, C, P @ S @ P - A @ P - P @ A.T, W2), P

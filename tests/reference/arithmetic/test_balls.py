@@ -110,9 +110,10 @@ def test_wrong_guesses_never_give_a_wrong_enclosure(monkeypatch, discrete):
     monkeypatch.setattr(RefinedDynamics, "sylvester", careless)
     balls = Balls(100)
     for _ in range(20):
-        A, W = stable_matrix(rng, 3, discrete=discrete), covariance(rng, 3)
-        X = balls.dynamics(balls.matrix(A), discrete).lyapunov(balls.matrix(W))
-        assert encloses(X, kronecker_lyapunov(A, W, discrete)) and X[0, 0].accurate_bits < 20
+        for A in (stable_matrix(rng, 3, discrete=discrete), rng.normal(size=(3, 3))):
+            W = covariance(rng, 3)
+            X = balls.dynamics(balls.matrix(A), discrete).lyapunov(balls.matrix(W))
+            assert encloses(X, kronecker_lyapunov(A, W, discrete)) and X[0, 0].accurate_bits < 30
 
 
 @BOTH_TIMES

@@ -9,7 +9,7 @@ from instances import (
     FAMILIES,
     covariance,
     encloses,
-    exact_solve,
+    equation_with_known_solution,
     fractions,
     kronecker_lyapunov,
     stable_matrix,
@@ -34,18 +34,6 @@ from lqcert.reference.equations.riccati_equation import RiccatiEquation
 BOTH_TIMES = pytest.mark.parametrize("discrete", [False, True])
 
 
-def equation_with_known_solution(rng, n, m, family, discrete):
-    """Choose P* and a stable closed loop, and work back to A and W1 exactly."""
-    P, W2, C = map(fractions, (covariance(rng, n), covariance(rng, m), rng.normal(size=(m, n))))
-    F = fractions(stable_matrix(rng, n, family, discrete))
-    S = C.T @ exact_solve(W2, C)
-    if discrete:
-        A = F @ (np.eye(n, dtype=int) + P @ S)
-        return (A, C, P - F @ P @ A.T, W2), P
-    A = F + P @ S
-    return (A, C, P @ S @ P - A @ P - P @ A.T, W2), P
-
-
 @BOTH_TIMES
 @pytest.mark.parametrize("family", FAMILIES)
 def test_lyapunov_is_right_to_the_last_digit_in_float64_and_mpmath(family, discrete):
@@ -68,6 +56,14 @@ def test_lyapunov_needs_neither_stability_nor_symmetry(A, discrete):
     W = np.random.default_rng(1).normal(size=(len(A), len(A)))
     X = (discrete_lyapunov if discrete else lyapunov)(A, W, Balls(100))
     assert encloses(X, kronecker_lyapunov(A, W, discrete)) and X[0, 0].accurate_bits > 90
+
+
+@BOTH_TIMES
+def test_a_large_unstable_lyapunov_equation_needs_no_polynomial(monkeypatch, discrete):
+    monkeypatch.setattr("lqcert.reference.arithmetic.balls.algebraic_sylvester", None)
+    A, W = np.random.default_rng(5).normal(size=(40, 40)), np.eye(40)
+    X = (discrete_lyapunov if discrete else lyapunov)(A, W)
+    assert np.abs((A @ X @ A.T - X if discrete else A @ X + X @ A.T) + W).max() < 1e-12 * np.abs(X).max()
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e300])

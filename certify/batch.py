@@ -1,0 +1,75 @@
+"""Many certificates at once, through joblib."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from lqcert.certify.api import certify
+from lqcert.certify.parallel import completed
+from lqcert.formats.batch import Batch, BatchData, Member
+from lqcert.formats.certificate import Certificate
+from lqcert.formats.errors import InputError
+from lqcert.formats.records import FORMAT, provenance
+from lqcert.reference.loading import as_problem
+from lqcert.reference.problems import Problem
+
+
+def read_each(
+    sources: Iterable[Any] | Mapping[str, Any], shared: Iterable[Any] = ()
+) -> dict[str, Problem | InputError]:
+    """The problem of each source, merged with the `shared` ones, or what is wrong with it."""
+    if not isinstance(sources, Mapping):
+        sources = {str(s if isinstance(s, str | os.PathLike) else i): s for i, s in enumerate(sources, 1)}
+    shared = list(shared)
+    problems: dict[str, Problem | InputError] = {}
+    for name, source in sources.items():
+        try:
+            problems[name] = source if isinstance(source, InputError) else as_problem(*shared, source)
+        except InputError as error:
+            problems[name] = error
+    return problems
+
+
+def certify_each(
+    sources: Iterable[Any] | Mapping[str, Any],
+    *,
+    shared: Iterable[Any] = (),
+    jobs: int | None = None,
+    progress: Callable[[], None] = lambda: None,
+    **options: Any,
+) -> Batch:
+    """Certify each source as a problem of its own, merged with the `shared` sources, such as a plant.
+
+    `options` are those of `certify`. Files are read here, so joblib's workers need no shared disk. A bad
+    file is reported beside the others, and stops nothing.
+    """
+    problems = read_each(sources, shared)
+    if not problems:
+        raise InputError("there is nothing to certify; give at least one problem")
+    valid = {name: problem for name, problem in problems.items() if isinstance(problem, Problem)}
+    done = {}
+    for name, certificate in completed(_certify_one, [(*item, options) for item in valid.items()], jobs):
+        done[name] = certificate
+        progress()
+    data = BatchData(
+        format=FORMAT,
+        kind="batch",
+        title="One certificate for each problem",
+        problems={
+            name: _member(done[name] if name in done else problem) for name, problem in problems.items()
+        },
+        notes=list(dict.fromkeys(note for problem in valid.values() for note in problem.notes)),
+        exhibits=[],
+        provenance=provenance(files={k: v for problem in valid.values() for k, v in problem.files.items()}),
+    )
+    return Batch(data, {name: done[name] for name in valid})
+
+
+def _certify_one(name: str, problem: Problem, options: dict[str, Any]) -> tuple[str, Certificate]:
+    return name, certify(problem, **options)
+
+
+def _member(result: Any) -> Member:
+    if isinstance(result, Certificate):
+        return Member(outcome=result.data["outcome"], headline=result.headline, values=result.values)
+    return Member(outcome="bad_input", headline=str(result), values={})

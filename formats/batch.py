@@ -1,0 +1,47 @@
+"""The record of `certify-each`."""
+
+from collections import Counter
+from typing import Literal, TypedDict
+
+from lqcert.formats.certificate import Certificate, Enclosure
+from lqcert.formats.records import Envelope, ExitStatus, Record
+
+# The first that occurs decides the exit status.
+_STATUS = {
+    "bad_input": ExitStatus.BAD_INPUT,
+    "refuted": ExitStatus.FAILS,
+    "undecided": ExitStatus.UNDECIDED,
+    "proved": ExitStatus.HOLDS,
+}
+
+
+class Member(TypedDict):
+    outcome: Literal["proved", "refuted", "undecided", "bad_input"]
+    headline: str
+    values: dict[str, Enclosure]
+
+
+class BatchData(Envelope):
+    problems: dict[str, Member]
+
+
+class Batch(Record[BatchData]):
+    """`certificates` holds the whole certificate of each problem that could be read."""
+
+    def __init__(self, data: BatchData, certificates: dict[str, Certificate]) -> None:
+        super().__init__(data)
+        self.certificates = certificates
+
+    @property
+    def _tally(self) -> dict[str, int]:
+        counts = Counter[str](member["outcome"] for member in self.data["problems"].values())
+        return {outcome: counts[outcome] for outcome in _STATUS if counts[outcome]}
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return _STATUS[next(iter(self._tally))]
+
+    @property
+    def headline(self) -> str:
+        parts = (f"{count} {outcome.replace('_', ' ')}" for outcome, count in self._tally.items())
+        return f"{', '.join(parts)}, of {len(self.data['problems'])}."
