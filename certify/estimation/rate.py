@@ -1,0 +1,179 @@
+"""The O(1/T) bound along a recorded run: gap_T ≤ 1 / (1/gap₀ + c Σ ηₜ αₜ²).
+
+It follows from weak-PL where each step lowers L_λ by c ηₜ ‖∇ₜ‖². Both that decrease and the bound itself
+are checked at every step, on the stored iterates as exact numbers. The run is the claim's witness.
+"""
+
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from lqcert.certify.estimation.hypotheses import lifting_model
+from lqcert.certify.estimation.informativity import is_informative
+from lqcert.certify.estimation.runs import run_filters
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.values import Value, about
+from lqcert.certify.work import Case, Work, per_case, per_precision
+from lqcert.formats.exhibits import Plot, Series
+from lqcert.formats.runs import RunFile
+from lqcert.reference.arithmetic import Ball, Matrix
+from lqcert.reference.errors import PrecisionError, SingularError
+from lqcert.reference.estimation import FilterEvaluation, Realization, similar
+from lqcert.reference.estimation.lifting import Lifted, LiftedPath, joint_norm, lifted_optimum
+from lqcert.reference.problems import Filter, Problem
+
+
+class _Judged(NamedTuple):
+    """The iterate that a step led to, its gap in that step's L_λ, and the bound on that gap."""
+
+    number: int
+    gap: Ball
+    bound: Ball
+
+
+@per_case
+def _run(work: Work) -> tuple[RunFile, list[Filter]]:
+    if "rate" not in work.case.witnesses:
+        raise NotApplicable("No run was given; record one, and name it with --run.")
+    run = RunFile.parse(work.case.witnesses["rate"])
+    return run, run_filters(run, work.system)
+
+
+@per_precision
+def _optimum(work: Work) -> Lifted:
+    return lifted_optimum(lifting_model(work))
+
+
+@per_precision
+def _least(work: Work, lam: Fraction) -> Ball:
+    return lifting_model(work).optimal_objective(lam)
+
+
+class _Iterate:
+    def __init__(self, work: Work, K: Filter, recondition: bool) -> None:
+        self.work, self.K, self.recondition = work, K, recondition
+        self.at = FilterEvaluation(lifting_model(work), K)
+
+    @cached_property
+    def informative(self) -> bool:
+        try:
+            return isinstance(self.at.regularizer, Ball)
+        except PrecisionError:
+            alone = Case(Problem(self.work.system, self.K), self.work.settings)
+            if is_informative(Work(alone, self.work.balls.bits)):
+                raise
+            return False
+
+    def gap(self, lam: Fraction) -> Ball | None:
+        """L_λ − min L_λ, or None where that is infinite."""
+        if not self.at.stable or (lam and not self.informative):
+            return None
+        return self.at.objective(lam) - _least(self.work, lam)
+
+    @cached_property
+    def _basis(self) -> Matrix:
+        """Any two bases with Σ22 = I differ by an orthogonal map, which changes no norm."""
+        balls = self.work.balls
+        try:
+            return balls.whitener(self.at.Sigma22) if self.recondition else balls.eye(self.K.order)
+        except SingularError:
+            raise PrecisionError("an iterate's Σ22 cannot be told from a singular matrix") from None
+
+    def _norm(self, matrices: Realization, basis: Matrix) -> Ball:
+        return joint_norm(self.work.balls, similar(self.work.balls, matrices, basis))
+
+    def gradient_norm(self, lam: Fraction) -> Ball:
+        return self._norm(self.at.gradient(lam), self.work.balls.inv(self._basis).mT)
+
+    @property
+    def alpha(self) -> Ball:
+        return 1 / self._norm(LiftedPath(self.at, _optimum(self.work)).velocity, self._basis)
+
+
+def _at_most(value: Ball, limit: Ball, what: str) -> bool:
+    if value.is_at_most(limit):
+        return True
+    if value.is_above(limit):
+        return False
+    raise PrecisionError(f"{what} cannot be told from its limit")
+
+
+def rate(work: Work) -> Finding:
+    run, filters = _run(work)
+    judged: list[_Judged] = []
+    stretches, previous_lam, bound = 0, None, work.balls.number(0)
+    following = _Iterate(work, filters[0], run.recondition)
+    for t, (_, lam, step) in enumerate(run.iterates[:-1]):
+        here, following = following, _Iterate(work, filters[t + 1], run.recondition)
+        before, after = here.gap(lam), following.gap(lam)
+        if before is None or not here.informative:
+            raise NotApplicable(f"Iterate {t} is not stable and informative, so the theorem says nothing.")
+        if after is None:
+            fault = "informative" if following.at.stable else "stable"
+            return _failure(t, f"led to a filter that is not {fault}, where L_λ is infinite.", judged)
+        # Within the tolerance rounding decides whether a step descends, and no more is asked of it.
+        if _at_most(before.max(after), _least(work, lam) * work.settings.tolerance, "a gap"):
+            continue
+        slope = here.gradient_norm(lam)
+        promised = slope * slope * (run.decrease * step)
+        if not _at_most(promised, before - after, f"the decrease of step {t}"):
+            shortfall = (
+                f"lowered L_λ by about {about(before - after)}, and c η ‖∇‖² is about {about(promised)}."
+            )
+            return _failure(t, shortfall, judged)
+        if lam != previous_lam:
+            stretches, previous_lam, bound = stretches + 1, lam, before
+        alpha = here.alpha
+        bound = 1 / (1 / bound + alpha * alpha * (run.decrease * step))
+        if not _at_most(after, bound, f"the gap after step {t}"):
+            return _failure(t, f"left a gap of about {about(after)}, above the bound {about(bound)}.", judged)
+        judged.append(_Judged(t + 1, after, bound))
+    if not judged:
+        raise NotApplicable("The whole run is within the tolerance of the optimum; lower --tolerance.")
+    return _success(
+        judged, len(filters) - 1, stretches, _least(work, run.iterates[judged[-1].number - 1].lam)
+    )
+
+
+def _failure(step: int, what: str, judged: list[_Judged]) -> Finding:
+    return refuted(
+        f"The step from iterate {step} {what}",
+        facts={"failing_step": step},
+        exhibits=[_plot(judged)] if judged else [],
+    )
+
+
+def _success(judged: list[_Judged], steps: int, stretches: int, scale: Ball) -> Finding:
+    last = judged[-1]
+    reason = (
+        f"{len(judged):,} steps each lowered L_λ enough. At iterate {last.number:,} the gap is about "
+        f"{about(last.gap)}, under the bound of about {about(last.bound)}."
+    )
+    if steps > len(judged):
+        reason += f" The other {steps - len(judged):,} began and ended within the tolerance of the optimum."
+    if stretches > 1:
+        reason += " The bound starts afresh wherever λ changes."
+    return proved(
+        reason,
+        values={"last_gap": Value(last.gap, scale, nonnegative=True), "last_bound": Value(last.bound)},
+        facts={"steps": steps, "steps_bounded": len(judged)},
+        exhibits=[_plot(judged)],
+    )
+
+
+def _plot(judged: list[_Judged]) -> Plot:
+    def heights(balls: list[Ball]) -> list[float | None]:
+        return [height if 0 < height < float("inf") else None for height in map(float, balls)]
+
+    x = [float(entry.number) for entry in judged]
+    return Plot(
+        type="plot",
+        title="The gap along the run, and its certified bound",
+        x_label="recorded iterate",
+        y_label="L_λ − min L_λ",
+        y_log=True,
+        series=[
+            Series(label="gap", style="line", x=x, y=heights([entry.gap for entry in judged])),
+            Series(label="bound", style="dashed", x=x, y=heights([entry.bound for entry in judged])),
+        ],
+    )
