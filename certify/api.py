@@ -38,6 +38,7 @@ def certify(
     also: str | Iterable[str] = (),
     effort: int = 1,
     decimals: int | None = None,
+    run: Any = None,
     **entries: Any,
 ) -> Certificate:
     """Prove or refute each claim about a plant, filter, gain or controller.
@@ -46,16 +47,24 @@ def certify(
     keys, as in `certify(system, W1=Q, W2=R, L=gain)`. `require` replaces the claims that decide the outcome.
     `also` adds claims that are made only on request, or "all" of them. `effort` multiplies the limits on
     work. `decimals` adds the claim that the policy is still optimal when rounded to that many places.
+    `run`, a run file or its content, adds and requires the claim `rate`.
 
     The result is true only if every required claim is proved. Bad input raises `InputError`.
     """
     settings = Settings.checked(digits, tolerance, lam, effort, decimals)
-    case = Case(as_problem(*sources, **entries), settings)
+    problem, witnesses = as_problem(*sources, **entries), {}
+    if run is not None:
+        from lqcert.certify.estimation.runs import with_run
+
+        problem, witnesses["rate"] = with_run(problem, run)
+    case = Case(problem, settings, witnesses)
     subject = subject_of(case)
-    required = list(subject.required) if require is None else _claim_names(require, subject, "require")
+    required = (
+        [*subject.required, *witnesses] if require is None else _claim_names(require, subject, "require")
+    )
     if not required:
         raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
-    extra = _claim_names(also, subject, "also")
+    extra = [*_claim_names(also, subject, "also"), *witnesses]
     if decimals is not None:
         extra.append("optimal_rounded")
     certificate = issue(case, subject, required, extra)

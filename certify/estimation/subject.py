@@ -3,6 +3,7 @@
 from functools import partial
 
 from lqcert.certify.estimation import informativity, optimality, paper, plant, rounding, stationarity
+from lqcert.certify.estimation.rate import rate
 from lqcert.certify.estimation.spectra import poles
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.certify.work import Case
@@ -15,6 +16,7 @@ PLANT_CLAIMS = (
     ClaimRule("optimum", "The Kalman filter exists, and is enclosed.", plant.optimum),
     ClaimRule("kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable),
     *paper.PLANT_CLAIMS,
+    ClaimRule("rate", "Each step of the run descends enough for the O(1/T) bound.", rate, default=False),
 )
 PLANT_VALUES = (
     ValueRule("optimal_loss", "optimum", optimality.optimal_loss),
