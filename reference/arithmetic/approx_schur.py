@@ -58,4 +58,4 @@ def approx_schur_solve(first: Basis, second: Basis, W: Floats) -> Floats:
         "N" if second.transposed else "T",
     )
     # LAPACK solves for scale × the right side, to avoid overflow.
-    return first.out.dot(Y / -scale).dot(second.out.T)
+    return first.out.dot(-Y if scale == 1 else Y / -scale).dot(second.out.T)

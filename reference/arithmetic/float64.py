@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,29 @@ _KRONECKER_UNKNOWNS = 36
 
 
 def _or_identity(M: Floats, usable: Any) -> Floats:
-    return np.where(usable[..., None, None], M, np.eye(M.shape[-1]))
+    return M if usable.all() else np.where(usable[..., None, None], M, np.eye(M.shape[-1]))
 
 
 def _or_nan(M: Floats, usable: Any) -> Floats:
-    return np.where(usable[..., None, None], M, np.nan)
+    return M if usable.all() else np.where(usable[..., None, None], M, np.nan)
+
+
+def _excess(A: Floats, size: Floats, discrete: bool) -> Floats:
+    """The spectral abscissa, or radius less 1, of each of a finite stack with entries of at most `size`."""
+    if A.shape[-1] == 2 and not discrete:
+        # A formula, where LAPACK would spend its time on calls.
+        unit = A / np.maximum(size, 1e-300)[..., None, None]
+        a, b, c, d = unit[..., 0, 0], unit[..., 0, 1], unit[..., 1, 0], unit[..., 1, 1]
+        return (a + d + np.sqrt(np.maximum((a - d) ** 2 + 4 * b * c, 0))) * (size / 2)
+    eigenvalues = np.linalg.eigvals(A)
+    return (np.abs(eigenvalues) - 1 if discrete else eigenvalues.real).max(axis=-1)
+
+
+@cache
+def _kronecker_maps(n: int, k: int) -> tuple[Floats, Floats]:
+    """The matrices that take the entries of A to those of A ⊗ I, and of B to those of I ⊗ B."""
+    first, second = np.eye(n * n).reshape(-1, n, n), np.eye(k * k).reshape(-1, k, k)
+    return np.kron(first, np.eye(k)).reshape(n * n, -1), np.kron(np.eye(n), second).reshape(k * k, -1)
 
 
 class Float64(Arithmetic):
@@ -44,6 +62,15 @@ class Float64(Arithmetic):
     def block(self, blocks: Sequence[Sequence[Floats]]) -> Floats:
         batch = np.broadcast_shapes(*(M.shape[:-2] for row in blocks for M in row))
         return np.block([[np.broadcast_to(M, batch + M.shape[-2:]) for M in row] for row in blocks])
+
+    def inv(self, A: Floats) -> Floats:
+        if A.ndim == 2:
+            factors, pivots, singular = lapack.dgetrf(A)
+            return A * np.nan if singular else lapack.dgetri(factors, pivots)[0]
+        try:
+            return np.linalg.inv(A)
+        except np.linalg.LinAlgError:
+            return super().inv(A)
 
     def solve(self, A: Floats, B: Floats) -> Floats:
         if A.ndim == B.ndim == 2:
@@ -78,11 +105,11 @@ class Float64(Arithmetic):
     def whitener(self, M: Floats) -> Floats:
         """(D M D)^(−1/2) D, where D scales the diagonal to 1, so that units cost no accuracy."""
         with np.errstate(all="ignore"):
-            scales = np.diagonal(M, axis1=-2, axis2=-1)[..., None, :] ** -0.5
+            scales = 1 / np.sqrt(M.diagonal(0, -2, -1))[..., None, :]
             scaled = M * scales * scales.mT
             finite = np.isfinite(scaled).all(axis=(-2, -1))
             values, vectors = np.linalg.eigh(_or_identity(scaled, finite))
-            root = (vectors * values[..., None, :] ** -0.5) @ vectors.mT
+            root = (vectors / np.sqrt(values)[..., None, :]) @ vectors.mT
             return _or_nan(root * scales, finite & (values[..., 0] > 0))
 
     def dynamics(self, A: Floats, discrete: bool = False) -> "FloatDynamics":
@@ -97,25 +124,30 @@ class FloatDynamics(Dynamics):
     ) -> None:
         super().__init__(arithmetic, A, discrete)
         self._schur = schur
+        self._stable: Any = None
         if schur is None and A.ndim == 2:
-            finite = math.isfinite(lapack.dlange("M", A))
-            self._schur = approx_schur(A if finite else np.zeros_like(A), discrete)
+            size = lapack.dlange("M", A)
+            self._schur = approx_schur(A if math.isfinite(size) else np.zeros_like(A), discrete)
+            if abs(self._schur.excess) > CLEAR_MARGIN * size + 1e-14:
+                self._stable = bool(self._schur.excess < 0)
 
-    @cached_property
+    @property
     def stable(self) -> Any:
+        if self._stable is None:
+            self._stable = self._decide_stability()
+        return self._stable
+
+    def _decide_stability(self) -> Any:
+        """For a stack, or for one matrix whose Schur form left a doubt."""
         A = self.A
-        if self._schur:
-            excess, size = self._schur.excess, lapack.dlange("M", A)
-            if abs(excess) > CLEAR_MARGIN * size + 1e-14:
-                return bool(excess < 0)
-            return math.isfinite(size) and self._proved_stable(A)
+        if A.ndim == 2:
+            return bool(np.isfinite(A).all()) and self._proved_stable(A)
         size = np.abs(A).max(axis=(-2, -1))
         finite = np.isfinite(size)
-        eigenvalues = np.linalg.eigvals(_or_identity(A, finite))
-        excess = (np.abs(eigenvalues) - 1 if self.discrete else eigenvalues.real).max(axis=-1)
+        excess = _excess(_or_identity(A, finite), np.where(finite, size, 1), self.discrete)
         stable = finite & (excess < 0)
-        for member in np.argwhere(finite & (np.abs(excess) <= CLEAR_MARGIN * size + 1e-14)):
-            stable[tuple(member)] = self._proved_stable(A[tuple(member)])
+        for member in zip(*np.nonzero(finite & (np.abs(excess) <= CLEAR_MARGIN * size + 1e-14)), strict=True):
+            stable[member] = self._proved_stable(A[member])
         return stable
 
     def _proved_stable(self, A: Floats) -> bool:
@@ -126,7 +158,9 @@ class FloatDynamics(Dynamics):
     def adjoint(self) -> "FloatDynamics":
         schur = self._schur
         swapped = schur and SchurForm(schur.adjoint, schur.forward, schur.excess)
-        return FloatDynamics(self.arithmetic, self.A.mT, self.discrete, swapped)
+        adjoint = FloatDynamics(self.arithmetic, self.A.mT, self.discrete, swapped)
+        adjoint._stable = self._stable
+        return adjoint
 
     def sylvester(self, other: "FloatDynamics", W: Floats) -> Floats:
         if self._schur and other._schur and W.ndim == 2:
@@ -144,10 +178,11 @@ class FloatDynamics(Dynamics):
 
     def _kronecker(self, other: "FloatDynamics") -> Floats:
         n, k = self.A.shape[-1], other.A.shape[-1]
-        A, B = self.A[..., :, None, :, None], other.A[..., None, :, None, :]
-        left, right = np.eye(n)[:, None, :, None], np.eye(k)[None, :, None, :]
-        operator = A * B - left * right if self.discrete else A * right + left * B
-        return operator.reshape(*operator.shape[:-4], n * k, n * k)
+        A, B = (
+            (M.reshape(*M.shape[:-2], len(spread)) @ spread).reshape(*M.shape[:-2], n * k, n * k)
+            for M, spread in zip((self.A, other.A), _kronecker_maps(n, k), strict=True)
+        )
+        return A @ B - np.eye(n * k) if self.discrete else A + B
 
     def _members(self, batch: tuple[int, ...]) -> list["FloatDynamics"]:
         if self._schur:

@@ -23,7 +23,8 @@ class GradientTerms(NamedTuple):
     C_K: list[Matrix]
 
     def total(self) -> Realization:
-        return Realization(*[reduce(add, terms) * 2 for terms in self])
+        halves = [reduce(add, terms) for terms in self]
+        return Realization(*map(add, halves, halves))
 
 
 class FilterEvaluation:
@@ -47,11 +48,12 @@ class FilterEvaluation:
         """Σ12 and Σ22, of Σ = Lyap(A_cl, diag(W1, B_K W2 B_Kᵀ))."""
         if self.stable is False:
             raise NoSolutionError("A_K is not stable, so the filter has no steady covariance")
-        model, (A_K, B_K, _) = self.model, self.K
-        Sigma12 = model.dynamics.sylvester(self.dynamics, model.state_measurement_covariance @ B_K.mT)
+        model, A_K, B_T = self.model, self.K.A_K, self.K.B_K.mT
+        Sigma12 = model.dynamics.sylvester(self.dynamics, model.state_measurement_covariance @ B_T)
         drive = self._coupling @ (Sigma12 @ A_K.mT if model.discrete else Sigma12)
-        noise = B_K @ model.measurement_covariance @ B_K.mT
-        return Sigma12, self.dynamics.lyapunov(drive + drive.mT + noise)
+        return Sigma12, self.dynamics.lyapunov(
+            drive + drive.mT + self.K.B_K @ model.measurement_covariance @ B_T
+        )
 
     @property
     def Sigma12(self) -> Matrix:
@@ -73,14 +75,26 @@ class FilterEvaluation:
     @property
     def error_covariance(self) -> Matrix:
         """E Σ Eᵀ, with E = [G, −C_K]. Its diagonal is the loss of each output."""
-        (Sigma12, Sigma22), C_K = self.covariance, self.K.C_K
-        shared = self.model.G @ Sigma12 @ C_K.mT
-        return self.model.output_covariance - shared - shared.mT + C_K @ Sigma22 @ C_K.mT
+        (own, cross), C_K = self._output_terms, self.K.C_K
+        return self.model.output_covariance + (own + cross) @ C_K.mT + C_K @ cross.mT
+
+    @cached_property
+    def _output_terms(self) -> list[Matrix]:
+        """C_K Σ22 and −G Σ12, which sum to the covariance of ẑ − z with x̂."""
+        Sigma12, Sigma22 = self.covariance
+        return [self.K.C_K @ Sigma22, -self.model.G @ Sigma12]
 
     @cached_property
     def loss(self) -> Scalar:
         """L_OE = tr(E Σ Eᵀ)."""
-        return self.arithmetic.or_infinity(self.stable, lambda: self.arithmetic.trace(self.error_covariance))
+        return self.arithmetic.or_infinity(self.stable, self._loss)
+
+    def _loss(self) -> Scalar:
+        """The trace of `error_covariance`, without forming the rest of it."""
+        arithmetic, (own, cross) = self.arithmetic, self._output_terms
+        return arithmetic.trace(self.model.output_covariance) + arithmetic.inner(
+            own + cross + cross, self.K.C_K
+        )
 
     @property
     def Z(self) -> Matrix:
@@ -105,9 +119,9 @@ class FilterEvaluation:
         """L_λ = L_OE + λ R_info, for a number λ ≥ 0."""
         if not lam:
             return self.loss
-        return self.arithmetic.or_infinity(
-            self.stable,
-            lambda: self.loss + self.arithmetic.trace(self._inverses[1]) * self.arithmetic.number(lam),
+        arithmetic = self.arithmetic
+        return arithmetic.or_infinity(
+            self.stable, lambda: self._loss() + arithmetic.trace(self._inverses[1]) * arithmetic.number(lam)
         )
 
     def gradient(self, lam: Any = 0) -> Realization:
@@ -115,13 +129,13 @@ class FilterEvaluation:
         return self.gradient_terms(lam).total()
 
     def gradient_terms(self, lam: Any = 0) -> GradientTerms:
-        (Sigma12, Sigma22), G, C_K = self.covariance, self.model.G, self.K.C_K
-        M12, M22 = -G.mT @ C_K, C_K.mT @ C_K
+        C_K = self.K.C_K
+        M12, M22 = -self.model.G.mT @ C_K, C_K.mT @ C_K
         if lam.any() if isinstance(lam, np.ndarray) else lam:
             R12, R22 = self._regularizer_derivative()
             scale, weight = self.arithmetic.scale, self.arithmetic.number(lam)
             M12, M22 = M12 + scale(weight, R12), M22 + scale(weight, R22)
-        return GradientTerms(*self._pull_back(M12, M22), [C_K @ Sigma22, -G @ Sigma12])
+        return GradientTerms(*self._pull_back(M12, M22), self._output_terms)
 
     def regularizer_gradient(self) -> Realization:
         """∇R_info."""

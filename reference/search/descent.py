@@ -9,6 +9,8 @@ from lqcert.reference.search.landscape import Landscape, Mask, Rows, Visit, dots
 from lqcert.reference.search.steps import Curvature, Search, backtrack
 
 DENSE_RECORDS = 200
+# How fast the shortest recent step, down to which a batch looks in one go, is forgotten.
+_RECOVERY = 1.15
 
 # Called after each step with its number and the least loss among the members still running.
 Progress = Callable[[int, float], None]
@@ -56,6 +58,7 @@ class _Walkers:
         self.members = np.arange(count)
         self.points = points
         self.first_steps = np.full(count, float(search.step))
+        self.short_steps = self.first_steps.copy()
         self.failures = np.zeros(count, dtype=int)
         self.curvature = Curvature(count, size, search.memory) if search.rule == "quasi-newton" else None
         # Where the last step started, the gradient there, and whether it was taken on this same objective.
@@ -74,7 +77,10 @@ class _Walkers:
 
         steps = self.first_steps * (finite & ~converged & (number < search.max_steps))
         if search.rule != "fixed":
-            steps = backtrack(self.landscape, search, at, members, directions, steps)
+            steps = backtrack(self.landscape, search, at, members, directions, steps, self.short_steps)
+            self.short_steps = np.minimum(
+                steps, np.where(self.short_steps > 0, _RECOVERY * self.short_steps, steps)
+            )
         moved = steps > 0
         self.points = np.where(moved[:, None], at.points - steps[:, None] * directions, at.points)
         self.failures = (self.failures + 1) * ~moved
@@ -123,7 +129,8 @@ class _Walkers:
             self.history.stop(self.members[rows], reason)
         going &= not last
         self.members, self.points = self.members[going], self.points[going]
-        self.first_steps, self.failures = self.first_steps[going], self.failures[going]
+        self.first_steps, self.short_steps = self.first_steps[going], self.short_steps[going]
+        self.failures = self.failures[going]
         self.before = self.before[0][going], self.before[1][going], self.before[2][going]
         if self.curvature:
             self.curvature.keep(going)

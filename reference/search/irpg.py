@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.arithmetic import FLOAT64
+from lqcert.reference.arithmetic import FLOAT64, Matrix
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization, similar
 from lqcert.reference.search.descent import DENSE_RECORDS, Progress, descend
@@ -109,7 +109,7 @@ class FilterLandscape(Landscape):
         self._square = K[0].shape[-1] == oracle.shapes[0][0]
         if method.regularized and not self._square:
             raise InputError("must have the plant's order, as the regulariser needs; leave it out", key="A_K")
-        self._last: tuple[Rows, Answers] | None = None
+        self._last: tuple[Rows, Members, Answers] | None = None
         self._stages = np.zeros(len(self.start), dtype=int)
         self._lams = self.layout.column([oracle.arithmetic.number(method.lam)] * len(self.start))
         # The λ of a new stage is chosen at its first visit.
@@ -118,8 +118,17 @@ class FilterLandscape(Landscape):
     def _ask(self, points: Rows, members: Members) -> Answers:
         """A single run visits the very point that its line search has just accepted."""
         if self.stacked or self._last is None or (self._last[0] != points).any():
-            self._last = points, self.oracle.ask(Realization(*self.layout.matrices(points)), members)
-        return self._last[1]
+            self._last = points, members, self.oracle.ask(Realization(*self.layout.matrices(points)), members)
+        return self._last[2]
+
+    def _Sigma22(self, points: Rows, members: Members) -> Matrix:
+        """A batch, too, has usually just been asked about these points, among others."""
+        if self.stacked and self._last:
+            tried, whose, answers = self._last
+            same = (tried == points.take(members.searchsorted(whose), axis=0, mode="clip")).all(axis=1)
+            if np.array_equal(whose[same], members):
+                return answers.covariance[1][same]
+        return self._ask(points, members).covariance[1]
 
     def _objective(self, answers: Answers, lams: Rows) -> Rows:
         losses = self.layout.column(answers.loss)
@@ -157,7 +166,7 @@ class FilterLandscape(Landscape):
         """A filter whose Σ22 is singular to working precision stays as it is."""
         arithmetic = self.oracle.arithmetic
         try:
-            whitener = arithmetic.whitener(self._ask(points, members).covariance[1])
+            whitener = arithmetic.whitener(self._Sigma22(points, members))
             rows = self.layout.rows(similar(arithmetic, Realization(*self.layout.matrices(points)), whitener))
         except NoSolutionError:
             return points

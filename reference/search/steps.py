@@ -8,8 +8,6 @@ import numpy as np
 
 from lqcert.reference.search.landscape import Landscape, Mask, Members, Rows, Visit, dots
 
-# A stack of about this many small problems costs twice what one does.
-_ROWS_PER_TRIAL = 128
 _LONGEST_LADDER = 12
 
 
@@ -37,20 +35,34 @@ class Search:
 
 
 def backtrack(
-    landscape: Landscape, search: Search, at: Visit, members: Members, directions: Rows, steps: Rows
+    landscape: Landscape,
+    search: Search,
+    at: Visit,
+    members: Members,
+    directions: Rows,
+    steps: Rows,
+    hints: Rows,
 ) -> Rows:
-    """Armijo's search: for each row the first of η, η × shrink, … that is good enough, or 0 if none is."""
+    """Armijo's search: for each row the first of η, η × shrink, … that is good enough, or 0 if none is.
+
+    A stacked landscape is asked about several steps at once, at first down to just below the `hints`.
+    """
     slopes = search.decrease * dots(at.gradients, directions)
     steps, found = steps.copy(), np.zeros(len(steps))
     pending = np.flatnonzero((slopes > 0) & (steps > 0))
+    rungs = np.ones(len(steps), dtype=int)
+    if landscape.stacked:
+        rungs = (np.log(hints / steps) / np.log(search.shrink) + 2).clip(1, _LONGEST_LADDER).astype(int)
     while len(pending):
-        rungs = min(max(_ROWS_PER_TRIAL // len(pending), 1), _LONGEST_LADDER) if landscape.stacked else 1
-        ladder = steps[pending, None] * search.shrink ** np.arange(rungs)
-        rows, tried = pending.repeat(rungs), ladder.ravel()
+        counts = rungs[pending]
+        rows, firsts = pending.repeat(counts), counts.cumsum() - counts
+        tried = steps[rows] * search.shrink ** (np.arange(len(rows)) - firsts.repeat(counts))
         values = landscape.values(at.points[rows] - tried[:, None] * directions[rows], members[rows])
         good = (at.values[rows] - values >= tried * slopes[rows]) & (tried >= search.least_step)
-        found[pending] = (ladder * good.reshape(ladder.shape)).max(axis=1)
-        steps[pending] = ladder[:, -1] * search.shrink
+        found[pending] = np.maximum.reduceat(tried * good, firsts)
+        steps[pending] *= search.shrink**counts
+        if landscape.stacked:
+            rungs[pending] = np.minimum(2 * counts, _LONGEST_LADDER)
         pending = pending[(found[pending] == 0) & (steps[pending] >= search.least_step)]
     return found
 
