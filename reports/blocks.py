@@ -55,6 +55,7 @@ def _accuracy(bounds: Iterable[tuple[str, str]], enclosure: Enclosure, enough: i
         accuracy = "possibly zero" if inexact else "known exactly"
     else:
         accuracy = f"known to {count(digits, 'digit')}" if digits else "only bounded"
+        accuracy += " or possibly zero" * any(contains_zero(*pair) for pair in inexact)
     return f"{accuracy}; {enclosure['bracket'].rstrip('.')}" if "bracket" in enclosure else accuracy
 
 

@@ -149,6 +149,12 @@ def test_the_terminal_puts_failures_first_and_gives_one_line_to_a_functions_pass
     assert re.search(r"passed +f_passed +passed.plain, pure\n", text)
 
 
+def test_no_digits_are_claimed_for_an_entry_that_may_be_zero():
+    record = samples.certificate()
+    record.data["matrices"]["kalman_gain"]["lower"][0] = ["-1e-40"]
+    assert "These entries are known to 31 digits or possibly zero." in reports.markdown(record)
+
+
 def test_a_narrow_terminal_wraps_prose_and_never_the_test_to_paste(monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
     monkeypatch.delenv("NO_COLOR", raising=False)
