@@ -1,5 +1,7 @@
 """The formulas for one controller, or one batch of them."""
 
+import math
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from operator import add
 from typing import Any
@@ -12,6 +14,9 @@ from lqcert.reference.control.sweeps import PowerSum, Steady
 
 # Keeps the scale of an input with no effect, or of a state that is never visited, finite.
 _NEGLIGIBLE = 2.0**-128
+# A horizon is cut into 64 bands up to this order, and into fewer above it, as each costs a few products.
+_SMALL_ORDER = 16
+_BAND_WORK = 64 * _SMALL_ORDER
 
 
 class ControllerEvaluation:
@@ -45,17 +50,31 @@ class ControllerEvaluation:
     def gradient_terms(self) -> list[Matrix]:
         """Half the gradient, as terms that sum to it and cancel at a stationary point.
 
-        With R = 0 the cancellation is within F = A + B K, so F is split: at every step of an infinite
-        horizon, and at the first step of a finite one.
+        With R = 0 the cancellation is within F = A + B K, so F is split. The last term is what `_bands`
+        leave out of a long, finite horizon.
         """
         model, sweep = self.model, self.sweep
-        effort = self._effort @ sweep.Sigma
+        drift = steering = self.K * 0
+        for P, Sigma in self._bands():
+            reach = model.B.mT @ P
+            drift, steering = drift + reach @ (model.A @ Sigma), steering + reach @ model.B @ (self.K @ Sigma)
+        return [self._effort @ sweep.Sigma, drift, steering, model.B.mT @ sweep.pull - drift - steering]
+
+    def _bands(self) -> Iterable[tuple[Matrix, Matrix]]:
+        """Pairs (Pₕ₊₁, Σₕ). A long horizon is cut into bands, each with its summed Σₕ and last Pₕ₊₁."""
+        model, F = self.model, self.F
+        if isinstance(self.sweep, Steady):
+            return [(self.sweep.P, self.sweep.Sigma)]
         if model.horizon == 0:
-            return [effort]
-        Sigma = sweep.Sigma if isinstance(sweep, Steady) else model.Sigma0
-        drift, steering = self._reach @ (model.A @ Sigma), self._curvature @ (self.K @ Sigma)
-        later = [] if isinstance(sweep, Steady) else [model.B.mT @ sweep.pull - drift - steering]
-        return [effort, drift, steering, *later]
+            return []
+        width = math.ceil(model.horizon / max(_BAND_WORK // max(model.n, _SMALL_ORDER), 2))
+        count, rest = divmod(int(model.horizon), width)
+        states, costs = PowerSum(F, model.Sigma0, width), PowerSum(F.mT, self.Q_K, width)
+        Sigmas, Ps = [states.total], [PowerSum(F.mT, self.Q_K, rest + 1).total]
+        for _ in range(count - 1):
+            Sigmas.append(states.power @ Sigmas[-1] @ costs.power)
+            Ps.append(costs.total + costs.power @ Ps[-1] @ states.power)
+        return zip(reversed(Ps), Sigmas, strict=True)
 
     @cached_property
     def units(self) -> tuple[Matrix, Matrix]:
@@ -63,7 +82,8 @@ class ControllerEvaluation:
 
         Between the two, a gradient no longer depends on the units of the inputs or of the states.
         """
-        return self._unit_scaling(self.model.R + self._curvature), self._unit_scaling(self.sweep.Sigma)
+        curvature = self.model.R + self.model.B.mT @ self._next_cost_to_go @ self.model.B
+        return self._unit_scaling(curvature), self._unit_scaling(self.sweep.Sigma)
 
     def _unit_scaling(self, M: Matrix) -> Matrix:
         arithmetic = self.arithmetic
@@ -92,14 +112,6 @@ class ControllerEvaluation:
             return self.sweep.P
         horizon = int(self.model.horizon)
         return PowerSum(self.F.mT, self.Q_K, horizon).total if horizon else self.F * 0
-
-    @cached_property
-    def _reach(self) -> Matrix:
-        return self.model.B.mT @ self._next_cost_to_go
-
-    @cached_property
-    def _curvature(self) -> Matrix:
-        return self._reach @ self.model.B
 
     @cached_property
     def cost_to_go(self) -> Matrix:

@@ -84,8 +84,7 @@ class LQRModel:
 
     def gain(self, K: Any = None) -> Matrix:
         """A `Controller` or its matrix in this arithmetic; zero by default."""
-        if K is None:
-            return self.arithmetic.zeros(self.m, self.n)
+        K = np.zeros((self.m, self.n)) if K is None else K
         return self.arithmetic.matrix(getattr(K, "K", K))
 
     @cached_property

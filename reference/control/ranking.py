@@ -51,10 +51,7 @@ class Ranking(Summary):
         succeeded = best.stop is not Stop.DIVERGED
         headline = f"The best choice is {_named(best)}, with a {measure} of about {best.score:.4g}."
         leaders = {
-            f"{place}. candidates {_named(choice)}": f"{measure} {_figure(choice.score)}, 𝓔 {_figure(choice.error)} "
-            f"against the baseline's {_figure(choice.baseline_error)}"
-            + ", diverged"
-            * (choice.stop is Stop.DIVERGED)
+            f"{place}. candidates {_named(choice)}": _described(choice, measure)
             for place, choice in enumerate(choices[:_LEADERS], 1)
         }
         table = Table(
@@ -90,6 +87,13 @@ class Ranking(Summary):
 
 def _named(choice: Choice) -> str:
     return "{" + ", ".join(str(index + 1) for index in choice.states) + "}"
+
+
+def _described(choice: Choice, measure: str) -> str:
+    if choice.stop is Stop.DIVERGED:
+        return "diverged"
+    errors = f"; 𝓔 {choice.error:.4g}, against the baseline's {choice.baseline_error:.4g}"
+    return f"{measure} {choice.score:.4g}" + ("" if math.isnan(choice.error) else errors)
 
 
 def _figure(value: Any) -> str:

@@ -77,7 +77,7 @@ class Rollout(Sweep):
 
 
 class PowerSum:
-    """Σ_{h<terms} Fʰ W Fʰᵀ for terms ≥ 1, by doubling the number of terms and adding one."""
+    """Σ_{h<terms} Fʰ W Fʰᵀ for terms ≥ 1, and F to that power, by doubling the terms and adding one."""
 
     def __init__(self, F: Matrix, W: Matrix, terms: int) -> None:
         self.F = F
@@ -89,6 +89,7 @@ class PowerSum:
             self._stages.append((doubles, power, moved))
             total, power = (total if doubles else W) + moved @ factor.mT, factor @ power
         self.total: Matrix = total
+        self.power: Matrix = power
 
     def pull_back(self, P: Matrix) -> Matrix:
         """Half the derivative of tr(P · total) with respect to F, by undoing the stages one by one."""
