@@ -7,26 +7,13 @@ from typing import Any
 from lqcert.certify.issuing import issue
 from lqcert.certify.rules import Subject
 from lqcert.certify.settings import DEFAULT_DIGITS, DEFAULT_TOLERANCE, Settings
-from lqcert.certify.subjects import subject_of
+from lqcert.certify.subjects import all_claim_names, subject_of
 from lqcert.certify.work import Case
 from lqcert.formats.certificate import Certificate
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import shown
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Plant
-
-# Asking for one of these about a system alone is no typing error: it does not apply.
-_POLICY_CLAIMS = (
-    "closed_loop_stable",
-    "controllable",
-    "extrapolates",
-    "filter_stable",
-    "informative",
-    "optimal",
-    "saddle",
-    "stationary",
-    "weak_pl",
-)
 
 
 def certify(
@@ -83,7 +70,8 @@ def _claim_names(given: str | Iterable[str], subject: Subject, key: str) -> list
     if key == "also" and "all" in names:
         names = [name for name in names if name != "all"] + known
     for name in names:
-        if name not in (*known, *_POLICY_CLAIMS):
+        # A claim about another subject is no typing error: it does not apply.
+        if name not in known and name not in all_claim_names():
             guess = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, 1))
             raise InputError(f"{shown(name)} is no claim; {guess}choose from {', '.join(known)}", key=key)
     return list(dict.fromkeys(names))

@@ -55,9 +55,7 @@ def certify_each(
         format=FORMAT,
         kind="batch",
         title="One certificate for each problem",
-        problems={
-            name: _member(done[name] if name in done else problem) for name, problem in problems.items()
-        },
+        problems={name: _member(done.get(name, problem)) for name, problem in problems.items()},
         notes=list(dict.fromkeys(note for problem in valid.values() for note in problem.notes)),
         exhibits=[],
         provenance=provenance(files={k: v for problem in valid.values() for k, v in problem.files.items()}),

@@ -11,3 +11,10 @@ def subject_of(case: Case) -> Subject:
     else:
         from lqcert.certify.control.subject import subject
     return subject(case)
+
+
+def all_claim_names() -> set[str]:
+    from lqcert.certify.control.subject import CONTROLLER_CLAIMS
+    from lqcert.certify.estimation.subject import ALL_CLAIMS
+
+    return {rule.name for rule in (*ALL_CLAIMS, *CONTROLLER_CLAIMS)}

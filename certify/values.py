@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -96,4 +96,6 @@ def about(value: Ball | Bound) -> str:
     if isinstance(lower, float) or isinstance(upper, float):
         return "inf"
     middle = (lower + upper) / 2
-    return f"{_context(3, 'ROUND_HALF_EVEN').divide(middle.numerator, middle.denominator):g}"
+    context = _context(3, ROUND_HALF_EVEN)
+    rounded = context.normalize(context.divide(middle.numerator, middle.denominator))
+    return f"{rounded:f}" if -4 <= rounded.adjusted() < 4 else f"{rounded:e}"

@@ -40,6 +40,8 @@ def _checked(data: Any) -> CertificateData:
         raise InputError("is not a certificate; write one with `lqcert certify FILE --json CERTIFICATE.json`")
     if data.get("format") != FORMAT:
         raise InputError(f"is {shown(data.get('format'))}; this lqcert reads format {FORMAT}", key="format")
+    if data.get("subject") in ("identities", "family"):
+        raise InputError("is a symbolic proof, which has no witness to check; run `lqcert prove` again")
     _expect(data, "inputs", _is_table, "the problem's keys")
     _expect(data, "outcome", _is_verdict, "a verdict")
     _expect(data, "subject", lambda subject: isinstance(subject, str), "a word")

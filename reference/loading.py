@@ -12,7 +12,7 @@ from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, obje
 from lqcert.reference.merging import Merged, same_time_base
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
 from lqcert.reference.shapes import fit, keyed_entries
-from lqcert.reference.sources import TIME_BASE, Source, as_source, assignments, keywords
+from lqcert.reference.sources import TIME_BASE, Source, as_source, assignments, keywords, without_start
 
 __all__ = ["as_problem", "assignments"]
 
@@ -39,6 +39,8 @@ def as_problem(*sources: Any, **entries: Any) -> Problem:
     if not entries and (problem := _already_valid(sources)):
         return problem
     given = [as_source(source) for source in sources if source is not None]
+    if any(source.solved for source in given):
+        given = [source if source.overrides else without_start(source) for source in given]
     if (filter_ := entries.pop("filter", None)) is not None:
         given.append(as_source(filter_, is_filter=True))
     merged = Merged([*given, keywords(entries)])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lqcert.formats.errors import InputError
@@ -11,7 +11,7 @@ from lqcert.formats.limits import MAX_DEPTH
 from lqcert.formats.literals import cell
 from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT
-from lqcert.reference.keys import FILTER_KEYS, canonical
+from lqcert.reference.keys import FILTER_KEYS, GAIN_KEYS, canonical
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
 
 # The key of a sampling time that the system must have, and that nothing overrides.
@@ -42,6 +42,7 @@ class Source:
     overrides: bool = False  # said entry by entry, so it wins over files, and each entry must be used
     files: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    solved: bool = False  # written by `solve`
 
 
 def assignments(strings: Iterable[str]) -> Source:
@@ -53,6 +54,17 @@ def assignments(strings: Iterable[str]) -> Source:
             raise InputError(f"{shown(string)} is not NAME=VALUE; write it as in W2=0.01", source="--set")
         _add(source, name, cell(text))
     return source
+
+
+def without_start(source: Source) -> Source:
+    """A source less the policy that it holds beside a system, and that `solve` started from."""
+    start = [entry for entry in source.entries if entry.key in (*FILTER_KEYS, *GAIN_KEYS, "K")]
+    if not start or all(entry.key != "A" for entry in source.entries):
+        return source
+    names = ", ".join(entry.name for entry in start)
+    note = f"The solved policy replaces {names} from {source.name or 'the arguments'}."
+    rest = [entry for entry in source.entries if entry.key not in {entry.key for entry in start}]
+    return replace(source, entries=rest, notes=(*source.notes, note))
 
 
 def keywords(entries: Mapping[str, Any]) -> Source:
@@ -70,7 +82,8 @@ def as_source(source: Any, *, is_filter: bool = False) -> Source:
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         table, digest = read_entries(name)
-        return Source(name, list(_entries(table, name, is_filter)), files={name: digest})
+        solved = {"format", "about"} <= table.keys() and "A" not in table
+        return Source(name, list(_entries(table, name, is_filter)), files={name: digest}, solved=solved)
     if isinstance(source, Mapping):
         return Source(None, list(_entries(source, None, is_filter)))
     if isinstance(source, Problem):

@@ -61,6 +61,9 @@ def _rounding_claims(*, default: bool) -> tuple[ClaimRule, ...]:
     )
 
 
+ALL_CLAIMS = PLANT_CLAIMS + POLICY_CLAIMS + FILTER_CLAIMS + _rounding_claims(default=False)
+
+
 def subject(case: Case) -> Subject:
     system, policy = case.problem.system, case.problem.policy
     assert isinstance(system, Plant)
@@ -74,7 +77,7 @@ def subject(case: Case) -> Subject:
             "filter",
             f"A filter of order {policy.order} for a {described}",
             ("plant_stable", *required),
-            claims + FILTER_CLAIMS + _rounding_claims(default=False),
+            ALL_CLAIMS,
             values + FILTER_VALUES,
             poles,
         )

@@ -39,6 +39,6 @@ def test_worker_processes_give_the_same_certificates():
 
 def test_a_dask_cluster_serves_as_back_end():
     distributed = pytest.importorskip("distributed")
-    cluster = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    cluster = {"protocol": "tcp", "n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
     with distributed.Client(host="127.0.0.1", **cluster), joblib.parallel_config(backend="dask"):
         assert outcomes(certify_each(list(GAINS.values())[:2], shared=[PLANT])) == ["proved", "refuted"]

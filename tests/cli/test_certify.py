@@ -73,3 +73,10 @@ def test_help_imports_no_numerical_library():
     assert (
         b"certify" in subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     )
+
+
+def test_a_solved_policy_replaces_the_start_that_stands_beside_the_plant(tmp_path, capsys):
+    (tmp_path / "start.json").write_text('{"A": -1, "C": 1, "W1": 3, "W2": 1, "A_K": -5, "B_K": 1, "C_K": 1}')
+    start, solved = str(tmp_path / "start.json"), str(tmp_path / "solved.json")
+    assert run(["solve", start, "--output", solved]) == 0
+    assert run(["certify", start, solved]) == 0 and "replaces A_K, B_K, C_K" in capsys.readouterr().out

@@ -223,7 +223,7 @@ def audit_estimator(rng, family, discrete):
 
 
 def audit_controller(rng, family, deadbeat):
-    """With R = 0 and an invertible B, the least cost is the first step's; otherwise the horizon is infinite."""
+    """With R = 0 and an invertible B the least cost is the first step's. Else the horizon is infinite."""
     n = int(rng.integers(1, 4))
     m = n if deadbeat else int(rng.integers(1, 3))
     A, B, Q = (

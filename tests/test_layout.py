@@ -1,0 +1,38 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MAY_IMPORT = {
+    "formats": set(),
+    "reference": {"formats"},
+    "certify": {"formats", "reference"},
+    "properties": {"formats", "reference", "certify"},
+    "conformance": {"formats", "reference", "certify", "properties", "reports"},
+    "studies": {"formats", "reference", "certify"},
+    "reports": {"formats"},
+}
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_imports_run_one_way(folder):
+    imported = {
+        name
+        for path in (ROOT / folder).rglob("*.py")
+        for name in re.findall(
+            r"^\s*(?:from|import) lqcert(?:\.| import )(\w+)", path.read_text("utf-8"), re.M
+        )
+    }
+    assert imported - {folder, "__version__"} <= MAY_IMPORT[folder]
+
+
+def test_every_package_is_installed():
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+    found = {
+        ".".join([name, *path.parent.relative_to(ROOT / folder).parts])
+        for name, folder in setuptools["package-dir"].items()
+        for path in (ROOT / folder).rglob("__init__.py")
+    }
+    assert found == set(setuptools["packages"])
