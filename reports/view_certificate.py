@@ -9,6 +9,8 @@ from lqcert.reports.document import Body, Bullets, Content, Item, Paragraph, Sec
 _REQUIRED_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open"}
 _OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
 _REQUIRED = "required"
+# A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
+_NOTABLE_FACTS = {"fragile", "exact", "steps_bounded"}
 _GLANCE_ENTRIES = 16
 _GLANCE_COLUMNS = 4
 _MEANINGS = {
@@ -20,7 +22,7 @@ _MEANINGS = {
     "baseline_error": "the extrapolation error of the controller that is zero on those states",
     "P": "the stabilising solution of the Riccati equation",
 }
-_EXACT_NUMBERS = (
+EXACT_NUMBERS = (
     "Every statement is about the exact numbers given: a float is that float64, and a string is that "
     "rational. Nothing is proved about the system that they model, or about the code that produced them."
 )
@@ -35,8 +37,7 @@ def _claim(name: str, claim: Claim, required: bool) -> Item:
         key: value for key, value in claim.items() if key not in Claim.__annotations__ and value is not False
     }
     numbers = blocks.facts(facts) + blocks.enclosures(claim.get("values", {}))
-    # A proof that rounding could reverse, or that gives more than was claimed, is worth a second line.
-    routine = verdict == "proved" and not {"fragile", "exact"} & facts.keys()
+    routine = verdict == "proved" and not _NOTABLE_FACTS & facts.keys()
     alert, evidence = ([], why + numbers) if routine else (why, numbers)
     tone = (_REQUIRED_TONES if required else _OPTIONAL_TONES)[verdict]
     return Item(name, verdict, tone, claim["statement"], _REQUIRED if required else "", alert, evidence)
@@ -79,7 +80,7 @@ def certificate(record: Certificate) -> Body:
         "arithmetic decided it; floating point only suggested what to check.",
         "Only the required claims decide the verdict. "
         "Nothing is asserted about an undecided or omitted claim.",
-        _EXACT_NUMBERS,
+        EXACT_NUMBERS,
         "Each value lies within the bounds printed for it, as centre ± radius or [lower, upper]. "
         "They are rounded outward.",
     ]
@@ -99,7 +100,7 @@ def verification(record: Verification) -> Body:
         "An unconfirmed one could not be, which does not show it to be false.",
         "A certificate that truly refutes a claim is verified too: "
         "this is no verdict on the filter or controller.",
-        _EXACT_NUMBERS,
+        EXACT_NUMBERS,
     ]
     return Body(
         [Section("Statements", items)], scope, blocks.tally({"Statements": items}) if record.faults else ""

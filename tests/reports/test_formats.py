@@ -190,6 +190,8 @@ def test_a_stream_that_cannot_encode_the_symbols_still_gets_the_verdict():
         (samples.conformance(statuses=["not_tested"]), 0, 1),
         (samples.reproduction(), 0, 0),
         (samples.reproduction(statuses=[]), 0, 1),
+        (samples.batch(outcomes=["proved"]), 0, 0),
+        (samples.batch(outcomes=["proved", "bad_input", "undecided"]), 1, 1),
         (samples.summary(), 0, 0),
         (samples.summary(succeeded=False), 0, 1),
     ],

@@ -8,14 +8,14 @@ import pytest
 import sample_records
 
 from lqcert.cli.main import run
-from lqcert.formats import certificate, conformance, exhibits, records, reproduction, summary
+from lqcert.formats import batch, certificate, conformance, exhibits, records, reproduction, summary
 
 jsonschema = pytest.importorskip("jsonschema")
 
 SCHEMA = json.loads(files("lqcert.formats").joinpath("results.schema.json").read_text("utf-8"))
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TYPES = ChainMap(*map(vars, (certificate, conformance, exhibits, records, reproduction, summary)))
+TYPES = ChainMap(*map(vars, (batch, certificate, conformance, exhibits, records, reproduction, summary)))
 
 
 def written(kind):
@@ -56,6 +56,7 @@ def test_a_bound_must_be_a_decimal_string(bound):
         ["certify {examples}/example_3_2.json", "verify result0.json"],
         ["certify {examples}/tracker.toml {examples}/tracker_gain.json --decimals 3"],
         ["solve {examples}/shift_system.toml --output K.json", "certify {examples}/shift_system.toml K.json"],
+        ["certify-each {examples}/example_3_2.json {examples}/heat_rod.toml"],
         ["check transposed.py --profile quick --seed 1"],
     ],
     ids=lambda lines: lines[0].replace("{examples}/", ""),

@@ -2,6 +2,7 @@
 
 import math
 
+from lqcert.formats.batch import Batch
 from lqcert.formats.certificate import Certificate, Verification, overall
 from lqcert.formats.conformance import Conformance
 from lqcert.formats.reproduction import Reproduction
@@ -181,4 +182,12 @@ def summary(text="plain", succeeded=True, plots=False):
     )
 
 
-KINDS = (certificate, verification, conformance, reproduction, summary)
+def batch(text="plain", outcomes=("proved", "refuted"), plots=False):
+    problems = {
+        f"{outcome} {text}": {"outcome": outcome, "headline": text, "values": {"gap": THIRD}}
+        for outcome in outcomes
+    }
+    return Batch(envelope("batch", text, plots) | {"problems": problems}, {})
+
+
+KINDS = (batch, certificate, verification, conformance, reproduction, summary)
