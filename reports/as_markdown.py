@@ -27,10 +27,11 @@ _MARKUP = re.compile(
     r"""[\\`*\[\]<>|&~$#@]
     | (?<![^\W_])_ | _(?![^\W_])  # within a word, an underscore is no emphasis
     | :(?=\S) | (?<=www)\.        # links and emoji
-    | ^[-+=] | (?<=\d)[.)](?=\ |$)  # lists and rules
+    | ^[-+=]                      # lists and rules
     """,
     re.VERBOSE,
 )
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)]( |$))")
 
 
 class Rank(IntEnum):
@@ -45,7 +46,7 @@ def _escape(text: str) -> str:
     text = " ".join(visible(text).split())
     if len(text) > _MAX_TEXT:
         text = text[:_MAX_TEXT].rpartition(" ")[0] + " …"  # at a space, never within a number
-    return _MARKUP.sub(r"\\\g<0>", text)
+    return _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", text))
 
 
 def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
