@@ -15,6 +15,7 @@ COMMANDS = (
     "certify",
     "certify-each",
     "verify",
+    "prove",
     "solve",
     "rank",
     "check",

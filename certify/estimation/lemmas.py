@@ -129,7 +129,7 @@ def lemma_3_3(work: Work) -> Finding:
     if not allowed.is_above(miss):
         raise PrecisionError("the least eigenvalue of P* cannot be told from zero")
     return proved(
-        f"The least eigenvalue of P* is about {about(sigma)}, and Σ11 − Z* is P* within the tolerance of that.",
+        f"The least eigenvalue of P* is about {about(sigma)}, and Σ11 − Z* is P* to the tolerance.",
         values={"sigma": Value(sigma)},
     )
 

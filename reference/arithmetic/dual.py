@@ -44,6 +44,9 @@ class Dual:
             return _product(operator.mul, self, factor)
         return Dual(self.value * factor, self.rate * factor)
 
+    def __rtruediv__(self, constant: int) -> "Dual":
+        return Dual(constant / self.value, -constant * self.rate / (self.value * self.value))
+
 
 def _product(times: Callable[[Any, Any], Any], left: Dual, right: Dual) -> Dual:
     return Dual(times(left.value, right.value), times(left.rate, right.value) + times(left.value, right.rate))

@@ -7,6 +7,17 @@ import numpy as np
 from flint import fmpz_mpoly
 from numpy.typing import NDArray
 
+from lqcert.reference.errors import EffortError
+
+# Expressions can swell without limit. This counts work and not time, so a verdict is the same anywhere.
+MOST_TERM_PAIRS = 3 * 10**7
+
+
+def _times(left: fmpz_mpoly, right: fmpz_mpoly) -> fmpz_mpoly:
+    if len(left) * len(right) > MOST_TERM_PAIRS:
+        raise EffortError("the expressions grow past the effort limit")
+    return left * right
+
 
 class RationalFunction:
     """Always in lowest terms, with a positive leading coefficient below, so equal functions look the same."""
@@ -35,9 +46,9 @@ class RationalFunction:
         # Henrici: only a factor that the denominators share can cancel.
         shared = self.denominator.gcd(other.denominator)
         mine, theirs = self.denominator / shared, other.denominator / shared
-        top = self.numerator * theirs + other.numerator * mine
+        top = _times(self.numerator, theirs) + _times(other.numerator, mine)
         cancelled = top.gcd(shared)
-        return RationalFunction(top / cancelled, mine * (other.denominator / cancelled))
+        return RationalFunction(top / cancelled, _times(mine, other.denominator / cancelled))
 
     def __mul__(self, other: Any) -> "RationalFunction":
         if not isinstance(other, RationalFunction | Fraction | float | int):
@@ -45,8 +56,8 @@ class RationalFunction:
         other = self._alike(other)
         first, second = self.numerator.gcd(other.denominator), other.numerator.gcd(self.denominator)
         return RationalFunction(
-            (self.numerator / first) * (other.numerator / second),
-            (self.denominator / second) * (other.denominator / first),
+            _times(self.numerator / first, other.numerator / second),
+            _times(self.denominator / second, other.denominator / first),
         )
 
     __radd__ = __add__

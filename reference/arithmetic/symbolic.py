@@ -8,12 +8,16 @@ from typing import Any
 
 import numpy as np
 import sympy
-from flint import fmpz_mpoly, fmpz_mpoly_ctx
+from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_ctx
 
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
+from lqcert.reference.arithmetic.ball import rational
 from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.exact import EXACT
 from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, RationalFunction
+
+_SHOWN_TERMS = 40
 
 
 class Symbolic(FieldArithmetic):
@@ -101,18 +105,39 @@ class Symbolic(FieldArithmetic):
 
         return self._each(lambda entry: image(entry.numerator) / image(entry.denominator), value)
 
+    def value_at(self, f: RationalFunction, point: Mapping[sympy.Symbol, Fraction]) -> Fraction | None:
+        """None at a pole."""
+        coordinates = [rational(point[symbol]) for symbol in self.symbols]
+        ring = fmpq_mpoly_ctx.from_context(self._ring)
+        top, bottom = (fmpq_mpoly(part, ring)(*coordinates) for part in (f.numerator, f.denominator))
+        return EXACT.to_scalar(top / bottom) if bottom else None
+
+    def symbols_of(self, f: RationalFunction) -> list[sympy.Symbol]:
+        degrees = map(max, f.numerator.degrees(), f.denominator.degrees())
+        return [symbol for symbol, degree in zip(self.symbols, degrees, strict=False) if degree > 0]
+
+    def factors(self, polynomial: fmpz_mpoly) -> list[tuple[RationalFunction, int]]:
+        """The irreducible factors that are not constant, with their multiplicities."""
+        one = self._ring.constant(1)
+        return [(RationalFunction(factor, one), int(count)) for factor, count in polynomial.factor()[1]]
+
     def expression(self, value: Any) -> Any:
         """A scalar as a factored sympy expression, or a matrix as a sympy matrix of them."""
         if isinstance(value, DenseMatrix):
             return sympy.Matrix(*value.shape, [self.expression(entry) for entry in value.raw.entries()])
         value = self.number(value)
-        return sympy.Mul(*self._factors(value.numerator, 1), *self._factors(value.denominator, -1))
+        return sympy.Mul(*self._powers(value.numerator, 1), *self._powers(value.denominator, -1))
 
-    def _factors(self, polynomial: fmpz_mpoly, sign: int) -> list[sympy.Expr]:
+    def _powers(self, polynomial: fmpz_mpoly, sign: int) -> list[sympy.Expr]:
         content, factors = polynomial.factor()
-        powers = [self._polynomial(factor) ** (sign * int(count)) for factor, count in factors]
+        powers = [self._expanded(factor) ** (sign * int(count)) for factor, count in factors]
         return [sympy.Integer(int(content)) ** sign, *powers]
 
-    def _polynomial(self, polynomial: fmpz_mpoly) -> sympy.Expr:
+    def _expanded(self, polynomial: fmpz_mpoly) -> sympy.Expr:
         terms = {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
         return sympy.Poly.from_dict(terms, *self.symbols).as_expr()
+
+    def brief(self, f: RationalFunction) -> str:
+        """For a sentence: the expression, or only its size if it is long."""
+        terms = len(f.numerator) + len(f.denominator)
+        return str(self.expression(f)) if terms <= _SHOWN_TERMS else f"an expression of {terms:,} terms"

@@ -1,0 +1,162 @@
+"""`prove` and `prove_family`, which return certificates of statements in symbols."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import Any
+
+import sympy
+
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
+from lqcert.certify.rules import sentence
+from lqcert.certify.symbolic import catalogue, examples
+from lqcert.certify.symbolic.family import Family
+from lqcert.certify.symbolic.family_claims import STATEMENTS, FamilyClaims
+from lqcert.certify.symbolic.identity import Identity, Instance
+from lqcert.formats.certificate import Certificate, CertificateData, Claim, Settings, overall
+from lqcert.formats.errors import InputError
+from lqcert.formats.exhibits import Table
+from lqcert.formats.files import read_entries
+from lqcert.formats.numbers import shown
+from lqcert.formats.records import FORMAT, provenance
+from lqcert.reference.errors import EffortError
+
+_KINDS = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
+_FAMILY_REQUIRED = ("well_posed", "plant_stable", "filter_stable", "optimal")
+_SCOPE = (
+    "Each identity is proved for the cases counted beside it, which --report lists, and for no others. "
+    "In “all symbols” every entry of every matrix is free; an exact point is one seeded rational problem."
+)
+
+
+def _identities() -> dict[str, Identity]:
+    from lqcert.certify.control import identities as control  # which imports this package
+
+    return {each.name: each for source in (catalogue, examples, control) for each in source.IDENTITIES}
+
+
+def statements() -> dict[str, str]:
+    """The built-in identities, by name."""
+    return {name: identity.statement for name, identity in _identities().items()}
+
+
+def prove(*names: str, progress: Callable[[], None] = lambda: None) -> Certificate:
+    """Decide these built-in identities, or all of them. `progress` is called after each."""
+    identities = _identities()
+    names = tuple(_known(names, identities, "identity") or identities)
+    claims, rows = {}, []
+    for name in names:
+        instances = list(identities[name].instances())
+        claims[name] = _claim(f"{identities[name].statement} {_extent(instances)}", _summed_up(instances))
+        rows += [
+            [name, label, _KINDS[kind], "holds" if holds else "fails"] for label, kind, holds in instances
+        ]
+        progress()
+    data = _record("identities", "Identities of the formulas that lqcert runs", claims, list(names), {})
+    data["notes"].append(_SCOPE)
+    data["exhibits"].append(
+        Table(type="table", title="Cases", columns=["identity", "case", "how", "result"], rows=rows)
+    )
+    return Certificate(data)
+
+
+def prove_family(
+    source: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    require: str | Iterable[str] | None = None,
+    **entries: Any,
+) -> Certificate:
+    """Prove each claim for every member of a parametrised plant and filter, or refute it at one member.
+
+    `source` is a JSON or TOML file, or a mapping; `entries` add or replace keys. `parameters` gives each
+    name a range: "positive", "negative", "real", or an open interval [lower, upper].
+    """
+    files = {}
+    if isinstance(source, str | os.PathLike):
+        given, files[str(source)] = read_entries(source)
+    else:
+        given = dict(source or {})
+    given |= entries
+    try:
+        family = Family(given)
+        wanted = given.get("require", _FAMILY_REQUIRED) if require is None else require
+        if not (required := _known(wanted, STATEMENTS, "claim about a family")):
+            raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
+    except InputError as error:
+        raise InputError(error.message, key=error.key, source=next(iter(files), None)) from None
+    findings, claims, omitted = FamilyClaims(family), {}, {}
+    for name, statement in STATEMENTS.items():
+        try:
+            claims[name] = _claim(statement, getattr(findings, name))
+        except NotApplicable as reason:
+            omitted[name] = str(reason)
+        except EffortError as error:
+            claims[name] = _claim(statement, undecided(sentence(error), "Fix some of the parameters."))
+    data = _record(
+        "family", f"A family of filters, for all {family.domain.described}", claims, required, files
+    )
+    data.update({"omitted": omitted, "inputs": family.to_json(), "notes": _expressions(findings)})
+    return Certificate(data)
+
+
+def _expressions(findings: FamilyClaims) -> list[str]:
+    notes = []
+    with suppress(NotApplicable, EffortError):
+        notes.append(f"loss = {findings.field.brief(findings.steady.loss)}")
+        if findings.optimal_loss is not None:
+            notes.append(f"optimal_loss = {findings.field.brief(findings.optimal_loss)}")
+    return notes
+
+
+def _known(given: Any, known: Collection[str], what: str) -> list[str]:
+    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    names = [name for part in parts for name in str(part).lower().replace("-", "_").replace(",", " ").split()]
+    for name in names:
+        if name not in known:
+            guess = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, 1))
+            raise InputError(f"{shown(name)} is no {what}; {guess}choose from {', '.join(known)}")
+    return list(dict.fromkeys(names))
+
+
+def _summed_up(instances: list[Instance]) -> Finding:
+    if failed := [instance.label for instance in instances if not instance.holds]:
+        return refuted(f"It fails for: {'; '.join(failed)}.")
+    return proved(f"It holds for: {'; '.join(instance.label for instance in instances)}.")
+
+
+def _extent(instances: list[Instance]) -> str:
+    counts = Counter(instance.kind for instance in instances)
+    return f"({', '.join(f'{how}: {counts[kind]}' for kind, how in _KINDS.items() if counts[kind])})"
+
+
+def _claim(statement: str, finding: Finding) -> Claim:
+    claim = Claim(verdict=finding.verdict, statement=statement, reason=finding.reason)
+    if finding.remedy:
+        claim["remedy"] = finding.remedy
+    return claim
+
+
+def _record(
+    subject: str, title: str, claims: dict[str, Claim], required: list[str], files: dict[str, str]
+) -> CertificateData:
+    origin = provenance(files=files)
+    origin["versions"]["sympy"] = sympy.__version__
+    return CertificateData(
+        format=FORMAT,
+        kind="certificate",
+        outcome=overall(claims, required),
+        title=title,
+        subject=subject,
+        required=required,
+        claims=claims,
+        omitted={},
+        values={},
+        matrices={},
+        notes=[],
+        settings=Settings(digits=0, tolerance="0", lam="0", effort=1),
+        provenance=origin,
+        inputs={},
+        exhibits=[],
+    )
