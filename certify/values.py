@@ -34,7 +34,7 @@ class Value:
     bracket: str | None = None
 
     @cached_property
-    def entries(self) -> NDArray[np.object_]:
+    def entries(self) -> NDArray[Any]:
         content = self.content
         return np.array(content.tolist() if hasattr(content, "tolist") else content, dtype=object)
 
@@ -66,7 +66,7 @@ class Value:
     def _decimals(self, entry: Ball | Bound, digits: int) -> tuple[str, str]:
         lower, upper = self.bounds(entry)
         inexact = isinstance(entry, Ball)
-        if inexact and not self.bracket:
+        if isinstance(entry, Ball) and not self.bracket:
             digits = min(digits, max(0, math.ceil(entry.accurate_bits * math.log10(2))))
         digits += _SPARE_DIGITS
         return _rounded(lower, digits, ROUND_FLOOR, inexact), _rounded(upper, digits, ROUND_CEILING, inexact)

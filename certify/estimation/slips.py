@@ -146,9 +146,10 @@ def _slips_in_the_noise(design: Design, process: str) -> Iterator[Slip]:
         swapped = design._replace(Q=W2[0, 0] * np.eye(len(Q)), W2=Q[0, 0] * np.eye(len(W2)))
         yield Slip("swapped_noise", advice, swapped)
     for which, fields in ((f"{process} and W2", ("Q", "W2")), (process, ("Q",)), ("W2", ("W2",))):
-        given = {field: getattr(design, field) for field in fields}
+        given: dict[str, Any] = {field: getattr(design, field) for field in fields}
         advice = f"The gain was designed with standard deviations for {which}; the design needs variances."
-        yield Slip("standard_deviations", advice, design._replace(**{k: _root(M) for k, M in given.items()}))
+        roots: dict[str, Any] = {field: _root(M) for field, M in given.items()}
+        yield Slip("standard_deviations", advice, design._replace(**roots))
         advice = f"This problem gives standard deviations for {which}; the gain is optimal for their squares."
         yield Slip("standard_deviations", advice, design._replace(**{k: M @ M for k, M in given.items()}))
 

@@ -1,12 +1,12 @@
 """Bartels–Stewart in float64. Nothing here is proved."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-Floats: TypeAlias = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.floating[Any]]
 
 # With less workspace LAPACK falls back on its unblocked algorithms.
 _WORKSPACE_PER_ROW = 80

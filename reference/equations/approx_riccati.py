@@ -72,7 +72,7 @@ def _refined_from_floats(equation: RiccatiEquation) -> Matrix:
         P, residual, correct, lambda P, step, residual: equation.residual(P), size=approx_size(start)
     )
     # Rounding in the residual ends the progress early, by as many bits as the condition number has.
-    if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - P.arithmetic.bits:
+    if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - equation.arithmetic.bits:
         return P
     raise PrecisionError("refinement from float64 stalls")
 
