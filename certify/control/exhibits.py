@@ -70,7 +70,7 @@ def _plot(found: list[Direction]) -> Plot:
     series = [
         Series(
             label=f"{kind}, with K",
-            style="bars",
+            style="points",
             x=[number for number, x in enumerate(found, 1) if x.kind == kind],
             y=[x.error for x in found if x.kind == kind],
         )
@@ -78,7 +78,7 @@ def _plot(found: list[Direction]) -> Plot:
     ]
     numbers: list[float] = list(range(1, len(found) + 1))
     series.append(
-        Series(label="no control", style="points", x=numbers, y=[x.uncontrolled_error for x in found])
+        Series(label="no control", style="dashed", x=numbers, y=[x.uncontrolled_error for x in found])
     )
     return Plot(
         type="plot",

@@ -30,7 +30,7 @@ class LQRMatrices(NamedTuple):
     R: Any
     horizon: int | float
     initial_states: Any
-    count: Any = None  # type: ignore[assignment]
+    count: Any = None
 
 
 def stack_problems(problems: Sequence[Any]) -> LQRMatrices:

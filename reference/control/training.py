@@ -111,7 +111,7 @@ def _zeroing(model: LQRModel, K: Matrix, digits: int | None) -> Any:
             noisy = ControllerEvaluation(model, quick.K * (1 + 2.0**-48))
             if max(quick.cost, noisy.cost) <= np.vdot(model.Q, model.Sigma0) * (1 + _CLOSE_GAP):
                 return quick.K
-    growth = math.log10(max(np.linalg.norm(ControllerEvaluation(model, K).F, 2), 1))
+    growth = math.log10(max(float(np.linalg.norm(ControllerEvaluation(model, K).F, 2)), 1))
     needed = 40 + math.ceil(growth * (model.horizon if model.horizon < math.inf else model.n))
     precise = Multiprecision.for_digits(min(needed, MAX_DIGITS) + (digits or 0))
     return _as_data(precise, corrected(LQRModel(model.problem, precise)))

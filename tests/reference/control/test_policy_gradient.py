@@ -74,7 +74,7 @@ def test_the_line_search_ends_near_where_small_steps_do():
 
 
 def test_backtracking_never_raises_the_cost():
-    problem, K = rational_problem(5, horizon=math.inf)
+    problem, _ = rational_problem(5, horizon=math.inf)
     run = train(problem, search=Search("backtracking", step=100, max_steps=30))
     costs = run.stages[0].history["value"][:, 0]
     assert (np.diff(costs) <= 0).all() and costs[-1] < costs[0]
@@ -114,6 +114,6 @@ def test_training_to_many_digits(horizon, free, m):
 
 def test_an_infinite_horizon_needs_a_stabilising_start():
     problem = LQRProblem([[2]], [[1]], "I", "I", "inf")
-    with pytest.raises(InputError, match="K = 0 does not stabilise.*finite horizon"):
+    with pytest.raises(InputError, match=r"K = 0 does not stabilise.*finite horizon"):
         train(problem)
-    assert train(problem, Controller([[-2]])).K == pytest.approx(-(1 + 5**0.5) / 2)
+    assert train(problem, Controller([[-2]])).K.item() == pytest.approx(-(1 + 5**0.5) / 2)
