@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from lqcert.formats.records import Envelope, ExitStatus, Record
+from lqcert.formats.records import FORMAT, Envelope, ExitStatus, Record, provenance
 
 Status = Literal["passed", "failed", "inconclusive", "not_tested", "known_failure"]
 
@@ -62,3 +62,29 @@ class Conformance(Record[ConformanceData]):
                 return f"{status.capitalize()}: {', '.join(names)}."
         passed = self._binding("passed")
         return f"Passed: {len(passed)} checks." if passed else "Inconclusive: nothing could be tested."
+
+
+def conformance_record(
+    title: str,
+    checks: dict[str, Check],
+    profile: str,
+    seed: int,
+    strict: bool,
+    pass_mark: float,
+    files: dict[str, str],
+) -> Conformance:
+    """A record with no notes and no exhibits yet."""
+    return Conformance(
+        ConformanceData(
+            format=FORMAT,
+            kind="conformance",
+            title=title,
+            profile=profile,
+            strict=strict,
+            pass_mark=pass_mark,
+            checks=checks,
+            notes=[],
+            exhibits=[],
+            provenance=provenance(files=files, seed=seed),
+        )
+    )

@@ -1,0 +1,182 @@
+"""Every function, on SciPy's solvers and written as the papers state it. It shares no code with lqcert."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+Array = Any
+Filter = tuple[Array, Array, Array]
+
+
+def lyapunov(A: Array, W: Array) -> Array:
+    return linalg.solve_continuous_lyapunov(A, -W)
+
+
+def discrete_lyapunov(A: Array, W: Array) -> Array:
+    return linalg.solve_discrete_lyapunov(A, W)
+
+
+def riccati(A: Array, C: Array, W1: Array, W2: Array) -> Array:
+    return linalg.solve_continuous_are(A.T, C.T, W1, W2)
+
+
+def discrete_riccati(A: Array, B: Array, Q: Array, R: Array) -> Array:
+    return linalg.solve_discrete_are(A, B, Q, R)
+
+
+def kalman_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
+    return np.linalg.solve(W2, C @ riccati(A, C, W1, W2)).T
+
+
+def discrete_filter_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
+    P = discrete_riccati(A.T, C.T, W1, W2)
+    return np.linalg.solve(W2 + C @ P @ C.T, C @ P).T
+
+
+def discrete_predictor_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
+    return A @ discrete_filter_gain(A, C, W1, W2)
+
+
+def lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
+    return -np.linalg.solve(R, B.T @ riccati(A.T, B.T, Q, R))
+
+
+def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
+    P = discrete_riccati(A, B, Q, R)
+    return -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+
+
+def _is_hurwitz(A: Array) -> bool:
+    return np.isfinite(A).all() and np.linalg.eigvals(A).real.max() < 0
+
+
+def _closed_loop(plant: Any, filter: Filter) -> tuple[Array, Array]:
+    """A_cl and Σ."""
+    A_K, B_K, _ = filter
+    A_cl = linalg.block_diag(plant.A, A_K)
+    A_cl[len(plant.A) :, : len(plant.A)] = B_K @ plant.C
+    return A_cl, lyapunov(A_cl, linalg.block_diag(plant.W1, B_K @ plant.W2 @ B_K.T))
+
+
+def _pull_back(plant: Any, filter: Filter, A_cl: Array, Sigma: Array, M: Array) -> tuple[Array, Array]:
+    """∇A_K and ∇B_K of a function of Σ whose derivative is M."""
+    n, Y = len(plant.A), lyapunov(A_cl.T, M)
+    product = Y @ Sigma
+    return 2 * product[n:, n:], 2 * (product[n:, :n] @ plant.C.T + Y[n:, n:] @ filter[1] @ plant.W2)
+
+
+def oe_loss(plant: Any, filter: Filter) -> float:
+    if not _is_hurwitz(filter[0]):
+        return math.inf
+    E = np.hstack([plant.G, -filter[2]])
+    return np.trace(E @ _closed_loop(plant, filter)[1] @ E.T)
+
+
+def oe_gradient(plant: Any, filter: Filter) -> Filter:
+    A_cl, Sigma = _closed_loop(plant, filter)
+    E = np.hstack([plant.G, -filter[2]])
+    return *_pull_back(plant, filter, A_cl, Sigma, E.T @ E), -2 * (E @ Sigma)[:, len(plant.A) :]
+
+
+def regularizer(plant: Any, filter: Filter) -> float:
+    if not _is_hurwitz(filter[0]):
+        return math.inf
+    n, Sigma = len(plant.A), _closed_loop(plant, filter)[1]
+    try:
+        inverse = np.linalg.inv(Sigma[:n, n:])
+    except np.linalg.LinAlgError:
+        return math.inf
+    return np.trace(inverse.T @ Sigma[n:, n:] @ inverse)
+
+
+def regularizer_gradient(plant: Any, filter: Filter) -> Filter:
+    n, (A_cl, Sigma) = len(plant.A), _closed_loop(plant, filter)
+    inverse = np.linalg.inv(Sigma[:n, n:])
+    M12 = -inverse.T @ Sigma[n:, n:] @ inverse @ inverse.T
+    M = np.block([[np.zeros_like(M12), M12], [M12.T, inverse @ inverse.T]])
+    return *_pull_back(plant, filter, A_cl, Sigma, M), np.zeros_like(filter[2])
+
+
+def recondition(plant: Any, filter: Filter) -> Filter:
+    n, (A_K, B_K, C_K) = len(plant.A), filter
+    root = np.linalg.cholesky(_closed_loop(plant, filter)[1][n:, n:])
+    return np.linalg.solve(root, A_K @ root), np.linalg.solve(root, B_K), C_K @ root
+
+
+def _objective(plant: Any, filter: Filter, lam: float) -> float:
+    return oe_loss(plant, filter) + (lam * regularizer(plant, filter) if lam else 0)
+
+
+def _gradient(plant: Any, filter: Filter, lam: float) -> Any:
+    gradient = oe_gradient(plant, filter)
+    return _moved(gradient, regularizer_gradient(plant, filter), lam) if lam else gradient
+
+
+def _moved(start: Any, direction: Any, length: float) -> Any:
+    return tuple(M + length * change for M, change in zip(start, direction, strict=True))
+
+
+def irpg_step(plant: Any, filter: Filter, lam: float, step: float) -> Filter:
+    filter = recondition(plant, filter)
+    return _moved(filter, _gradient(plant, filter, lam), -step)
+
+
+def irpg(plant: Any, filter: Filter, lam: float, max_steps: int) -> Filter:
+    """With Armijo's search, until the gradient vanishes or no step helps."""
+    for _ in range(max_steps):
+        filter = recondition(plant, filter)
+        value, gradient = _objective(plant, filter, lam), _gradient(plant, filter, lam)
+        slope, step = sum(np.sum(M * M) for M in gradient), 1.0
+        while not 0 <= _objective(plant, _moved(filter, gradient, -step), lam) < value - 0.01 * step * slope:
+            step *= 0.2
+            if step < 1e-15:
+                return filter
+        filter = _moved(filter, gradient, -step)
+    return filter
+
+
+def _lqr(problem: Any, K: Array) -> tuple[Array, Array, Array]:
+    """F, Q_K and Σ₀."""
+    states = problem.initial_states
+    return problem.A + problem.B @ K, problem.Q + K.T @ problem.R @ K, states.T @ states / len(states)
+
+
+def _covariances(F: Array, start: Array, horizon: int) -> list[Array]:
+    covariances = [start]
+    for _ in range(horizon):
+        covariances.append(F @ covariances[-1] @ F.T)
+    return covariances
+
+
+def lqr_cost(problem: Any, K: Array) -> float:
+    F, Q_K, start = _lqr(problem, K)
+    if problem.horizon < math.inf:
+        return np.trace(Q_K @ sum(_covariances(F, start, problem.horizon)))
+    return np.trace(Q_K @ discrete_lyapunov(F, start)) if np.abs(np.linalg.eigvals(F)).max() < 1 else math.inf
+
+
+def lqr_gradient(problem: Any, K: Array) -> Array:
+    F, Q_K, start = _lqr(problem, K)
+    if problem.horizon == math.inf:
+        return (
+            2 * (problem.R @ K + problem.B.T @ discrete_lyapunov(F.T, Q_K) @ F) @ discrete_lyapunov(F, start)
+        )
+    P, gradient = np.zeros_like(F), np.zeros_like(K)
+    for Sigma in reversed(_covariances(F, start, problem.horizon)):
+        gradient += 2 * (problem.R @ K + problem.B.T @ P @ F) @ Sigma
+        P = Q_K + F.T @ P @ F
+    return gradient
+
+
+def extrapolation_error(problem: Any, K: Array) -> float:
+    states = problem.initial_states
+    unseen = linalg.null_space(states, rcond=100 * np.finfo(states.dtype).eps)
+    return np.sum(((problem.A + problem.B @ K) @ unseen) ** 2) / unseen.shape[1]
+
+
+def lqr_pg(problem: Any, K: Array, step: float, steps: int) -> Array:
+    for _ in range(steps):
+        K = K - step * lqr_gradient(problem, K)
+    return K

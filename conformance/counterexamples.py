@@ -1,0 +1,117 @@
+"""Making a failure small, and writing it down."""
+
+import math
+import random
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from lqcert.formats.conformance import Counterexample
+from lqcert.properties.answers import Case
+from lqcert.properties.cases import shape_at
+from lqcert.properties.functions import Implementation, Values
+from lqcert.properties.judges import Outcome, judged
+from lqcert.properties.registry import Check
+from lqcert.properties.strategies.drawn import built
+from lqcert.properties.strategies.dynamics import FAMILIES
+
+Failure = tuple[Case, Outcome]
+
+# Shrinking stops after this many cases of order 1, or fewer of a higher order, so that it is repeatable.
+_EFFORT = 1200
+_SEARCHED = 100
+
+
+class _Exhausted(BaseException):
+    """Ends Hypothesis' search. It is no `Exception`, which Hypothesis would take for a finding."""
+
+
+def complexity(failure: Failure) -> tuple[int, int]:
+    inputs = failure[0].inputs
+    return failure[0].order, len(repr([plain(value) for value in inputs.values()])) + int(
+        min(inputs.get("horizon", 0), 9)
+    )
+
+
+def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Failure:
+    """The simplest failure that Hypothesis finds in the same family, at no higher an order."""
+    from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+    from hypothesis.errors import HypothesisException
+
+    supply, scope, (first, _) = check.supply, implementation.declaration.scope, failure
+    if supply is None or first.family not in FAMILIES:
+        return failure
+    shape = shape_at(0, scope, supply.largest)
+    best, budget = failure, _EFFORT * min(1, 4 * check.share) / first.order
+
+    def build(choose: Any) -> Case:
+        chosen = shape._replace(
+            n=choose(range(max(first.order - 1, 1), first.order + 1)), family=choose(("benign", first.family))
+        )
+        return supply.built(choose, chosen, scope, first.conventions)
+
+    def fails(case: Case) -> bool:
+        nonlocal best, budget
+        outcome = judged(check.judge, implementation, case)
+        if found := outcome.status == "failed" and not outcome.breakdown:
+            best = min(best, (case, outcome), key=complexity)
+        budget -= 1
+        if budget < 0 or outcome.breakdown:
+            raise _Exhausted
+        return found
+
+    # Built on Hypothesis' defaults, not on the profile that the user has loaded.
+    fixed = settings(
+        settings.get_profile("default"),
+        max_examples=_SEARCHED,
+        database=None,
+        deadline=None,
+        phases=(Phase.generate, Phase.shrink),
+        verbosity=Verbosity.quiet,
+        suppress_health_check=list(HealthCheck),
+    )
+    with suppress(_Exhausted, HypothesisException):
+        find(built(build), fails, settings=fixed, random=random.Random(0))
+    return best
+
+
+def plain(value: Any) -> Any:
+    """A number or a matrix for JSON, which has no infinity and no NaN."""
+    if isinstance(value, np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, list):
+        return [plain(entry) for entry in value]
+    return value if math.isfinite(value) else str(value)
+
+
+def _result(values: Values | str) -> Any:
+    if isinstance(values, str):
+        return values
+    parts = [plain(M.item() if M.size == 1 == len(values) else np.atleast_2d(M)) for M in values]
+    return parts[0] if len(parts) == 1 else parts
+
+
+def counterexample(check: Check, implementation: Implementation, failure: Failure) -> Counterexample:
+    case, outcome = failure
+    inputs = {key: plain(value) for key, value in case.inputs.items()}
+    return Counterexample(
+        inputs=inputs,
+        expected=_result(outcome.expected),
+        obtained=_result(outcome.obtained),
+        test=_test_to_paste(check, implementation.source or "implementation", inputs),
+    )
+
+
+def _test_to_paste(check: Check, target: str, inputs: dict[str, Any]) -> str:
+    names = "Worker, assert_case" if target.startswith("Worker(") else "assert_case"
+    arguments = [target, repr(check.name), *(f"{key}={value!r}" for key, value in inputs.items())]
+    lines = [
+        f"def test_{check.name.replace('.', '_')}():",
+        f"    from lqcert.conformance import {names}",
+        "",
+        "    assert_case(",
+        *(f"        {argument}," for argument in arguments),
+        "    )",
+    ]
+    return "\n".join(lines) + "\n"

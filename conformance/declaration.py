@@ -1,0 +1,74 @@
+"""Reading what an implementation says of itself."""
+
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.known_failures import checked_known_failures
+from lqcert.formats.numbers import shown
+from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION
+from lqcert.properties.functions import Declaration, Scope
+
+_KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
+_DEFAULT_ACCURACY = {"float64": 1e-6, "float32": 1e-3}
+
+
+def unknown(name: Any, what: str, known: Collection[str], **where: str | None) -> InputError:
+    guess = get_close_matches(str(name), known, 1)
+    remedy = f"did you mean {guess[0]}?" if guess else f"choose from {', '.join(known)}"
+    return InputError(f"{shown(name)} is no {what}; {remedy}", **where)
+
+
+def declaration_from(entries: Any, source: str) -> Declaration:
+    def require(holds: bool, key: str, message: str) -> None:
+        if not holds:
+            raise InputError(message, key=key, source=source)
+
+    require(isinstance(entries, Mapping), "LQCERT", 'must be a dict, such as {"dtype": "float32"}')
+    for key in entries:
+        if key not in _KEYS:
+            raise unknown(key, "key of a declaration", _KEYS, source=source)
+    scope = Scope(**{key: entries[key] for key in Scope._fields if key in entries})
+    try:
+        scope = scope._replace(dtype=np.dtype(scope.dtype).name)
+    except (TypeError, ValueError):
+        scope = scope._replace(dtype="")
+    require(scope.dtype in _DEFAULT_ACCURACY, "dtype", 'must be "float64" or "float32"')
+    order = scope.max_order
+    require(order is None or (type(order) is int and order > 0), "max_order", "must be a positive integer")
+    for key in ("only_identity_G", "only_finite_horizon"):
+        require(isinstance(getattr(scope, key), bool), key, "must be true or false")
+    accuracy = entries.get("accuracy", _DEFAULT_ACCURACY[scope.dtype])
+    require(
+        isinstance(accuracy, Real) and 0 < float(accuracy) < 1, "accuracy", "must be a number between 0 and 1"
+    )
+    conventions = entries.get("conventions", ())
+    conventions = conventions.replace(",", " ").split() if isinstance(conventions, str) else conventions
+    require(isinstance(conventions, list | tuple | set), "conventions", 'must be a list, such as ["u=-Kx"]')
+    known_failures = checked_known_failures(entries.get("known_failures", {}), source)
+    return Declaration(scope, float(accuracy), _by_function(conventions, source), known_failures)
+
+
+def _by_function(declared: Iterable[Any], source: str) -> dict[str, tuple[str, ...]]:
+    pairs = set()
+    for entry in declared:
+        function, _, name = (part.strip() for part in str(entry).rpartition(":"))
+        if name not in CONVENTIONS:
+            raise unknown(name, "convention", CONVENTIONS, key="conventions", source=source)
+        functions = CONVENTIONS[name].functions
+        if not function and name in PER_FUNCTION:
+            raise InputError(
+                f'{name} needs its function, as in "{functions[0]}:{name}"', key="conventions", source=source
+            )
+        if function and function not in functions:
+            raise unknown(
+                function, f"function that {name} applies to", functions, key="conventions", source=source
+            )
+        pairs |= {(each, name) for each in ([function] if function else functions)}
+    return {
+        function: tuple(name for name in CONVENTIONS if (function, name) in pairs) for function, _ in pairs
+    }

@@ -1,0 +1,101 @@
+"""Running one check on its cases, and saying what came of it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from lqcert.conformance.counterexamples import Failure, complexity, counterexample, shrunk
+from lqcert.formats.conformance import Check as Entry
+from lqcert.properties import judges
+from lqcert.properties.answers import Case
+from lqcert.properties.causes import likely_cause
+from lqcert.properties.functions import Implementation
+from lqcert.properties.judges import judged
+from lqcert.properties.registry import Check
+
+_LONGEST_REASON = 400
+_OUTPUT_KEPT = 8000
+
+
+@dataclass
+class Run:
+    check: Check
+    implementation: Implementation
+    trials: list[Failure] = field(default_factory=list)
+    _output: dict[Case, str] = field(default_factory=dict)
+
+    def try_all(self, cases: Iterable[Case]) -> "Run":
+        for case in cases:
+            outcome = judged(self.check.judge, self.implementation, case)
+            self.trials.append((case, outcome))
+            if outcome.status == "failed":
+                self._output[case] = self.implementation.output[-_OUTPUT_KEPT:]
+            if outcome.breakdown:
+                break
+        return self
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [trial for trial in self.trials if trial[1].status == "failed"]
+
+    @property
+    def broke_down(self) -> bool:
+        return any(outcome.breakdown for _, outcome in self.trials)
+
+    def entry(self, *, shrink: bool) -> Entry:
+        counts = Counter(outcome.status for _, outcome in self.trials)
+        conclusive = counts["passed"] + counts["failed"]
+        entry = untested(self.check)
+        entry["cases"], entry["conclusive"] = conclusive + counts["inconclusive"], conclusive
+        ratios = [outcome.ratio for _, outcome in self.trials if outcome.ratio is not None]
+        if ratios and max(ratios) < math.inf:
+            entry["worst_ratio"] = float(f"{max(ratios):.3g}")
+        if counts["failed"]:
+            self._explain(entry, shrink)
+        elif entry["cases"] > 2 * conclusive:
+            entry["status"] = "inconclusive"
+            entry["reason"] = (
+                f"Rounding swamps the answer in {counts['inconclusive']} of {entry['cases']} cases."
+            )
+        else:
+            entry["status"] = "passed" if conclusive else "not_tested"
+            if counts["skipped"]:
+                why = next(outcome.reason for _, outcome in self.trials if outcome.status == "skipped")
+                entry["reason"] = f"{counts['skipped']} of {len(self.trials)} cases were left out, as {why}."
+        return entry
+
+    def _explain(self, entry: Entry, shrink: bool) -> None:
+        failures, implementation = self.failures, self.implementation
+        smallest = failures[-1] if self.broke_down else min(failures, key=complexity)
+        output = self._output[smallest[0]]
+        if shrink and not self.broke_down:
+            smallest = shrunk(self.check, implementation, smallest)
+        words = " ".join(smallest[1].reason.split())[:_LONGEST_REASON].rstrip(".")
+        entry["status"] = "failed"
+        entry["reason"] = f"It fails on {len(failures)} of {entry['conclusive']} cases. On this one {words}."
+        entry["counterexample"] = counterexample(self.check, implementation, smallest)
+        if output:
+            entry["stderr"] = output
+        if self.check.judge is judges.value:
+            results = [
+                (case, outcome.obtained)
+                for case, outcome in failures
+                if not isinstance(outcome.obtained, str)
+            ]
+            if cause := likely_cause(results, implementation.declaration.scope.roundoff):
+                entry["cause"] = f"{cause[0].upper() if cause.split()[0].isalpha() else cause[0]}{cause[1:]}."
+
+
+def untested(check: Check, reason: str | None = None) -> Entry:
+    entry = Entry(
+        status="not_tested",
+        function=check.function,
+        statement=check.statement,
+        advisory=check.advisory,
+        cases=0,
+        conclusive=0,
+    )
+    if reason:
+        entry["reason"] = reason
+    return entry

@@ -1,0 +1,99 @@
+"""From what a user names to an implementation."""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from lqcert.conformance.implementation import PythonImplementation
+from lqcert.formats.errors import InputError
+from lqcert.properties.functions import Implementation
+
+ADAPTERS = ("scipy", "control", "control-scipy", "jax", "reference")
+_EXTRAS = {"control": "control", "control-scipy": "control", "jax": "jax"}
+
+
+def as_implementation(target: Any) -> Implementation:
+    """A built-in adapter's name, "module", "module:object", "file.py", "file.py:object", or the object itself."""
+    if isinstance(target, Implementation):
+        return target
+    if isinstance(target, str | os.PathLike):
+        name = os.fspath(target)
+        return PythonImplementation(_instance(_load(name), name), name, repr(name))
+    name = _importable_name(target)
+    label = name or getattr(target, "__name__", type(target).__name__)
+    return PythonImplementation(_instance(target, label), label, name and repr(name))
+
+
+def _split(target: str) -> tuple[str, list[str]]:
+    place, _, member = target.rpartition(":")
+    path = member.split(".")
+    is_member = place and all(map(str.isidentifier, path)) and not member.endswith(".py")
+    return (place, path) if is_member else (target, [])
+
+
+def _importable_name(code: Any) -> str | None:
+    if inspect.ismodule(code):
+        return code.__name__
+    name = f"{getattr(code, '__module__', '')}:{getattr(code, '__qualname__', '<')}"
+    return None if "<" in name else name
+
+
+def _instance(code: Any, name: str) -> Any:
+    if inspect.isfunction(code):
+        return {code.__name__: code}
+    if not inspect.isclass(code):
+        return code
+    try:
+        return code()
+    except Exception as error:
+        raise InputError(
+            f"cannot be made without arguments ({error}); name an instance", source=name
+        ) from error
+
+
+def _load(target: str) -> Any:
+    place, path = _split(target)
+    if place.endswith(".py") and not Path(place).is_file():
+        raise InputError("no such file", source=place)
+    if (
+        not place.endswith(".py")
+        and place not in ADAPTERS
+        and not all(map(str.isidentifier, place.split(".")))
+    ):
+        remedy = f"name a module, a .py file or one of {', '.join(ADAPTERS)}; run other programs with --exec"
+        raise InputError(f"is no target; {remedy}", source=target or '""')
+    try:
+        module = _import(place)
+    except (Exception, SystemExit) as error:
+        remedy = f"; install lqcert[{_EXTRAS[place]}]" if place in _EXTRAS else ""
+        raise InputError(
+            f"cannot be imported: {type(error).__name__}: {error}{remedy}", source=place
+        ) from error
+    try:
+        return reduce(getattr, path, module)
+    except AttributeError:
+        raise InputError(f"has no {'.'.join(path)}", source=place) from None
+
+
+def _import(place: str) -> Any:
+    if place in ADAPTERS:
+        name, _, method = place.partition("-")
+        module = importlib.import_module(f"lqcert.conformance.adapters.{name}")
+        return module.Control(method or None) if name == "control" else module
+    # As for `python file.py` and `python -m module`, the code's own folder is searched first.
+    folder = str(Path(place).resolve().parent if place.endswith(".py") else Path.cwd())
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    if not place.endswith(".py"):
+        importlib.invalidate_caches()
+        return importlib.import_module(place)
+    spec: Any = importlib.util.spec_from_file_location(f"lqcert_target_{Path(place).stem}", place)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Compiled afresh: Python's cache misses an edit that keeps the size, within the same second.
+    exec(spec.loader.source_to_code(Path(place).read_bytes(), spec.origin), vars(module))
+    return module

@@ -1,0 +1,58 @@
+"""A user's own problems as cases."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from lqcert.properties import cases
+from lqcert.properties.functions import Inputs
+from lqcert.properties.strategies import control, estimation
+from lqcert.reference.definite import is_positive_definite
+from lqcert.reference.errors import NoSolutionError, PrecisionError
+from lqcert.reference.estimation import PlantMatrices
+from lqcert.reference.problems import Filter, LQRProblem, Problem
+
+# Beyond this order Σ12 is as a rule singular to float64, and verifying it would only cost time.
+_LARGEST_REGULARISED = 16
+
+
+def own_inputs(problem: Problem) -> Iterator[tuple[str, Inputs]]:
+    """Each function that the problem gives a call of, with its inputs rounded to float64.
+
+    A problem without a policy gets one near its optimum.
+    """
+    system, policy, choose = problem.system, problem.policy, cases.seeded("own")
+    matrices = system.matrices() | (policy.matrices() if policy else {})
+    inputs: Inputs = {key: np.array(M, dtype=float) for key, M in matrices.items()}
+    with suppress(NoSolutionError, PrecisionError):
+        if isinstance(system, LQRProblem):
+            inputs["horizon"] = system.horizon
+            if is_positive_definite(inputs["R"]):
+                yield from ((function, inputs) for function in ("discrete_riccati", "discrete_lqr_gain"))
+            inputs = inputs if policy else inputs | {"K": control.stabilising_controller(choose, system)}
+            yield from (
+                (function, inputs) for function in ("lqr_cost", "lqr_gradient", "extrapolation_error")
+            )
+            return
+        stable, time = estimation.is_stable(inputs["A"], system.discrete), "discrete_" * system.discrete
+        if stable:
+            yield f"{time}lyapunov", inputs | {"W": inputs["W1"]}
+        yield f"{time}lqr_gain", cases.transposed(inputs)
+        if system.discrete:
+            yield "discrete_riccati", cases.transposed(inputs)
+            yield from (
+                (function, inputs) for function in ("discrete_predictor_gain", "discrete_filter_gain")
+            )
+            return
+        yield from ((function, inputs) for function in ("riccati", "kalman_gain"))
+        if not stable:
+            return
+        if not isinstance(policy, Filter):
+            plant = PlantMatrices(*(inputs[key] for key in system.MATRICES))
+            inputs = inputs | estimation.near_optimal_filter(choose, plant, digits=2)._asdict()
+        yield from ((function, inputs) for function in ("oe_loss", "oe_gradient"))
+        if len(inputs["A_K"]) == system.n <= _LARGEST_REGULARISED:
+            yield from (
+                (function, inputs) for function in ("regularizer", "regularizer_gradient", "recondition")
+            )
