@@ -15,6 +15,8 @@ from lqcert.formats.reproduction import Finding, Results
 from lqcert.reference import Filter, Plant, PlantModel, Realization
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search.irpg import METHODS, irpg
+from lqcert.reference.search.solve_filter import run_file
+from lqcert.studies.evidence import on_samples
 from lqcert.studies.findings import band, curve, observation, proof
 from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
@@ -22,6 +24,8 @@ from lqcert.studies.trials import Result, Run
 
 TRIALS = 60
 STEPS = {False: 10_000, True: 100_000}  # by whether the size is full
+RATE_RUNS = {False: 3, True: 10}
+RATE_STEPS = 300
 LABELS = {"plain": "plain descent", "reconditioned": "reconditioning alone", "authors": "IR-PG"}
 ROUNDING = 1e-14  # a relative gap that float64 cannot tell from zero: some fifty units in the last place
 _PLOT_FLOOR = 1e-16
@@ -57,15 +61,18 @@ def study(run: Run) -> Results:
         )
         for method, record in zip(LABELS, records, strict=True)
     }
+    rates = run.each(_certified_rate, [{"seed": run.seed, "index": i} for i in range(RATE_RUNS[run.full])])
+    rate = on_samples("Theorem 2", "The gap of IR-PG falls at least as fast as 1/T.", rates, "rate")
     return Results(
         settings={
             "plants": f"{TRIALS}, with two states and one measurement; each method has the same starts",
             "search": f"Armijo's, for up to {STEPS[run.full]:,} steps",
             "IR-PG": f"λ = {METHODS['authors'].lam:g}, and 0 after three failed searches",
+            "Theorem 2": f"the first {RATE_STEPS} steps on {len(rates)} plants, with the α of each step",
             "relative gap": "(loss − optimal loss) / optimal loss",
         },
-        findings=[*_comparisons(outcomes), _sign_of_gaps(plants, outcomes["authors"])],
-        exhibits=[_table(outcomes), *_plots(outcomes)],
+        findings=[*_comparisons(outcomes), _sign_of_gaps(plants, outcomes["authors"]), rate],
+        exhibits=[_table(outcomes), *_plots(outcomes), *rates[0].data["exhibits"][:1]],
     )
 
 
@@ -86,6 +93,14 @@ def _trial(method: str, seed: int, count: int, steps: int) -> Result:
         "gaps": (run.history["loss"] / model.optimal_loss - 1).T.tolist(),
         "informativity": (run.history["informativity"] * np.linalg.inv(model.Z).trace(0, 1, 2)).T.tolist(),
     }
+
+
+def _certified_rate(seed: int, index: int) -> Certificate:
+    plant, start = sample(seed, index)
+    method = METHODS["authors"].with_search(max_steps=RATE_STEPS)
+    recorded = run_file(irpg(plant, start, method, dense=RATE_STEPS), method)
+    assert recorded, "no start is so near the optimum that it takes no step"
+    return certify(plant, run=recorded.to_json())
 
 
 def _relative_gap(certificate: Certificate) -> Interval:

@@ -2,18 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lqcert.certify.parallel import completed
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import write_text
 from lqcert.formats.records import FORMAT, provenance
 
+T = TypeVar("T")
+Key = TypeVar("Key")
 Case = dict[str, Any]
 Result = dict[str, Any]
 Progress = Callable[[str, int, int], None]  # the study, its finished trials, and all its trials
@@ -31,27 +33,39 @@ class Run:
     folder: Path | None = None
     progress: Progress | None = None
 
+    def each(self, work: Callable[..., T], cases: Sequence[Case]) -> list[T]:
+        """`work(**case)` for each case. Nothing is stored, so this is the way to make proofs."""
+        results = dict(self._finishing(work, dict(enumerate(cases)), len(cases)))
+        return [results[index] for index in range(len(cases))]
+
     def trials(self, work: Callable[..., Result], cases: Sequence[Case], context: str = "") -> list[Result]:
-        """`work(**case)` for each case. Cases and results are JSON data.
+        """`work(**case)` for each case, stored as it finishes. Cases and results are JSON data.
 
         A stored result is used only if study, case, `context`, library versions and lqcert's source are all
         the same. So `context` must tell apart anything else that the results depend on.
         """
         shared = [self.study, context, provenance()["versions"], _source_hash()]
-        keys = [hashlib.sha256(json.dumps([shared, case]).encode()).hexdigest() for case in cases]
+        keys = [_hash([shared, case]) for case in cases]
         results = {key: result for key in keys if (result := self._load(key)) is not None}
         missing = {key: case for key, case in zip(keys, cases, strict=True) if key not in results}
-        total = len(results) + len(missing)
-        self.report(len(results), total)
         if missing:
             self._make_folder()
-            # Results are stored here and not by the workers, which then need no shared disk.
-            for key, text in completed(_perform, [(work, *item) for item in missing.items()], self.jobs):
-                if self.folder:
-                    write_text(self.folder / f"{key}.json", text)
-                results[key] = json.loads(text)["result"]
-                self.report(len(results), total)
+        # Results are stored here and not by the workers, which then need no shared disk.
+        for key, result in self._finishing(work, missing, len(cases)):
+            if self.folder:
+                write_text(self.folder / f"{key}.json", _stored(key, result))
+            results[key] = result
         return [results[key] for key in keys]
+
+    def _finishing(
+        self, work: Callable[..., T], cases: dict[Key, Case], total: int
+    ) -> Iterator[tuple[Key, T]]:
+        """Results in the order in which they finish. These cases are the last of `total`."""
+        done = total - len(cases)
+        self.report(done, total)
+        for finished in completed(_perform, [(work, *item) for item in cases.items()], self.jobs):
+            yield finished
+            self.report(done := done + 1, total)
 
     def report(self, done: int, total: int) -> None:
         if self.progress:
@@ -76,13 +90,16 @@ class Run:
         return result if text == _stored(key, result) else None
 
 
-def _perform(work: Callable[..., Result], key: str, case: Case) -> tuple[str, str]:
-    return key, _stored(key, work(**case))
+def _perform(work: Callable[..., T], key: Key, case: Case) -> tuple[Key, T]:
+    return key, work(**case)
+
+
+def _hash(data: object) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 
 def _stored(key: str, result: Result) -> str:
-    checksum = hashlib.sha256(json.dumps([key, result]).encode()).hexdigest()
-    return json.dumps({"format": FORMAT, "checksum": checksum, "result": result})
+    return json.dumps({"format": FORMAT, "checksum": _hash([key, result]), "result": result})
 
 
 @cache
