@@ -1,6 +1,9 @@
 """LQR policy gradient beside eager PyTorch autograd, both in float64.
 
-Run as a script, it also shows how the time grows with the horizon and with the number of steps.
+The peer trains one run at a time. A batch here is bound by NumPy's stacked product, which calls BLAS once for
+each 5×5 matrix: twelve products a step, at about 50 ns for each member.
+
+Run as a script, it also shows how the time grows with the horizon and the steps, and times `certify`.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,7 +14,8 @@ from typing import Any
 import numpy as np
 from timing import Row, seconds
 
-from lqcert.reference import LQRProblem
+from lqcert.certify import certify
+from lqcert.reference import Controller, LQRProblem
 from lqcert.reference.control import LQRModel, policy_gradient, stack_problems
 
 D = H = 5
@@ -91,9 +95,20 @@ def growth() -> Iterator[tuple[int, int, float]]:
         yield horizon, steps, seconds(partial(policy_gradient, model, step=STEP, steps=steps))
 
 
+def certification(order: int = 200, horizon: int = 100) -> Iterator[tuple[str, float]]:
+    """Dense random problems, with half of the directions seen."""
+    A, B, states = np.random.default_rng(0).standard_normal((3, order, order)) / np.sqrt(order)
+    free = LQRProblem(A, B, "I", 0, horizon, states[: order // 2])
+    K = Controller(LQRModel(free).baseline_controller)
+    yield "R = 0", seconds(partial(certify, free, K))
+    yield "R = I", seconds(partial(certify, LQRProblem(**free.entries() | {"R": "I"}), K))
+
+
 if __name__ == "__main__":
     for row in rows():
         times = f"{row.ours * 1e6:.1f} µs against {row.theirs * 1e6:.0f} µs"
         print(f"{row.work}; {row.peer}: {times}, {row.theirs / row.ours:.0f}× (target {row.target}×)")
     for horizon, steps, time in growth():
         print(f"H = {horizon:>9,}, {steps:>7,} steps: {time * 1e3:8.1f} ms")
+    for weight, time in certification():
+        print(f"certify, D = 200, H = 100, {weight}: {time:.1f} s")

@@ -18,6 +18,7 @@ from lqcert.reference.control.optimum import Optimum
 from lqcert.reference.control.optimum import optimum as least_cost
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 
+_FLOOR_STAGES = 32
 _EXACT_WEIGHTS = 'Give Q and R exactly semidefinite, with entries such as "0.1" or "1/3".'
 
 
@@ -39,7 +40,7 @@ def _floor(work: Work) -> Ball:
     balls, problem, states = work.balls, model(work), EXACT.matrix(work.system.initial_states)
     weights = EXACT.diagonal([abs(Fraction(entry)) for entry in work.system.Q.diagonal()])
     A = EXACT.matrix(work.system.A)
-    for _ in range(int(min(problem.horizon + 1, problem.n))):
+    for _ in range(int(min(problem.horizon + 1, problem.n, _FLOOR_STAGES))):
         if size := EXACT.inner(states, states @ weights):
             return balls.number(size * ROUNDING) * problem.share
         states = states @ A.mT

@@ -30,7 +30,7 @@ def explorable_rows(problem: LQRProblem, *, exact_order: float = math.inf) -> Ma
     gradient does the same. That is so whatever the steps. `exact_order` is that of `reachable_rows`.
     """
     A, B, Q, R, states = map(EXACT.matrix, problem.matrices().values())
-    rows = states[independent_rows(states), :]
+    rows = _basis(states)
     if problem.horizon == 0 or (problem.horizon == 1 and EXACT.is_zero(R)):
         # The gradient then depends on no state but the first.
         return rows
@@ -38,11 +38,22 @@ def explorable_rows(problem: LQRProblem, *, exact_order: float = math.inf) -> Ma
     while dimension < rows.shape[0] < problem.n:
         dimension = rows.shape[0]
         for M in (A, A.mT, Q):
-            rows = reachable_rows(M, rows.mT, exact_order=exact_order)
-        controls = reachable_rows(R, (rows @ B).mT, exact_order=exact_order)
-        rows = EXACT.block([[rows], [controls @ B.mT]])
-        rows = rows[independent_rows(rows), :]
+            rows = _closure(M, rows, exact_order)
+        controls = _closure(R, _basis(rows @ B), exact_order)
+        rows = _basis(EXACT.block([[rows], [controls @ B.mT]]))
     return rows
+
+
+def _basis(rows: Matrix) -> Matrix:
+    return rows[independent_rows(rows), :]
+
+
+def _closure(M: Matrix, basis: Matrix, exact_order: float) -> Matrix:
+    """A span that is invariant already is cheap to recognise at any order, whatever its entries."""
+    count, n = basis.shape
+    if count in (0, n) or len(independent_rows(EXACT.block([[basis], [basis @ M.mT]]))) == count:
+        return basis
+    return reachable_rows(M, basis.mT, exact_order=exact_order)
 
 
 def approx_explorable_projector(problem: LQRProblem) -> Floats:

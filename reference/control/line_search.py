@@ -14,8 +14,8 @@ from lqcert.reference.search.history import Descent, Stop
 from lqcert.reference.search.landscape import Landscape, Layout, Members, Rows, Visit, dots
 from lqcert.reference.search.steps import Search
 
-# Demanding nine tenths of the promised decrease keeps steps short, and so the run near the gradient flow.
-_FOLLOW_FLOW = Search("growing", shrink=0.5, decrease=0.9, patience=1, max_steps=1000)
+# Demanding nearly all of the promised decrease keeps steps short, and so the run near the gradient flow.
+_FOLLOW_FLOW = Search("growing", shrink=0.5, decrease=0.98, patience=1, max_steps=1000)
 _LARGEST_STACKED_ORDER = 16
 
 

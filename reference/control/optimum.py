@@ -8,14 +8,13 @@ import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matrix, Scalar
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
-from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.setting import Setting
 from lqcert.reference.control.subspaces import independent_rows
 from lqcert.reference.definite import definite_floor, is_positive_definite
-from lqcert.reference.equations import discrete_riccati
+from lqcert.reference.equations import discrete_lyapunov, discrete_riccati
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
-from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.errors import NoSolutionError, PrecisionError
 
 # Where the infinite horizon has no stabilising Riccati solution, this many steps of it give a bound.
 _STAND_IN_HORIZON = 1024
@@ -52,9 +51,13 @@ def optimum(model: LQRModel, setting: Setting | None = None) -> Optimum:
         if not setting.stabilisable:
             return Optimum(math.inf, why="no controller stabilises the system")
         try:
-            return _steady_optimum(model, setting)
+            P = _steady_cost_to_go(model, setting)
         except NoSolutionError as error:
             why = str(error)
+        except PrecisionError:
+            why = "no stabilising solution of the Riccati equation could be enclosed"
+        else:
+            return Optimum(arithmetic.inner(P, model.Sigma0), _steady_gain(model, P, setting.distinct_inputs))
     if not setting.R_semidefinite:
         raise NoSolutionError("R has a negative eigenvalue at rounding level, which rewards huge controls")
     if horizon == 0:
@@ -65,19 +68,25 @@ def optimum(model: LQRModel, setting: Setting | None = None) -> Optimum:
     return Optimum(arithmetic.inner(P, model.Sigma0), why=why)
 
 
-def _steady_optimum(model: LQRModel, setting: Setting) -> Optimum:
+def _steady_cost_to_go(model: LQRModel, setting: Setting) -> Matrix:
     """J(K) − tr(P Σ₀) = tr((K − K*)ᵀ (R + Bᵀ P B) (K − K*) Σ_K), and the solver proves R + Bᵀ P B ≻ 0."""
-    problem, arithmetic, inputs = setting.problem, model.arithmetic, setting.distinct_inputs
+    problem, inputs = setting.problem, setting.distinct_inputs
     if not inputs:
-        return Optimum(ControllerEvaluation(model).cost, model.gain())
-    B, R = problem.B[:, inputs], problem.R[np.ix_(inputs, inputs)]
+        return discrete_lyapunov(problem.A.T, problem.Q, model.arithmetic)
     if not _is_regular(setting):
         raise NoSolutionError("some control has no positive cost, so the Riccati equation is singular")
-    P = discrete_riccati(problem.A, B, problem.Q, R, arithmetic)
+    B, R = problem.B[:, inputs], problem.R[np.ix_(inputs, inputs)]
+    return discrete_riccati(problem.A, B, problem.Q, R, model.arithmetic)
+
+
+def _steady_gain(model: LQRModel, P: Matrix, inputs: list[int]) -> Matrix:
+    if not inputs:
+        return model.gain()
+    arithmetic, used = model.arithmetic, model.arithmetic.eye(model.m)[:, inputs]
     dual = RiccatiEquation(
-        arithmetic, model.A.mT, arithmetic.matrix(B.T), model.Q, arithmetic.matrix(R), True
+        arithmetic, model.A.mT, (model.B @ used).mT, model.Q, used.mT @ model.R @ used, True
     )
-    return Optimum(arithmetic.inner(P, model.Sigma0), -arithmetic.eye(model.m)[:, inputs] @ dual.gain(P).mT)
+    return -used @ dual.gain(P).mT
 
 
 def _control_weight(exact: LQRModel, P: Matrix, inputs: list[int]) -> Matrix:

@@ -85,6 +85,16 @@ def test_training_the_identity_system_never_extrapolates(seed):
     assert "always equals the baseline's" in certificate.claims["exploration_floor"]["reason"]
 
 
+def test_nor_does_a_large_identity_system():
+    problem = LQRProblem("I", "I", "I", 0, 8, np.random.default_rng(0).standard_normal((2, 45)))
+    certificate = certify(problem, Controller(train(problem).K))
+    assert verdicts(certificate, "optimal", "extrapolates", "exploration_floor") == [
+        "proved",
+        "refuted",
+        "proved",
+    ]
+
+
 def test_the_floor_on_the_error():
     certificate = certified(RING_AND_ISLAND, train(RING_AND_ISLAND).K)
     floor = certificate.claims["exploration_floor"]

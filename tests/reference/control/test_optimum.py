@@ -80,3 +80,12 @@ def test_redundant_free_inputs_over_an_infinite_horizon():
 
 def test_no_stabilising_controller():
     assert optimum(LQRModel(LQRProblem([[2, 0], [0, 0]], [[0], [1]], "I", 1, "inf"))).cost == math.inf
+
+
+def test_no_input_over_an_infinite_horizon():
+    assert optimum(LQRModel(LQRProblem([[0.5]], [[0]], "I", 0, "inf"), EXACT)).cost == Fraction(4, 3)
+
+
+def test_a_free_control_with_a_marginal_zero_still_gets_a_bound():
+    best = optimum(LQRModel(LQRProblem([[0, 1], [0, 0]], [[0], [1]], [[1, 1], [1, 1]], 0, "inf"), Balls(100)))
+    assert best.K is None and 1 in best.cost

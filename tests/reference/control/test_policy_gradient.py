@@ -70,7 +70,7 @@ def test_divergence_is_reported_for_each_member(horizon):
 
 def test_the_line_search_ends_near_where_small_steps_do():
     model = LQRModel(stack_problems(shifts()))
-    assert ratios(model, line_search_descent(model).K) == pytest.approx(SHIFT_RATIOS, abs=0.02)
+    assert ratios(model, line_search_descent(model).K) == pytest.approx(SHIFT_RATIOS, abs=0.004)
 
 
 def test_backtracking_never_raises_the_cost():
