@@ -4,12 +4,16 @@ from fractions import Fraction
 
 from lqcert.reference.arithmetic import Ball, Balls, Matrix
 from lqcert.reference.definite import definite_floor
-from lqcert.reference.errors import PrecisionError
+from lqcert.reference.errors import PrecisionError, SingularError
 
 
 def _approx_least_projector(balls: Balls, M: Matrix, size: Ball) -> Matrix:
-    """Squaring 2 ‖M‖ I − M again and again leaves only the eigenvectors of the least eigenvalue."""
-    X = balls.eye(M.shape[0]) * (2 * size) - M
+    """Squaring M⁻¹ ≻ 0, or else 2 ‖M‖ I − M, again and again leaves only the least eigenvalue's vectors."""
+    try:
+        T = balls.point(balls.approx.whitener(balls.approx.matrix(M)))
+        X = T.mT @ T
+    except SingularError:
+        X = balls.eye(M.shape[0]) * (2 * size) - M
     rank_one = 1 - Fraction(1, 2 ** (balls.bits // 2))
     for _ in range(balls.bits):
         X = balls.symmetric_point(X * (1 / balls.trace(X)))

@@ -21,17 +21,24 @@ def _as_json(K: Realization) -> dict[str, Any] | None:
     return {name: M.tolist() for name, M in K._asdict().items()} if finite else None
 
 
-def approx_least_curved_direction(plant: Any, K: Any, lam: Any) -> dict[str, Any] | None:
+def _lanczos(hessian: Hessian) -> Matrix:
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-    hessian, size = Hessian(plant, K, lam, FLOAT64), dimension(K)
-    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ArpackError, NoSolutionError):
-        if size <= _DENSE_HESSIAN:
-            vectors = np.linalg.eigh(hessian.matrix()).eigenvectors
-        else:
-            product = LinearOperator((size, size), lambda v: coordinates(hessian.times(shaped_like(K, v))))
-            start = np.random.default_rng(0).standard_normal(size)
-            vectors = eigsh(product, k=1, which="SA", v0=start, tol=1e-4, maxiter=50)[1]
+    K, size = hessian.K, dimension(hessian.K)
+    product = LinearOperator(
+        (size, size), lambda v: coordinates(hessian.times(shaped_like(K, v))), dtype=float
+    )
+    start = np.random.default_rng(0).standard_normal(size)
+    try:
+        return eigsh(product, k=1, which="SA", v0=start, tol=1e-3, maxiter=50)[1]
+    except ArpackError:
+        raise NoSolutionError("Lanczos did not converge") from None
+
+
+def approx_least_curved_direction(plant: Any, K: Any, lam: Any) -> dict[str, Any] | None:
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, NoSolutionError):
+        hessian = Hessian(plant, K, lam, FLOAT64)
+        vectors = np.linalg.eigh(hessian.matrix())[1] if dimension(K) <= _DENSE_HESSIAN else _lanczos(hessian)
         return _as_json(shaped_like(K, vectors[:, 0]))
     return None
 

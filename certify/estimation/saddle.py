@@ -18,7 +18,7 @@ from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation import Realization
 from lqcert.reference.estimation.derivatives import Hessian, dimension
 
-HESSIAN_SIZE = 50  # entries of the filter
+HESSIAN_ROWS = 50
 
 
 def minimal(work: Work) -> Finding:
@@ -52,8 +52,12 @@ def _witnessed_curvature(work: Work) -> Ball | None:
     return _hessian(work, work.balls).curvature(blocks)
 
 
+def _hessian_is_small(work: Work) -> bool:
+    return dimension(work.policy) <= HESSIAN_ROWS * work.settings.effort
+
+
 def _least_eigenvalue(work: Work) -> dict[str, Value]:
-    if dimension(work.policy) > HESSIAN_SIZE * work.settings.effort:
+    if not _hessian_is_small(work):
         return {}
     return {"least_eigenvalue": Value(least_eigenvalue(work.balls, _hessian(work, work.balls).matrix()))}
 
@@ -61,7 +65,10 @@ def _least_eigenvalue(work: Work) -> dict[str, Value]:
 @per_case
 def _is_convex_here(work: Work) -> bool:
     """A change of basis leaves the loss as it is, so the Hessian is singular, and balls could not say so."""
-    work.settings.limit_order(dimension(work.policy), HESSIAN_SIZE, "the exact Hessian")
+    if not _hessian_is_small(work):
+        raise EffortError(
+            f"the exact Hessian, with {dimension(work.policy):,} rows, is past the effort limit"
+        )
     exact_evaluation(work)
     return is_positive_semidefinite(_hessian(work, EXACT).matrix())
 

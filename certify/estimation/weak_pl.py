@@ -10,11 +10,11 @@ from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_precision
 from lqcert.reference.arithmetic import Ball
 from lqcert.reference.eigenvalues import least_eigenvalue
-from lqcert.reference.errors import PrecisionError
+from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation.derivatives import dimension, lifting_jacobian
 from lqcert.reference.estimation.lifting import joint_norm
 
-JACOBIAN_SIZE = 100  # entries of the filter
+JACOBIAN_ROWS = 120
 
 
 def _per_distance(work: Work, rate: Ball | int, distance: Ball) -> Ball | float:
@@ -35,7 +35,9 @@ def path_alpha(work: Work) -> Ball | float:
 def dcl_alpha(work: Work) -> Ball | float:
     """σmin(∇Φ) / ‖z − z*‖, with the Kalman filter's z*."""
     balls, path = work.balls, lifted_path(work)
-    work.settings.limit_order(dimension(path.K), JACOBIAN_SIZE, "the Jacobian of Φ")
+    rows = dimension(path.K) + work.system.n * (work.system.n + 1)
+    if rows > JACOBIAN_ROWS * work.settings.effort:
+        raise EffortError(f"the Jacobian of Φ, with {rows:,} rows, is past the effort limit")
     J = lifting_jacobian(stable_filter(work))
     square = least_eigenvalue(balls, J @ J.mT)
     if not square.is_above(0):

@@ -14,7 +14,7 @@ from lqcert.certify.rules import sentence
 from lqcert.certify.symbolic import catalogue, examples
 from lqcert.certify.symbolic.family import Family
 from lqcert.certify.symbolic.family_claims import STATEMENTS, FamilyClaims
-from lqcert.certify.symbolic.identity import Identity, Instance
+from lqcert.certify.symbolic.identity import Identity, Instance, Kind
 from lqcert.formats.certificate import Certificate, CertificateData, Claim, Settings, overall
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Table
@@ -23,7 +23,7 @@ from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.errors import EffortError
 
-_KINDS = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
+_KINDS: dict[Kind, str] = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
 _FAMILY_REQUIRED = ("well_posed", "plant_stable", "filter_stable", "optimal")
 _SCOPE = (
     "Each identity is proved for the cases counted beside it, which --report lists, and for no others. "

@@ -50,7 +50,7 @@ def _gain_identities(form: str, named: str, whole: Shape | None) -> tuple[Identi
             f"The {named}'s gradient formula gives the derivative of its loss.",
             partial(for_gain, formulas.gain_gradient),
             continuous=whole,
-            discrete=_WHOLE if whole else Shape(2, 1, "L W1 W2 G"),
+            discrete=_WHOLE,
         ),
         _identity(
             f"{form}_gain_optimal",

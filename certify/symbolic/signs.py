@@ -82,29 +82,29 @@ class Domain:
         return False if self._keeps_its_sign(factor, symbols) else None
 
     def _keeps_its_sign(self, factor: RationalFunction, symbols: list[sympy.Symbol]) -> bool:
-        """Pólya's test: on t > 0, (1 + Σ t)ᵏ × the polynomial has coefficients of one sign.
+        """Pólya's test: on t > 0, (Σ t)ᵏ or (1 + Σ t)ᵏ times it has coefficients of one sign.
 
         A parameter that takes both signs may appear only in even powers, and not in every term.
         """
         field, number = self.field, self.field.number
         real = [i for i, x in enumerate(field.symbols) if self.intervals[x] == _LINE]
         moved = field.substitute(factor, {x: self.intervals[x].image(number(x)) for x in symbols}).numerator
-        multiplier = sum((number(x) for x in symbols if self.intervals[x] != _LINE), number(1)).numerator
         exponents = [[powers[i] for i in real] for powers in moved.monoms()]
         if any(k % 2 for powers in exponents for k in powers) or all(map(any, exponents)):
             return False
-        for _ in range(_POLYA_DEGREE):
-            if len({coefficient > 0 for coefficient in moved.coeffs()}) == 1:
-                return True
-            moved = moved * multiplier
-        return False
+        total = sum((number(x) for x in symbols if self.intervals[x] != _LINE), number(0)).numerator
+        return any(
+            len({coefficient > 0 for coefficient in (moved * multiplier**k).coeffs()}) == 1
+            for k in range(_POLYA_DEGREE)
+            for multiplier in (total + 1, total)
+        )
 
-    def _without_zeros(self, factors: Iterable[RationalFunction]) -> Finding:
+    def _without_zeros(self, factors: Iterable[RationalFunction], place: str = "where") -> Finding:
         finding = self._everywhere()
         for factor in factors:
             vanishes = self._vanishes(factor)
             if vanishes:
-                return refuted(f"It fails at or beside a point where {self.field.brief(factor)} = 0.")
+                return refuted(f"It fails {place} {self.field.brief(factor)} = 0.")
             if vanishes is None:
                 finding = undecided(
                     f"It depends on the sign of {self.field.brief(factor)}, which was not found out.",
@@ -141,7 +141,7 @@ class Domain:
         if strictly:
             return self.nonzero(f)
         odd = [factor for factor, count in self.field.factors(f.numerator) if count % 2]
-        finding = self._without_zeros(odd)
+        finding = self._without_zeros(odd, "on one side of")
         if finding.verdict == "refuted" and any(len(self.field.symbols_of(factor)) > 1 for factor in odd):
             # In several variables a polynomial may touch zero without changing its sign.
             return undecided("A quantity that may not be negative reaches zero.", "Narrow the ranges.")

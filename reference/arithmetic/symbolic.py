@@ -20,6 +20,11 @@ from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, Ratio
 _SHOWN_TERMS = 40
 
 
+def _whole(coefficient: Any) -> int:
+    assert coefficient.q == 1, "FLINT makes each factor a primitive integer polynomial"
+    return int(coefficient.p)
+
+
 class Symbolic(FieldArithmetic):
     """Scalars are `RationalFunction`s, so `==` decides an identity.
 
@@ -30,6 +35,7 @@ class Symbolic(FieldArithmetic):
     def __init__(self, symbols: Iterable[sympy.Symbol]) -> None:
         self.symbols = tuple(dict.fromkeys(symbols))
         self._ring = fmpz_mpoly_ctx.get(("x", max(1, len(self.symbols))))
+        self._rational_ring = fmpq_mpoly_ctx.from_context(self._ring)
         one = self._ring.constant(1)
         self._variables = {
             symbol: RationalFunction(x, one)
@@ -97,7 +103,9 @@ class Symbolic(FieldArithmetic):
         def image(polynomial: fmpz_mpoly) -> RationalFunction:
             terms = (
                 reduce(
-                    mul, (x ** int(k) for x, k in zip(images, powers, strict=False) if k), int(coefficient)
+                    mul,
+                    (x ** int(k) for x, k in zip(images, powers, strict=False)),
+                    self.number(int(coefficient)),
                 )
                 for powers, coefficient in polynomial.terms()
             )
@@ -108,8 +116,9 @@ class Symbolic(FieldArithmetic):
     def value_at(self, f: RationalFunction, point: Mapping[sympy.Symbol, Fraction]) -> Fraction | None:
         """None at a pole."""
         coordinates = [rational(point[symbol]) for symbol in self.symbols]
-        ring = fmpq_mpoly_ctx.from_context(self._ring)
-        top, bottom = (fmpq_mpoly(part, ring)(*coordinates) for part in (f.numerator, f.denominator))
+        top, bottom = (
+            fmpq_mpoly(part, self._rational_ring)(*coordinates) for part in (f.numerator, f.denominator)
+        )
         return EXACT.to_scalar(top / bottom) if bottom else None
 
     def symbols_of(self, f: RationalFunction) -> list[sympy.Symbol]:
@@ -119,7 +128,15 @@ class Symbolic(FieldArithmetic):
     def factors(self, polynomial: fmpz_mpoly) -> list[tuple[RationalFunction, int]]:
         """The irreducible factors that are not constant, with their multiplicities."""
         one = self._ring.constant(1)
-        return [(RationalFunction(factor, one), int(count)) for factor, count in polynomial.factor()[1]]
+        return [(RationalFunction(factor, one), count) for factor, count in self._factored(polynomial)[1]]
+
+    def _factored(self, polynomial: fmpz_mpoly) -> tuple[int, list[tuple[fmpz_mpoly, int]]]:
+        # python-flint 0.9 overflows in sorting factors with large coefficients, unless they are rational.
+        content, factors = fmpq_mpoly(polynomial, self._rational_ring).factor()
+        return _whole(content), [
+            (self._ring.from_dict({powers: _whole(c) for powers, c in factor.terms()}), int(count))
+            for factor, count in factors
+        ]
 
     def expression(self, value: Any) -> Any:
         """A scalar as a factored sympy expression, or a matrix as a sympy matrix of them."""
@@ -129,9 +146,9 @@ class Symbolic(FieldArithmetic):
         return sympy.Mul(*self._powers(value.numerator, 1), *self._powers(value.denominator, -1))
 
     def _powers(self, polynomial: fmpz_mpoly, sign: int) -> list[sympy.Expr]:
-        content, factors = polynomial.factor()
-        powers = [self._expanded(factor) ** (sign * int(count)) for factor, count in factors]
-        return [sympy.Integer(int(content)) ** sign, *powers]
+        content, factors = self._factored(polynomial)
+        powers = [self._expanded(factor) ** (sign * count) for factor, count in factors]
+        return [sympy.Integer(content) ** sign, *powers]
 
     def _expanded(self, polynomial: fmpz_mpoly) -> sympy.Expr:
         terms = {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}

@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
 from lqcert.reference.arithmetic.dual import Dual, Duals
@@ -24,7 +25,7 @@ def dimension(K: Any) -> int:
     return sum(M.shape[0] * M.shape[1] for M in (K.A_K, K.B_K, K.C_K))
 
 
-def shaped_like(K: Any, entries: Sequence[Any]) -> Realization:
+def shaped_like(K: Any, entries: ArrayLike) -> Realization:
     """The direction with these coordinates."""
     shapes = [M.shape for M in (K.A_K, K.B_K, K.C_K)]
     parts = np.split(np.asarray(entries), np.cumsum([rows * columns for rows, columns in shapes[:2]]))
