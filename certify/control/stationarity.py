@@ -7,7 +7,6 @@ from fractions import Fraction
 from lqcert.certify.control.shared import evaluation, finite_evaluation, writable
 from lqcert.certify.estimation.plant import stability_finding
 from lqcert.certify.findings import Finding, proved, refuted
-from lqcert.certify.settings import SPECTRUM_ORDER
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT
@@ -20,7 +19,8 @@ _LONGEST_EXACT_HORIZON = 200
 def closed_loop_stable(work: Work) -> Finding:
     dynamics = work.balls.dynamics(evaluation(work).F, discrete=True)
     if dynamics.evidently_stable is None and work.system.horizon < math.inf:
-        work.settings.limit_order(work.system.n, SPECTRUM_ORDER, "an exact test of stability")
+        # The claim is optional here, and eigenvalues clustered on the circle are slow to separate.
+        work.settings.limit_rationals(evaluation(work).F.source)
     return stability_finding(dynamics.stable, "A + B K", discrete=True)
 
 

@@ -114,7 +114,7 @@ def _cost_to_go(model: LQRModel, setting: Setting, horizon: int) -> Matrix:
     weight = _control_weight(exact, exact.Q, inputs)
     if not (inputs and is_positive_definite(weight)):
         if not setting.Q_semidefinite:
-            raise NoSolutionError("Q has a negative eigenvalue at rounding level that free controls exploit")
+            raise NoSolutionError("Q has a negative eigenvalue at rounding level that free controls may use")
         return arithmetic.matrix(_singular_cost_to_go(exact, horizon))
     B, QA = model.B[:, inputs], model.Q @ model.A
     G = B @ arithmetic.solve(arithmetic.matrix(weight), B.mT)
@@ -129,7 +129,7 @@ def _cost_to_go(model: LQRModel, setting: Setting, horizon: int) -> Matrix:
 
 def _joined(arithmetic: Arithmetic, early: _Stretch, late: _Stretch, setting: Setting) -> _Stretch:
     if not (setting.Q_semidefinite or _still_convex(arithmetic, early.G, late.W)):
-        raise NoSolutionError("Q has a negative eigenvalue at rounding level that grows over the horizon")
+        raise NoSolutionError("Q has a negative eigenvalue at rounding level that may grow over the horizon")
     inverse = arithmetic.inv(arithmetic.eye(early.G.shape[0]) + early.G @ late.W)
     middle = inverse @ early.Phi
     return _Stretch(
