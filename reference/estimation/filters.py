@@ -130,12 +130,12 @@ class FilterEvaluation:
 
     def gradient_terms(self, lam: Any = 0) -> GradientTerms:
         C_K = self.K.C_K
-        M12, M22 = -self.model.G.mT @ C_K, C_K.mT @ C_K
+        N12, M22 = self.model.G.mT @ C_K, C_K.mT @ C_K
         if lam.any() if isinstance(lam, np.ndarray) else lam:
             R12, R22 = self._regularizer_derivative()
             scale, weight = self.arithmetic.scale, self.arithmetic.number(lam)
-            M12, M22 = M12 + scale(weight, R12), M22 + scale(weight, R22)
-        return GradientTerms(*self._pull_back(M12, M22), self._output_terms)
+            N12, M22 = N12 + scale(weight, R12), M22 + scale(weight, R22)
+        return GradientTerms(*self._pull_back(N12, M22), self._output_terms)
 
     def regularizer_gradient(self) -> Realization:
         """∇R_info."""
@@ -143,11 +143,13 @@ class FilterEvaluation:
         return GradientTerms(*self._pull_back(*self._regularizer_derivative()), [no_effect]).total()
 
     def _regularizer_derivative(self) -> tuple[Matrix, Matrix]:
+        """−M12 and M22."""
         inverse, Z_inverse = self._inverses
-        return -Z_inverse @ inverse.mT, inverse @ inverse.mT
+        transposed = inverse.mT
+        return Z_inverse @ transposed, inverse @ transposed
 
-    def _pull_back(self, M12: Matrix, M22: Matrix) -> tuple[list[Matrix], list[Matrix]]:
-        """The terms of ∇A_K and ∇B_K of any f(Σ), from the blocks of its symmetric derivative M.
+    def _pull_back(self, N12: Matrix, M22: Matrix) -> tuple[list[Matrix], list[Matrix]]:
+        """The terms of ∇A_K and ∇B_K of any f(Σ), from N12 = −M12 and M22 of its symmetric derivative M.
 
         With Y = Lyap(A_clᵀ, M): ∇A_K = 2 (Y Σ)₂₂ and ∇B_K = 2 (Y Σ)₂₁ Cᵀ + 2 Y₂₂ B_K W2. In discrete
         time A_cl Σ takes the place of Σ.
@@ -156,7 +158,7 @@ class FilterEvaluation:
         adjoint = self.dynamics.adjoint
         Y22 = adjoint.lyapunov(M22)
         drive = self._coupling.mT @ (Y22 @ A_K if model.discrete else Y22)
-        Y21 = model.adjoint.sylvester(adjoint, drive + M12).mT
+        Y21 = model.adjoint.sylvester(adjoint, drive - N12).mT
         seen = (model.C @ Sigma12).mT
         if model.discrete:
             Sigma12, Sigma22, seen = model.A @ Sigma12, self._coupling @ Sigma12 + A_K @ Sigma22, A_K @ seen

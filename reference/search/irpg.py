@@ -42,7 +42,9 @@ class Method:
 
 _ARMIJO = Search("backtracking", patience=3, gradient_tolerance=1e-8)
 METHODS = {
-    "default": Method(Search("quasi-newton", max_steps=3000, decrement_tolerance=1e-14), shares=(1, 1e-4, 0)),
+    "default": Method(
+        Search("quasi-newton", max_steps=10_000, decrement_tolerance=1e-14), shares=(1, 1e-4, 0)
+    ),
     "authors": Method(_ARMIJO, lam=1e-4, drop_lam=True),
     "growing": Method(replace(_ARMIJO, rule="growing"), lam=1e-4, drop_lam=True),
     "fixed": Method(replace(_ARMIJO, rule="fixed", step=1e-2), lam=1e-4),

@@ -30,6 +30,8 @@ class Answers(Protocol):
 class Oracle(ABC):
     """`shapes` are those of A_K, B_K and C_K, and `batch` is that of a stack of plants."""
 
+    noisy = False
+
     def __init__(self, model: PlantModel) -> None:
         self.arithmetic: Arithmetic = model.arithmetic
         self.discrete = model.discrete

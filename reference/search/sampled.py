@@ -14,7 +14,9 @@ from lqcert.reference.search.oracles import Oracle
 
 # The time between samples, as a part of the plant's shortest time constant.
 _SPACING = 0.25
+_LEAST_TIME_CONSTANTS = 20
 _PROBE = 1e-4
+_RETRIES = 4
 _FORGOTTEN = 1e-9
 
 
@@ -24,6 +26,8 @@ class SampledOracle(Oracle):
     Every filter meets the same noise, as it would on replayed data, so differences between two filters are
     far more accurate than either's loss. Only the simulator reads the plant's matrices.
     """
+
+    noisy = True
 
     def __init__(self, model: PlantModel, samples: int, generator: np.random.Generator) -> None:
         super().__init__(model)
@@ -35,6 +39,18 @@ class SampledOracle(Oracle):
 
     def ask(self, K: Realization, members: Members | None = None) -> "SampledAnswers":
         return SampledAnswers(self, K)
+
+    def settles(self, K: Realization) -> bool:
+        """Whether the trajectory is long enough to show the filter's steady state.
+
+        A slower filter would be credited with chance correlations, so its loss counts as infinite.
+        """
+        if not all(np.isfinite(M).all() for M in K):
+            return False
+        poles, least = np.linalg.eigvals(K.A_K), _LEAST_TIME_CONSTANTS / self._noise.shape[1]
+        return bool(
+            np.all(np.abs(poles) < np.exp(-least) if self.discrete else poles.real * self._period < -least)
+        )
 
     def trajectory(self, K: Realization) -> tuple[Floats, Floats, Floats]:
         """x, z and x̂, with one sample in each column."""
@@ -93,7 +109,7 @@ def _triangular_root(W: Floats) -> Floats:
 class SampledAnswers:
     def __init__(self, oracle: SampledOracle, K: Realization) -> None:
         self._oracle, self._K = oracle, K
-        self._stable = FLOAT64.dynamics(K.A_K, oracle.discrete).stable and np.isfinite(K.B_K).all()
+        self._measurable = oracle.settles(K)
 
     @cached_property
     def _statistics(self) -> tuple[float, Floats, Floats]:
@@ -103,7 +119,7 @@ class SampledAnswers:
 
     @property
     def loss(self) -> float:
-        return FLOAT64.or_infinity(bool(self._stable), lambda: self._statistics[0])
+        return FLOAT64.or_infinity(self._measurable, lambda: self._statistics[0])
 
     @property
     def covariance(self) -> tuple[Floats, Floats]:
@@ -115,7 +131,7 @@ class SampledAnswers:
             Sigma12, Sigma22 = self.covariance
             return FLOAT64.trace(FLOAT64.inv(Sigma12 @ FLOAT64.solve(Sigma22, Sigma12.T)))
 
-        return FLOAT64.or_infinity(bool(self._stable), compute)
+        return FLOAT64.or_infinity(self._measurable, compute)
 
     def gradient(self, lam: Any = 0) -> Realization:
         """Σ (f(K + r u) − f(K − r u)) u / 2r, over a random orthonormal basis of directions u."""
@@ -129,5 +145,10 @@ class SampledAnswers:
             answers = oracle.ask(Realization(*layout.matrices(row)))
             return answers.loss + lam * answers.regularizer if lam else answers.loss
 
-        slopes = np.array([value(point + radii * u) - value(point - radii * u) for u in directions]) / 2
+        for _ in range(_RETRIES):
+            slopes = np.array([value(point + radii * u) - value(point - radii * u) for u in directions]) / 2
+            if np.isfinite(slopes).all():
+                break
+            # A probe has crossed the edge of what can be measured.
+            radii = radii / 100
         return Realization(*layout.matrices(slopes @ directions / radii))

@@ -1,5 +1,6 @@
 """What `solve` is asked, what a search hands back, and the record made of the two."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Context
 from fractions import Fraction
@@ -56,14 +57,14 @@ class Outcome:
     allowed: Any
     exhibits: list[Exhibit]
     notes: list[str] = field(default_factory=list)
-    run: RunFile | None = None
+    record: Callable[[], RunFile | None] = lambda: None
 
 
 class Solution(Summary):
     """A summary, with the `policy` found. It is true only if that policy is within the tolerance."""
 
     def __init__(self, problem: Problem, options: Options, outcome: Outcome) -> None:
-        self.policy, self.stop, self._run = outcome.policy, outcome.stop, outcome.run
+        self.policy, self.stop, self._record = outcome.policy, outcome.stop, outcome.record
         succeeded = bool(outcome.shortfall <= outcome.allowed)
         kind = type(self.policy).__name__.lower()
         measured = f"{outcome.measure} is about {_digits(outcome.shortfall, 2)}"
@@ -82,7 +83,7 @@ class Solution(Summary):
             outcome.measure: _digits(outcome.shortfall, 3),
             "allowed": _digits(outcome.allowed, 3),
         }
-        advice = "Nothing here is proved; certify the policy for that." if succeeded else None
+        advice = "Nothing here is proved; certify the policy." if succeeded else _remedy(self.stop, options)
         super().__init__(
             SummaryData(
                 format=FORMAT,
@@ -91,7 +92,7 @@ class Solution(Summary):
                 succeeded=succeeded,
                 headline=headline,
                 facts=facts,
-                notes=[*problem.notes, *outcome.notes, advice or _remedy(outcome.stop, options)],
+                notes=[*problem.notes, *outcome.notes, advice],
                 exhibits=outcome.exhibits,
                 provenance=provenance(files=dict(problem.files), seed=options.seed),
             )
@@ -100,7 +101,8 @@ class Solution(Summary):
     @property
     def run(self) -> dict[str, Any] | None:
         """The iterates, as `certify` takes them. Only a search for a filter that took a step has any."""
-        return self._run and self._run.to_json()
+        run = self._record()
+        return run.to_json() if run else None
 
     def save(self, path: PathLike) -> None:
         """Write the policy, with every digit, as a problem file."""
@@ -108,9 +110,9 @@ class Solution(Summary):
         self._write(path, policy_text(self.policy.to_json(), about))
 
     def save_run(self, path: PathLike) -> None:
-        if self._run is None:
+        if (run := self._record()) is None:
             raise InputError("only a search for a filter that took a step has a run to record")
-        self._write(path, self._run.text())
+        self._write(path, run.text())
 
     def _write(self, path: PathLike, text: str) -> None:
         check_outputs([path], self.data["provenance"]["files"])
@@ -118,17 +120,15 @@ class Solution(Summary):
 
 
 def _remedy(stop: Stop, options: Options) -> str:
-    if stop is Stop.INTERRUPTED:
+    if stop is Stop.INTERRUPTED or (stop is Stop.STEP_LIMIT and options.method == "default"):
         return "The best iterate is kept; give it as the start to go on."
-    if stop is Stop.DIVERGED:
+    if stop is Stop.DIVERGED and options.method == "fixed":
         return "The best iterate is kept; try a smaller --step."
     if options.samples:
         return f"Try more samples, as with --samples {4 * options.samples}."
     if options.method != "default":
         return "Try the default method, which is far quicker."
-    if stop is Stop.STEP_LIMIT:
-        return "Try a larger --max-steps, or give this policy as the start."
-    return f"Try more precision, as with --digits {2 * (options.digits or 10)}, or another --seed."
+    return f"Try more precision, as with --digits {2 * (options.digits or 10)}."
 
 
 def _digits(value: Any, digits: int) -> str:

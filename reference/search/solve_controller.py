@@ -8,9 +8,10 @@ import numpy as np
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
+from lqcert.reference.control.line_search import Training
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
-from lqcert.reference.control.training import Training, train
+from lqcert.reference.control.training import train
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 from lqcert.reference.search.descent import Interrupted

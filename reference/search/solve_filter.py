@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from lqcert.reference.arithmetic import FLOAT64, Multiprecision
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
 from lqcert.reference.problems import Filter, Gain, Plant
-from lqcert.reference.search.descent import Interrupted, descend
+from lqcert.reference.search.descent import DENSE_RECORDS, Interrupted, descend
 from lqcert.reference.search.history import Stop
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, Method, Run
 from lqcert.reference.search.oracles import ExactOracle, Oracle
@@ -22,7 +23,8 @@ from lqcert.reference.search.sampled import SampledOracle
 from lqcert.reference.search.solution import Options, Outcome, convergence_plot
 from lqcert.reference.search.starts import is_informative, random_start
 
-ATTEMPTS = 3
+_ATTEMPTS = 3
+_DENSELY_RECORDED_NUMBERS = 10**6
 _GUARD_DIGITS = 24
 # Sampling noise hides a smaller decrease, and each step costs many simulations.
 _SAMPLED_SEARCH = {"decrement_tolerance": 1e-5, "least_step": 1e-4, "max_steps": 200}
@@ -39,9 +41,9 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
     restarts = options.method == "default" and start is None and not options.samples
     runs: list[Run] = []
     try:
-        for _ in range(ATTEMPTS if restarts else 1):
+        for _ in range(_ATTEMPTS if restarts else 1):
             runs.append(_attempt(oracle, start or random_start(oracle, generator), method, options, notes))
-            if runs[-1].stop in (Stop.CONVERGED, Stop.INTERRUPTED):
+            if runs[-1].stop not in (Stop.STALLED, Stop.DIVERGED):
                 break
     except KeyboardInterrupt:
         if not runs:
@@ -63,7 +65,7 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
         precise.number(options.tolerance),
         _exhibits(run, model, judge.optimal_loss, sampled=bool(options.samples)),
         list(dict.fromkeys(notes)),
-        run_file(run, method),
+        partial(run_file, run, method),
     )
 
 
@@ -124,10 +126,12 @@ def _attempt(oracle: Oracle, start: Realization, method: Method, options: Option
         notes.append("No informative start was found at this precision, so the regulariser was left out.")
         method = replace(method, lam=0, shares=())
     landscape = FilterLandscape(oracle, start, method)
+    dense = min(DENSE_RECORDS, 1 + _DENSELY_RECORDED_NUMBERS // landscape.start.size)
     try:
-        return landscape.run(descend(landscape, landscape.start, method.search, progress=options.progress))
+        descent = descend(landscape, landscape.start, method.search, dense=dense, progress=options.progress)
     except Interrupted as interrupt:
-        return landscape.run(interrupt.descent)
+        descent = interrupt.descent
+    return landscape.run(descent)
 
 
 def _worst_relative_gap(at: FilterEvaluation) -> Any:
@@ -158,7 +162,7 @@ def _exhibits(run: Run, model: PlantModel, optimum: Any, *, sampled: bool) -> li
 
 
 def run_file(run: Run, method: Method) -> RunFile | None:
-    """The recorded iterates of one run from which a step was taken, and the last. None if there are none."""
+    """One run's recorded iterates from which a step was taken, and the next. None if it took no step."""
     steps, lams = run.history["step"], run.history["lam"]
     taken = np.flatnonzero(steps[:-1] > 0)
     if not len(taken):

@@ -31,6 +31,10 @@ def random_start(oracle: Oracle, generator: np.random.Generator) -> Realization:
     A = (spin - spin.T - B @ B.T) / (2 * np.sqrt(n))
     with np.errstate(all="ignore"):
         candidates = [_fitted(oracle, rate * A, B) for rate in _RATES]
+    if oracle.noisy:
+        # Chance correlations make useless filters look informative, so only the better ones compete.
+        losses = [loss for (_, loss), _ in candidates if loss < math.inf] or [math.inf]
+        candidates = [each for each in candidates if 2 * each[0][1] <= min(losses) + max(losses)]
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
@@ -43,6 +47,8 @@ def _fitted(oracle: Oracle, A: Floats, B: Floats) -> tuple[tuple[Any, Any], Real
         return Realization(*map(arithmetic.matrix, (A, B, np.zeros(oracle.shapes[2]))))
 
     K = silent(B)
+    if not oracle.ask(K).loss < math.inf:
+        return (math.inf, math.inf), K
     try:
         # Each measurement gets an equal part of the state's variance, whatever its unit.
         alone = [oracle.ask(silent(B * only)).covariance[1] for only in np.eye(B.shape[1])]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.search.landscape import Landscape, Mask, Members, Rows, Visit, dots
 
 _LONGEST_LADDER = 12
@@ -102,7 +103,7 @@ class Curvature:
         products = np.triu(S @ Y.mT, 1) + np.eye(S.shape[1])
         curvature = dots(Y[:, -1], initial(Y[:, -1]))
         scales = 1 / np.where(curvature > 0, curvature, 1)
-        first = np.linalg.solve(products, S @ unit)
+        first = FLOAT64.solve(products, S @ unit)
         guess = (initial((unit - Y.mT @ first)[..., 0]) * scales[:, None])[..., None]
-        second = np.linalg.solve(products.mT, first - Y @ guess)
+        second = FLOAT64.solve(products.mT, first - Y @ guess)
         return (guess + S.mT @ second)[..., 0] * sizes

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from instances import random_plant
+
+from lqcert import examples
+from lqcert.certify import certify
+from lqcert.formats.errors import InputError
+from lqcert.reference import Filter, LQRProblem, Plant
+from lqcert.reference.search import Stop, Unfinished, solve
+
+PLANT = Plant([[-1, 1], [0, -2]], [[1, 0]], "I", 1)
+LQR = LQRProblem([[0.5, 1], [0, 0.9]], [[0], [1]], "I", 1, "inf")
+
+
+def interrupt_at(step):
+    def progress(number, loss):
+        if number == step:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_default_finds_a_filter_that_is_proved_optimal(seed, discrete):
+    plant = random_plant(np.random.default_rng(seed), 1 + seed % 4, 1 + seed // 4, discrete=discrete)
+    solution = solve(plant, seed=seed)
+    assert solution and certify(plant, solution.policy)
+
+
+def test_units_a_million_apart_do_not_matter():
+    scales = np.array([1e3, 1e-3])
+    plant = Plant(PLANT.A * scales[:, None] / scales * 1e4, PLANT.C / scales, np.diag(scales**2), 1e-4)
+    assert certify(plant, solve(plant).policy)
+
+
+def test_multiprecision_reaches_a_certified_gap_below_1e_minus_40():
+    assert certify(PLANT, solve(PLANT, digits=40).policy, tolerance="1e-40")
+    assert not certify(PLANT, solve(PLANT).policy, tolerance="1e-40")
+
+
+def test_model_free_search_gets_within_five_percent():
+    solution = solve(PLANT, samples=5000)
+    assert solution and certify(PLANT, solution.policy, tolerance="0.05")
+    assert not certify(PLANT, solution.policy)
+
+
+@pytest.mark.parametrize("steps", [1, 5, 10, 15, 20, 40])
+def test_success_agrees_with_certify_wherever_the_run_is_cut(steps):
+    solution = solve(PLANT, max_steps=steps)
+    assert bool(solution) == bool(certify(PLANT, solution.policy))
+    assert solution or solution.headline.startswith("Stopped short")
+
+
+def test_a_stationary_point_that_is_not_optimal_is_no_success():
+    solution = solve(examples.path("example_3_2"), method="plain")
+    assert not solution and solution.exit_status == 3
+    assert "converged" not in solution.headline and solution.run is None
+
+
+def test_the_default_leaves_that_point_and_says_how():
+    solution = solve(examples.path("example_3_2"))
+    assert solution and "not informative" in solution.data["notes"][0]
+
+
+def test_a_plant_with_no_informative_filter_is_solved_without_the_regulariser():
+    plant = Plant([[-1, 0], [0, -2]], [[1, 0]], "I", 1)
+    solution = solve(plant)
+    assert certify(plant, solution.policy) and "left out" in solution.data["notes"][0]
+
+
+def test_a_given_filter_or_gain_is_the_start():
+    assert solve(PLANT, solve(PLANT).policy).data["facts"]["steps"] <= 2
+    assert solve(PLANT, L=[[1], [1]])
+
+
+def test_the_seed_decides_the_result():
+    assert solve(PLANT, seed=3).policy == solve(PLANT, seed=3).policy != solve(PLANT, seed=4).policy
+
+
+def test_a_diverging_run_keeps_a_stable_filter():
+    solution = solve(PLANT, method="fixed", step=1000)
+    assert solution.stop is Stop.DIVERGED and not solution
+    assert certify(PLANT, solution.policy, require="filter_stable")
+
+
+@pytest.mark.parametrize("system", [PLANT, LQR])
+@pytest.mark.parametrize("digits", [None, 20])
+def test_an_interrupt_keeps_the_best_iterate(system, digits):
+    losses = []
+    for step in (1, 6):
+        with pytest.raises(Unfinished) as caught:
+            solve(system, digits=digits, progress=interrupt_at(step))
+        assert caught.value.solution.stop is Stop.INTERRUPTED and not caught.value.solution
+        losses.append(float(caught.value.solution.data["facts"]["loss"]))
+    assert losses[1] < losses[0]
+
+
+@pytest.mark.parametrize("horizon", ["inf", 0, 4])
+@pytest.mark.parametrize("options", [{}, {"digits": 20}, {"method": "fixed", "step": 1e-3, "max_steps": 3}])
+def test_success_agrees_with_certify_for_lqr(horizon, options):
+    problem = LQRProblem(LQR.A, LQR.B, "I", 1, horizon)
+    solution = solve(problem, **options)
+    assert (
+        bool(solution) == bool(certify(problem, solution.policy)) == (horizon == 0 or "step" not in options)
+    )
+
+
+@pytest.mark.parametrize(
+    ("sources", "options", "message"),
+    [
+        ([Plant(1, 1, 1, 1)], {}, "A: is not stable"),
+        ([PLANT, Filter("I", [[1], [1]], np.eye(2))], {}, "filter is not stable"),
+        ([PLANT, Filter(-1, 1, [[1], [1]])], {}, "plant's order"),
+        ([PLANT], {"method": "newton"}, "is no method"),
+        ([PLANT], {"seed": -1}, "seed"),
+        ([PLANT], {"step": 0}, "step"),
+        ([PLANT], {"lam": "-1"}, "lam"),
+        ([PLANT], {"digits": 10**6}, "digits"),
+        ([PLANT], {"samples": 10**12}, "samples"),
+        ([PLANT], {"samples": 1000, "digits": 30}, "samples or digits"),
+        ([LQR], {"samples": 1000}, "applies to filters"),
+        ([LQR], {"method": "authors"}, "applies to filters"),
+        ([LQR], {"step": 0.1}, "needs one of the methods"),
+    ],
+)
+def test_bad_input_names_its_cause(sources, options, message):
+    with pytest.raises(InputError, match=message):
+        solve(*sources, **options)
