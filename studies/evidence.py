@@ -28,8 +28,10 @@ def by_instances(name: str, published: str, instances: Sequence[Instance]) -> Fi
 def on_samples(name: str, published: str, certificates: Sequence[Certificate], claim: str) -> Finding:
     """A statement about all cases. Proofs for some of them make it observed, and no more."""
     tally = Counter(certificate.verdict(claim) for certificate in certificates)
-    obtained = f"Proved on {tally['proved']} of {len(certificates)} cases"
-    obtained += "".join(f", {verdict} on {count}" for verdict, count in tally.items() if verdict != "proved")
+    obtained = f"The certificate holds on {tally['proved']} of {len(certificates)} cases"
+    obtained += "".join(
+        f", and is {verdict} on {count}" for verdict, count in tally.items() if verdict != "proved"
+    )
     shown = min(certificates, key=lambda certificate: certificate.verdict(claim) != "refuted")
     obtained += f". One of them: {reason(shown, claim)}"
     return observation(name, published, obtained, agrees=tally["proved"] > 0 and not tally["refuted"])

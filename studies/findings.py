@@ -32,16 +32,9 @@ def curve(
     return Series(label=label, style=style, x=np.asarray(x, float).tolist(), y=points(y))
 
 
-def band(
-    label: str,
-    x: ArrayLike,
-    samples: ArrayLike,
-    percentiles: tuple[int, int] = (25, 75),
-    style: Literal["line", "dashed", "points", "bars"] = "line",
-) -> Series:
+def band(label: str, x: ArrayLike, samples: ArrayLike, percentiles: tuple[int, int] = (25, 75)) -> Series:
     """The median of the rows of `samples`, between two percentiles."""
-    # Picking samples, where others interpolate, keeps an infinite one from spoiling its neighbours.
-    lower, median, upper = np.percentile(
-        np.asarray(samples, float), [percentiles[0], 50, percentiles[1]], axis=0, method="nearest"
-    )
-    return Series(**curve(label, x, median, style), lower=points(lower), upper=points(upper))
+    rows = np.asarray(samples, float)
+    # Interpolating would turn an infinite sample into NaN, even where it has no weight.
+    lower, upper = np.percentile(rows, percentiles, axis=0, method="nearest")
+    return Series(**curve(label, x, np.median(rows, axis=0)), lower=points(lower), upper=points(upper))

@@ -1,5 +1,6 @@
 """The bounds in a certificate, as exact numbers that print rounded outward."""
 
+from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -14,7 +15,11 @@ class Interval(NamedTuple):
     def __str__(self) -> str:
         # An enclosure has three digits beyond those asked for.
         lower, upper = Value(self.lower).enclosure(0)["lower"], Value(self.upper).enclosure(0)["upper"]
-        return f"[{lower}, {upper}]"
+        return f"[{_short(lower)}, {_short(upper)}]"
+
+
+def _short(bound: str) -> str:
+    return f"{Decimal(bound):e}" if "0.00" in bound else bound
 
 
 def enclosed(enclosure: Enclosure) -> Interval:

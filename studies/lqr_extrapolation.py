@@ -17,7 +17,7 @@ from lqcert.reference.control import (
     shift_system,
     stack_problems,
 )
-from lqcert.studies.findings import band, observation
+from lqcert.studies.findings import band, curve, observation
 from lqcert.studies.trials import Result, Run
 
 D = 5
@@ -128,13 +128,16 @@ def _plots(outcomes: Outcomes) -> list[Plot]:
         Plot(
             type="plot",
             title=panel,
-            caption="Medians and quartiles over the random draws. The baseline is at 1.",
+            caption="Medians and quartiles over the random draws.",
             x_label="initial states seen in training",
             y_label="error relative to the baseline",
             series=[
-                band(f"{setting.family} A", SEEN, result["ratios"])
-                for setting, result in outcomes.items()
-                if setting.panel == panel
+                *(
+                    band(f"{key.family} A", SEEN, outcomes[key]["ratios"])
+                    for key in outcomes
+                    if key.panel == panel
+                ),
+                curve("baseline", SEEN, [1] * len(SEEN), "dashed"),
             ],
         )
         for panel in dict.fromkeys(setting.panel for setting in outcomes)
@@ -152,7 +155,7 @@ def _table(outcomes: Outcomes) -> Table:
                 setting.panel,
                 setting.family,
                 *(f"{median:.4f}" for median in np.median(result["ratios"], axis=0)),
-                f"{np.median(result['excess']):.1e}",
+                f"{np.median(result['excess']):.2g}",
                 f"{np.isinf(result['ratios']).sum()} of {np.size(result['ratios'])}",
             ]
             for setting, result in outcomes.items()

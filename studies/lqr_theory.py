@@ -44,11 +44,7 @@ def study(run: Run) -> Results:
             ),
             _no_exploration(),
             _shift(),
-            by_instances(
-                "Random system, H = 2 to 5",
-                "For Gaussian A and a small η, one step lowers the expected error by η H (H − 1)/D or more.",
-                list(random_system.gain_instances()),
-            ),
+            _expected_gain(),
             _high_probability(sampled),
         ],
         exhibits=[_shift_plot(), _gain_plot(sampled), _probability_plot(sampled), _expectation_table()],
@@ -83,9 +79,21 @@ def _shift() -> Finding:
     """The formulas are proved for all sizes, and the running code is held to them at one."""
     agrees = Instance("the running code gives these at D = 5, H = 20", "point", shift.code_matches(5, 20))
     return by_instances(
-        "Shift system",
-        "Where D divides H, the error after one step is far below the baseline's, and tends to 0 as H grows.",
+        "Shift system, D dividing H",
+        "On some systems the error is far below the baseline's, and tends to 0 as the horizon grows.",
         [*shift.symbolic_instances(), agrees],
+    )
+
+
+def _expected_gain() -> Finding:
+    """The statement is about all horizons, so proofs for a few make it observed."""
+    held = [H for H in EXACT_HORIZONS if random_system.expected_gain(H).proves_bound]
+    return observation(
+        "Random systems",
+        "For Gaussian A, one step lowers the expected error by Ω(η H²/D).",
+        f"Proved exactly, by Wick pairings, at the horizons {held}: for all D, each η up to E c₁ / E c₂ "
+        "lowers it by at least η H (H − 1)/D.",
+        agrees=held == list(EXACT_HORIZONS),
     )
 
 

@@ -44,8 +44,9 @@ class Outcome(NamedTuple):
 
     def gap_percentile(self, percent: int) -> Interval:
         """Percentiles rise with each sample, so those of the bounds enclose that of the gaps."""
-        rank = round(percent / 100 * (len(self.certificates) - 1))
-        return Interval(*(sorted(bounds)[rank] for bounds in zip(*self.gaps, strict=True)))
+        rank = Fraction(percent, 100) * (len(self.certificates) - 1)
+        ranked = (sorted(bounds) for bounds in zip(*self.gaps, strict=True))
+        return Interval(*((bounds[math.floor(rank)] + bounds[math.ceil(rank)]) / 2 for bounds in ranked))
 
     def count(self, claim: str) -> int:
         return sum(certificate.verdict(claim) == "proved" for certificate in self.certificates)

@@ -65,7 +65,7 @@ def study(run: Run) -> Results:
     sampled = run.each(_certified_sample, [{"seed": run.seed, "index": index} for index in range(count)])
     return Results(
         settings={
-            "examples": "G = I, which the paper leaves out; `lqcert examples` has their files",
+            "examples": "G = I, which the paper leaves out; their files come with lqcert",
             "sampled cases": f"the first {count} plants and starts of oe-convergence, with λ = {LAM}",
         },
         findings=[
@@ -87,7 +87,12 @@ def _certified_sample(seed: int, index: int) -> Certificate:
 
 def _examples() -> list[Finding]:
     instances = {identity.name: identity.instances for identity in IDENTITIES}
-    return [by_instances(*words, list(instances[name]())) for name, words in FAMILIES.items()]
+    return [
+        by_instances(
+            *words, [each._replace(label=each.label.replace("_", " ")) for each in instances[name]()]
+        )
+        for name, words in FAMILIES.items()
+    ]
 
 
 def _stationary_filters() -> Finding:

@@ -39,6 +39,7 @@ def experiment(task: Task, run: Run) -> Results:
     runs: Runs = {role: results[index * seeds : (index + 1) * seeds] for index, role in enumerate(ROLES)}
     return Results(
         settings={
+            "measure": "(c_pg − c_fit) / (c_base − c_fit), of the costs from the unseen states",
             "network": f"ReLU, layers of {', '.join(map(str, task.layer_sizes))}",
             "horizon": str(task.horizon),
             "states": f"{len(np.asarray(task.seen))} seen, {len(np.asarray(task.unseen))} unseen",

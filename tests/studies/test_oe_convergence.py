@@ -50,3 +50,4 @@ def test_a_gap_of_zero_is_not_proved_positive():
 def test_intervals_print_rounded_outward():
     assert str(Interval(Fraction(2, 3), Fraction(2, 3))) == "[0.666, 0.667]"
     assert str(Interval(Fraction(-1, 3), float("inf"))) == "[-0.334, inf]"
+    assert str(Interval(Fraction(-1, 30000), Fraction(1, 30000))) == "[-3.34e-5, 3.34e-5]"

@@ -27,12 +27,12 @@ def test_the_least_eigenvalues_are_the_independently_measured_ones(gamma, known)
     assert list(map(float, oe_landscape._least_eigenvalue(gamma))) == pytest.approx([known] * 2, rel=4e-4)
 
 
-def test_the_poster_is_proved_where_no_sampling_is_involved():
+def test_the_poster_is_proved_only_where_every_case_is_covered():
     assert statuses("lqr-theory") == {
         "Exploration is needed": "observed",
         "No exploration": "proved",
-        "Shift system": "proved",
-        "Random system, H = 2 to 5": "proved",
+        "Shift system, D dividing H": "proved",
+        "Random systems": "observed",
         "Large random systems": "observed",
     }
 
@@ -42,9 +42,9 @@ def test_a_wrong_formula_or_system_is_not_proved(monkeypatch):
     monkeypatch.setattr(lqr_theory, "identity_system", shift_system)
     monkeypatch.setattr(lqr_theory, "STEP", 10)
     found = findings("lqr-theory")
-    for name in ("Shift system", "No exploration", "Large random systems"):
+    for name in ("Shift system, D dividing H", "No exploration", "Large random systems"):
         assert found[name]["status"] == "not_reproduced"
-    assert found["Shift system"]["obtained"].startswith("This fails: the ratio")
+    assert found["Shift system, D dividing H"]["obtained"].startswith("This fails: the ratio")
 
 
 def test_proofs_are_never_stored(tmp_path):
