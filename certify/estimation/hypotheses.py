@@ -47,6 +47,13 @@ def assumed_model(work: Work) -> PlantModel:
     return solved_model(work)
 
 
+def fully_assumed_model(work: Work) -> PlantModel:
+    """The same, with Assumption 2.4."""
+    model = assumed_model(work)
+    require_controllable_optimum(work)
+    return model
+
+
 @per_precision
 def lifting_model(work: Work) -> PlantModel:
     """The plant, once it is proved stable, with W1 ⪰ 0, Z* ≻ 0 and P* ≻ 0."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from lqcert.certify.estimation.hypotheses import (
     assumed_model,
+    fully_assumed_model,
     is_exactly_optimal,
     is_kalman_filter,
-    require_controllable_optimum,
     sign,
 )
 from lqcert.certify.estimation.informativity import controllable_rank, informative_filter, is_informative
@@ -20,14 +20,10 @@ from lqcert.certify.work import Work
 from lqcert.formats.numbers import exact_number, number_to_json
 from lqcert.reference.eigenvalues import least_eigenvalue
 from lqcert.reference.errors import PrecisionError
-from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
+from lqcert.reference.estimation import FilterEvaluation, Realization
 from lqcert.reference.problems import Filter
 
-
-def _fully_assumed_model(work: Work) -> PlantModel:
-    model = assumed_model(work)
-    require_controllable_optimum(work)
-    return model
+_HERE_ONLY = "It holds for these numbers. As a general statement it is false."
 
 
 def _informative_around(work: Work, centre: Realization, radius: Fraction) -> bool:
@@ -53,17 +49,17 @@ def _search_radius(work: Work, centres: list[Realization]) -> dict[str, Any]:
 
 def lemma_3_1(work: Work) -> Finding:
     """K_opt ⊂ K_info ⊂ K_ctrb, and K_info is open."""
-    centres, named = [_fully_assumed_model(work).kalman_filter], "the Kalman filter"
+    centres, given = [fully_assumed_model(work).kalman_filter], ""
     if isinstance(work.policy, Filter) and work.policy.order == work.system.n and is_informative(work):
         if controllable_rank(work) < work.system.n:
             return refuted("The filter is informative, but not controllable.")
         centres.append(stable_filter(work).K)
-        named += " or of the given one, which is controllable,"
+        given = " The same holds around the given filter, which is controllable."
     radius = exact_number(work.witness("lemma_3_1", lambda: _search_radius(work, centres))["radius"])
     if not (radius > 0 and all(_informative_around(work, centre, radius) for centre in centres)):
         raise PrecisionError("the neighbourhood could not be proved informative")
     return proved(
-        f"Every filter with entries within {about(radius)} of those of {named} is informative.",
+        f"Every filter with entries within {about(radius)} of the Kalman filter's is informative.{given}",
         values={"radius": Value(radius)},
     )
 
@@ -86,7 +82,7 @@ def _compare_explained(work: Work) -> Finding | bool:
 
 def lemma_3_2(work: Work) -> Finding:
     """With Assumption 2.4: Z* ≻ 0 and Z_K ⪯ Z*."""
-    least = least_eigenvalue(work.balls, _fully_assumed_model(work).Z)
+    least = least_eigenvalue(work.balls, fully_assumed_model(work).Z)
     if least.is_at_most(0):
         return refuted("Z* is not positive definite.")
     if not least.is_above(0):
@@ -115,7 +111,7 @@ def lemma_3_2_as_printed(work: Work) -> Finding:
             return equal
         if equal and not is_kalman_filter(work):
             return refuted("Z_K = Z* exactly, yet this is no Kalman filter: Z_K does not depend on C_K.")
-    return proved("It holds on this instance, though not on all.")
+    return proved(_HERE_ONLY)
 
 
 def lemma_3_3(work: Work) -> Finding:
@@ -141,7 +137,7 @@ def corollary_3_1(work: Work) -> Finding:
         arithmetic = evaluation.arithmetic
         return evaluation.regularizer - arithmetic.trace(arithmetic.inv(evaluation.model.Z))
 
-    _fully_assumed_model(work)
+    fully_assumed_model(work)
     evaluation = informative_filter(work)
     if (side := sign(work, surplus)) < 0:
         return refuted("The regulariser is below that of the Kalman filter.")
@@ -153,7 +149,7 @@ def corollary_3_1(work: Work) -> Finding:
 
 
 def _require_informative_stationary(work: Work) -> None:
-    _fully_assumed_model(work)
+    fully_assumed_model(work)
     if work.settings.lam:
         raise NotApplicable("The statement is about λ = 0.")
     informative_filter(work)
@@ -173,5 +169,5 @@ def theorem_1(work: Work) -> Finding:
 def theorem_1_as_printed(work: Work) -> Finding:
     _require_informative_stationary(work)
     if is_kalman_filter(work):
-        return proved("It holds on this instance, though not on all.")
+        return proved(_HERE_ONLY)
     return refuted("The filter is informative and exactly stationary, yet not similar to the Kalman filter.")

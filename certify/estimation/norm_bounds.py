@@ -1,6 +1,6 @@
 """Proposition 4.3, with its constant made explicit, and the bound (4.1) on C_K."""
 
-from lqcert.certify.estimation.hypotheses import assumed_model, require_controllable_optimum
+from lqcert.certify.estimation.hypotheses import fully_assumed_model
 from lqcert.certify.estimation.informativity import informative_filter
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
@@ -12,8 +12,7 @@ from lqcert.reference.estimation import FilterEvaluation
 
 
 def _assumed_filter(work: Work) -> FilterEvaluation:
-    assumed_model(work)
-    require_controllable_optimum(work)
+    fully_assumed_model(work)
     return informative_filter(work)
 
 

@@ -9,10 +9,12 @@ _on_request = partial(ClaimRule, default=False)
 
 PLANT_CLAIMS = (
     _on_request("convex_program", "The convex program brackets the optimum.", convex.convex_program),
-    _on_request("lemma_3_1", "Optimal filters, and all near them, are informative.", lemmas.lemma_3_1),
-    _on_request("lemma_3_2", "Z* is positive definite, and no Z_K exceeds it.", lemmas.lemma_3_2),
+    _on_request("lemma_3_1", "The Kalman filter, and all near it, are informative.", lemmas.lemma_3_1),
+    _on_request("lemma_3_2", "Z* ≻ 0, and the given filter, if any, has Z_K ⪯ Z*.", lemmas.lemma_3_2),
     _on_request(
-        "lemma_3_2_as_printed", "Z* ≻ 0, and only a Kalman filter attains it.", lemmas.lemma_3_2_as_printed
+        "lemma_3_2_as_printed",
+        "Z* ≻ 0, and the given filter attains it only if it is Kalman's.",
+        lemmas.lemma_3_2_as_printed,
     ),
     _on_request("lemma_3_3", "P* is positive definite, and is Σ11 − Z*.", lemmas.lemma_3_3),
 )

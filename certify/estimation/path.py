@@ -38,6 +38,7 @@ def path(work: Work) -> Finding:
         f"At t = 0, 1/8, …, 1 the filter is stable and informative. Its gap falls from about "
         f"{about(gaps[0])}, at least in proportion to t, to zero within the tolerance.",
         values={
+            "t": Value(TIMES),
             "objective_gap": Value(gaps, gaps[0], nonnegative=True),
             "regularizer": Value(regularizers),
         },

@@ -26,8 +26,8 @@ def minimal(work: Work) -> Finding:
     ranks = controllable_rank(work), reachable_rank(work, K.A_K.T, K.C_K.T)
     verdict = proved if min(ranks) == K.order else refuted
     return verdict(
-        f"For the numbers as given, of the filter's {K.order} states {ranks[0]} can be reached, "
-        f"and {ranks[1]} observed.",
+        f"For the numbers as given, the filter's controllability and observability matrices have ranks "
+        f"{ranks[0]} and {ranks[1]} of {K.order}.",
         facts={"controllable_rank": ranks[0], "observable_rank": ranks[1]},
     )
 

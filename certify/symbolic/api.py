@@ -11,20 +11,24 @@ import sympy
 
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
 from lqcert.certify.rules import sentence
+from lqcert.certify.settings import MAX_EFFORT
 from lqcert.certify.symbolic import catalogue, examples
 from lqcert.certify.symbolic.family import Family
-from lqcert.certify.symbolic.family_claims import STATEMENTS, FamilyClaims
+from lqcert.certify.symbolic.family_claims import ON_REQUEST, STATEMENTS, FamilyClaims
 from lqcert.certify.symbolic.identity import Identity, Instance, Kind
 from lqcert.formats.certificate import Certificate, CertificateData, Claim, Settings, overall
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Table
 from lqcert.formats.files import read_entries
 from lqcert.formats.numbers import shown
+from lqcert.formats.options import whole_number
 from lqcert.formats.records import FORMAT, provenance
+from lqcert.reference.arithmetic.rational_functions import work_limit
 from lqcert.reference.errors import EffortError
 
 _KINDS: dict[Kind, str] = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
 _FAMILY_REQUIRED = ("well_posed", "plant_stable", "filter_stable", "optimal")
+_WORK_PER_CLAIM = 5 * 10**10
 _SCOPE = (
     "Each identity is proved for the cases counted beside it, which --report lists, and for no others. "
     "In “all symbols” every entry of every matrix is free; an exact point is one seeded rational problem."
@@ -66,38 +70,49 @@ def prove_family(
     source: str | os.PathLike[str] | Mapping[str, Any] | None = None,
     *,
     require: str | Iterable[str] | None = None,
+    also: str | Iterable[str] = (),
+    effort: int = 1,
     **entries: Any,
 ) -> Certificate:
     """Prove each claim for every member of a parametrised plant and filter, or refute it at one member.
 
     `source` is a JSON or TOML file, or a mapping; `entries` add or replace keys. `parameters` gives each
-    name a range: "positive", "negative", "real", or an open interval [lower, upper].
+    name a range: "positive", "negative", "real", or an open interval [lower, upper]. `require`, `also` and
+    `effort` are as in `certify`.
     """
-    files = {}
+    effort, files = whole_number(effort, "effort", 1, MAX_EFFORT), {}
+    work = _WORK_PER_CLAIM * effort
     if isinstance(source, str | os.PathLike):
         given, files[str(source)] = read_entries(source)
     else:
         given = dict(source or {})
     given |= entries
     try:
-        family = Family(given)
+        with work_limit(work):
+            family = Family(given)
         wanted = given.get("require", _FAMILY_REQUIRED) if require is None else require
         if not (required := _known(wanted, STATEMENTS, "claim about a family")):
             raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
     except InputError as error:
         raise InputError(error.message, key=error.key, source=next(iter(files), None)) from None
+    asked = required + _known(also, [*STATEMENTS, "all"], "claim about a family")
     findings, claims, omitted = FamilyClaims(family), {}, {}
+    remedy = f"Fix some of the parameters, or raise the effort, as with --effort {8 * effort}."
     for name, statement in STATEMENTS.items():
         try:
-            claims[name] = _claim(statement, getattr(findings, name))
+            if name not in ON_REQUEST or name in asked or "all" in asked:
+                with work_limit(work):
+                    claims[name] = _claim(statement, getattr(findings, name))
         except NotApplicable as reason:
             omitted[name] = str(reason)
         except EffortError as error:
-            claims[name] = _claim(statement, undecided(sentence(error), "Fix some of the parameters."))
+            claims[name] = _claim(statement, undecided(sentence(error), remedy))
     data = _record(
         "family", f"A family of filters, for all {family.domain.described}", claims, required, files
     )
-    data.update({"omitted": omitted, "inputs": family.to_json(), "notes": _expressions(findings)})
+    with work_limit(work):
+        data.update({"omitted": omitted, "inputs": family.to_json(), "notes": _expressions(findings)})
+    data["settings"]["effort"] = effort
     return Certificate(data)
 
 
@@ -123,7 +138,7 @@ def _known(given: Any, known: Collection[str], what: str) -> list[str]:
 def _summed_up(instances: list[Instance]) -> Finding:
     if failed := [instance.label for instance in instances if not instance.holds]:
         return refuted(f"It fails for: {'; '.join(failed)}.")
-    return proved(f"It holds for: {'; '.join(instance.label for instance in instances)}.")
+    return proved("It holds in each case that the table of cases lists.")
 
 
 def _extent(instances: list[Instance]) -> str:

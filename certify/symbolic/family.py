@@ -15,6 +15,7 @@ from lqcert.formats.files import printable
 from lqcert.formats.numbers import exact_number, shown
 from lqcert.formats.records import FORMAT
 from lqcert.reference.arithmetic.symbolic import Symbolic
+from lqcert.reference.errors import EffortError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization
 from lqcert.reference.problems import sampling_time
 from lqcert.reference.shapes import check_sizes
@@ -56,6 +57,8 @@ class Family:
                 raise InputError(f"is past the limit of {MAX_FAMILY_ORDER} rows or columns for a family")
             M = sympy.Matrix([[_expression(entry, names) for entry in row] for row in np.atleast_2d(grid)])
             self.domain.field.matrix(M)
+        except EffortError:
+            raise InputError("an entry, multiplied out, is past the effort limit", key=key) from None
         except ZeroDivisionError:
             raise InputError("an entry divides by zero", key=key) from None
         except InputError as error:

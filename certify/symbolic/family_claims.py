@@ -32,6 +32,7 @@ STATEMENTS = {
     "similarity": "A change of basis leaves the loss as it is.",
     "lifting_inverse": "Ψ(Φ(K, Σ)) is K.",
 }
+ON_REQUEST = ("loss_gradient", "similarity", "lifting_inverse")
 
 
 def _holds(finding: Finding) -> bool:
@@ -163,10 +164,9 @@ class FamilyClaims:
     def optimal_loss(self) -> Scalar | None:
         """tr(G P* Gᵀ), if P* is rational: as a fixed plant's may be, or as Σ11 − Z of a Kalman filter is."""
         model, domain, evaluation = self.model, self.domain, self.steady
-        guesses: tuple[Callable[[], Matrix], ...] = (
-            self._rational_solution,
-            lambda: model.Sigma11 - evaluation.Z,
-        )
+        guesses = [self._rational_solution]
+        if _holds(self.stationary):
+            guesses.append(lambda: model.Sigma11 - evaluation.Z)
         for guess in guesses:
             with suppress(NoSolutionError, PrecisionError):
                 P = guess()

@@ -1,5 +1,6 @@
 """The sign of a rational function on a box of open intervals: proved everywhere, or refuted somewhere."""
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property
@@ -8,9 +9,11 @@ from random import Random
 from typing import Any, NamedTuple
 
 import sympy
+from flint import fmpz_poly
 
 from lqcert.certify.findings import Finding, proved, refuted, undecided
 from lqcert.reference.arithmetic import Matrix
+from lqcert.reference.arithmetic.ball import Ball, at_precision
 from lqcert.reference.arithmetic.base import cayley
 from lqcert.reference.arithmetic.rational_functions import RationalFunction
 from lqcert.reference.arithmetic.symbolic import Symbolic
@@ -30,6 +33,23 @@ class Interval(NamedTuple):
         if self.upper is None:
             return t if self.lower is None else t + self.lower
         return -t + self.upper if self.lower is None else (t * self.upper + self.lower) / (t + 1)
+
+    def holds_a_root(self, irreducible: fmpz_poly) -> bool:
+        lower = -math.inf if self.lower is None else self.lower
+        upper = math.inf if self.upper is None else self.upper
+        if irreducible.degree() == 1:
+            return lower < Fraction(-int(irreducible[0]), int(irreducible[1])) < upper
+        # The roots are irrational, so some precision parts them from the ends. FLINT isolates them, and
+        # gives the real ones an imaginary part of exactly zero.
+        bits = 64
+        while True:
+            roots = at_precision(bits, irreducible.complex_roots)
+            real = [Ball(root.real, bits).bounds for root, _ in roots if root.imag.is_zero()]
+            if any(lower < least and most < upper for least, most in real):
+                return True
+            if all(most < lower or upper < least for least, most in real):
+                return False
+            bits *= 2
 
     def described(self, name: str) -> str:
         if self.upper is None:
@@ -71,11 +91,9 @@ class Domain:
         """Whether an irreducible polynomial has a zero in the domain, or None if that is not found out."""
         symbols = self.field.symbols_of(factor)
         if len(symbols) == 1:
-            polynomial = sympy.Poly(self.field.expression(factor), *symbols)
-            ends = [None if end is None else sympy.Rational(end) for end in self.intervals[symbols[0]]]
-            return polynomial.count_roots(*ends) > sum(
-                end is not None and polynomial(end) == 0 for end in ends
-            )
+            terms = {int(sum(powers)): coefficient for powers, coefficient in factor.numerator.terms()}
+            polynomial = fmpz_poly([terms.get(k, 0) for k in range(max(terms) + 1)])
+            return self.intervals[symbols[0]].holds_a_root(polynomial)
         values = [value for _, value in self._values(factor)]
         if min(values) <= 0 <= max(values):
             return True

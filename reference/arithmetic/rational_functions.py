@@ -1,6 +1,11 @@
 """Quotients of FLINT's integer polynomials in several variables, and matrices of them."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,14 +14,38 @@ from numpy.typing import NDArray
 
 from lqcert.reference.errors import EffortError
 
-# Expressions can swell without limit. This counts work and not time, so a verdict is the same anywhere.
-MOST_TERM_PAIRS = 3 * 10**7
+_work_left: ContextVar[float] = ContextVar("work_left", default=math.inf)
+
+
+@contextmanager
+def work_limit(units: int) -> Iterator[None]:
+    """Raise `EffortError` once expressions swell past this much work, in products of machine words.
+
+    It counts work and not time, so a verdict is the same anywhere.
+    """
+    token = _work_left.set(units)
+    try:
+        yield
+    finally:
+        _work_left.reset(token)
+
+
+def _charge(left: fmpz_mpoly, right: fmpz_mpoly) -> None:
+    if (units := _work_left.get()) < math.inf:
+        units -= math.prod(len(p) * (1 + p.leading_coefficient().bit_length() // 64) for p in (left, right))
+        _work_left.set(units)
+        if units < 0:
+            raise EffortError("the expressions grow past the effort limit")
 
 
 def _times(left: fmpz_mpoly, right: fmpz_mpoly) -> fmpz_mpoly:
-    if len(left) * len(right) > MOST_TERM_PAIRS:
-        raise EffortError("the expressions grow past the effort limit")
+    _charge(left, right)
     return left * right
+
+
+def _gcd(left: fmpz_mpoly, right: fmpz_mpoly) -> fmpz_mpoly:
+    _charge(left, right)
+    return left.gcd(right)
 
 
 class RationalFunction:
@@ -44,17 +73,17 @@ class RationalFunction:
         if not (self and other):
             return self or other
         # Henrici: only a factor that the denominators share can cancel.
-        shared = self.denominator.gcd(other.denominator)
+        shared = _gcd(self.denominator, other.denominator)
         mine, theirs = self.denominator / shared, other.denominator / shared
         top = _times(self.numerator, theirs) + _times(other.numerator, mine)
-        cancelled = top.gcd(shared)
+        cancelled = _gcd(top, shared)
         return RationalFunction(top / cancelled, _times(mine, other.denominator / cancelled))
 
     def __mul__(self, other: Any) -> "RationalFunction":
         if not isinstance(other, RationalFunction | Fraction | float | int):
             return NotImplemented
         other = self._alike(other)
-        first, second = self.numerator.gcd(other.denominator), other.numerator.gcd(self.denominator)
+        first, second = _gcd(self.numerator, other.denominator), _gcd(other.numerator, self.denominator)
         return RationalFunction(
             _times(self.numerator / first, other.numerator / second),
             _times(self.denominator / second, other.denominator / first),
@@ -74,7 +103,10 @@ class RationalFunction:
 
     def __pow__(self, exponent: int) -> "RationalFunction":
         if exponent >= 0:
-            return RationalFunction(self.numerator**exponent, self.denominator**exponent)
+            one = self.numerator.context().constant(1)
+            return RationalFunction(
+                *(reduce(_times, [part] * exponent, one) for part in (self.numerator, self.denominator))
+            )
         if not self:
             raise ZeroDivisionError("division by the zero function")
         return RationalFunction(self.denominator, self.numerator) ** -exponent
@@ -97,10 +129,10 @@ class RationalFunction:
     def derivative(self, variable: int) -> "RationalFunction":
         top, bottom = self.numerator, self.denominator
         slope = bottom.derivative(variable)
-        shared = bottom.gcd(slope)
+        shared = _gcd(bottom, slope)
         top = top.derivative(variable) * (bottom / shared) - top * (slope / shared)
         bottom = bottom * (bottom / shared)
-        cancelled = top.gcd(bottom)
+        cancelled = _gcd(top, bottom)
         return RationalFunction(top / cancelled, bottom / cancelled)
 
     def __repr__(self) -> str:

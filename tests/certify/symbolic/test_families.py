@@ -7,12 +7,11 @@ import pytest
 import sympy
 
 from lqcert.certify import InputError, certify
-from lqcert.certify.symbolic import prove_family
+from lqcert.certify.symbolic import api, prove_family
 from lqcert.certify.symbolic.expressions import parse_expression
 from lqcert.certify.symbolic.signs import Domain, Interval
 from lqcert.cli.main import run
 from lqcert.reference import EXACT
-from lqcert.reference.arithmetic import rational_functions
 
 x, y = sympy.symbols("x y")
 POSITIVE, REAL, UNIT = Interval(Fraction(0), None), Interval(None, None), Interval(Fraction(0), Fraction(1))
@@ -62,11 +61,11 @@ def test_routh_agrees_with_the_exact_spectrum(discrete):
 def test_a_kalman_family_is_optimal_from_text_and_from_sympy():
     a, k, r = sympy.symbols("a k r", positive=True)
     matrices = {"A": -a, "W1": sympy.Matrix([[r * k * (2 * a + k)]]), "W2": r, "A_K": [[-a - k]], "B_K": k}
-    for certificate in (prove_family(KALMAN), prove_family(C=1, C_K=1, **matrices)):
+    for certificate in (prove_family(KALMAN, also="all"), prove_family(C=1, C_K=1, also="all", **matrices)):
         assert certificate and "optimal_loss = k*r" in certificate.data["notes"]
         refuted = [name for name in certificate.claims if certificate.verdict(name) != "proved"]
         assert refuted == ["saddle", "suboptimal"] and not certificate.data["omitted"]
-        assert prove_family(certificate.data["inputs"]).claims == certificate.claims
+        assert prove_family(certificate.data["inputs"], also="all").claims == certificate.claims
 
 
 def test_a_discrete_family():
@@ -102,8 +101,10 @@ def test_what_is_out_of_reach_is_undecided(monkeypatch):
         prove_family(SCALAR | lower_order, B_K=[["g", 0]], C_K=[["1/g"], [0]]).verdict("optimal")
         == "undecided"
     )
-    monkeypatch.setattr(rational_functions, "MOST_TERM_PAIRS", 1)
-    assert prove_family(KALMAN).exit_status == 3
+    monkeypatch.setattr(api, "_WORK_PER_CLAIM", 200)
+    assert prove_family(KALMAN).exit_status == 3 and prove_family(KALMAN, effort=1000)
+    with pytest.raises(InputError, match="C_K: an entry, multiplied out"):
+        prove_family(KALMAN, C_K="(a + k + r)^20")
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 import sympy
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.arithmetic import rational_functions
 from lqcert.reference.arithmetic.dual import Duals
+from lqcert.reference.arithmetic.rational_functions import work_limit
 from lqcert.reference.arithmetic.symbolic import Symbolic
 from lqcert.reference.errors import EffortError, SingularError
 from lqcert.reference.estimation import (
@@ -47,16 +47,16 @@ def test_matrices_agree_with_sympy():
     assert FIELD.characteristic_polynomial(FIELD.matrix(M)) == list(map(FIELD.number, coefficients))
 
 
-def test_what_has_no_answer_is_refused(monkeypatch):
+def test_what_has_no_answer_is_refused():
     with pytest.raises(SingularError):
         FIELD.inv(FIELD.matrix([[x, x * y], [1, y]]))
     for expression in (sympy.sqrt(x), sympy.pi, sympy.Symbol("z")):
         with pytest.raises(InputError, match="not a rational function"):
             FIELD.number(expression)
     assert FIELD.value_at(FIELD.number(1 / (x - y)), {x: 1, y: 1}) is None
-    monkeypatch.setattr(rational_functions, "MOST_TERM_PAIRS", 8)
-    with pytest.raises(EffortError):
-        FIELD.number(x + y + 1) * FIELD.number(x - y + 2)
+    with pytest.raises(EffortError), work_limit(1000):
+        FIELD.number((x + y + 1) ** 20)
+    assert FIELD.number((x + y + 1) ** 20)
 
 
 @pytest.mark.parametrize("discrete", [False, True])
