@@ -113,6 +113,7 @@ def rate(work: Work) -> Finding:
             return _failure(t, f"led to a filter that is not {fault}, where L_λ is infinite.", judged)
         # Within the tolerance rounding decides whether a step descends, and no more is asked of it.
         if _at_most(before.max(after), _least(work, lam) * work.settings.tolerance, "a gap"):
+            previous_lam = None
             continue
         slope = here.gradient_norm(lam)
         promised = slope * slope * (run.decrease * step)

@@ -25,7 +25,8 @@ def run_filters(run: RunFile, plant: Plant) -> list[Filter]:
 
 def with_run(problem: Problem, run: Any) -> tuple[Problem, dict[str, Any]]:
     """The problem with the run's file among its own, and the run as exact JSON."""
-    if not isinstance(problem.system, Plant):
+    plant = problem.system
+    if not isinstance(plant, Plant):
         raise InputError("applies to filters, and this is an LQR problem; leave it out", key="run")
     source = None
     if isinstance(run, str | os.PathLike):
@@ -34,7 +35,7 @@ def with_run(problem: Problem, run: Any) -> tuple[Problem, dict[str, Any]]:
         problem = replace(problem, files={**problem.files, source: digest})
     try:
         parsed = RunFile.parse(run)
-        pairs = zip(parsed.iterates, run_filters(parsed, problem.system), strict=True)
+        pairs = zip(parsed.iterates, run_filters(parsed, plant), strict=True)
     except InputError as error:
         raise InputError(error.message, key=error.key, source=source or "run") from None
     exact = [iterate._replace(matrices=K.to_json()) for iterate, K in pairs]

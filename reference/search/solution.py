@@ -127,7 +127,7 @@ def _remedy(stop: Stop, options: Options) -> str:
     if options.samples:
         return f"Try more samples, as with --samples {4 * options.samples}."
     if options.method != "default":
-        return "Try the default method, which is far quicker."
+        return "Try the default method."
     return f"Try more precision, as with --digits {2 * (options.digits or 10)}."
 
 
