@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Matrix, Multiprecision
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import PlantMatrices, PlantModel, Realization, similar
 from lqcert.reference.estimation.derivatives import Hessian, coordinates, dimension, shaped_like
 from lqcert.reference.estimation.lifting import Lifted, recover
 
 _DENSE_HESSIAN = 50
+_SCALING_BITS = 512
 _SOLVER_TOLERANCE = 1e-10
 
 
@@ -53,14 +54,17 @@ class _Scaled(NamedTuple):
 
     @classmethod
     def of(cls, plant: Any) -> "_Scaled":
-        model = PlantModel(plant)
-        T = FLOAT64.whitener(model.Sigma11)
-        state = np.linalg.inv(T)
-        A = T @ model.A @ state
+        # Float64 could not find these units for the plants that most need them.
+        fine = Multiprecision(_SCALING_BITS)
+        model = PlantModel(plant, fine)
+        T = fine.whitener(model.Sigma11)
+        state = fine.inv(T)
+        A = FLOAT64.matrix(T @ model.A @ state)
         rate = float(np.linalg.norm(A, 2))
-        R = FLOAT64.whitener(model.W2 * rate)
-        matrices = A / rate, R @ model.C @ state, T @ model.W1 @ T.T / rate, np.eye(len(R)), model.G @ state
-        return cls(PlantModel(PlantMatrices(*matrices)), state, R, rate)
+        R = fine.whitener(model.W2 * rate)
+        C, W1, G = map(FLOAT64.matrix, (R @ model.C @ state, T @ model.W1 @ T.mT, model.G @ state))
+        scaled = PlantModel(PlantMatrices(A / rate, C, W1 / rate, np.eye(len(C)), G))
+        return cls(scaled, FLOAT64.matrix(state), FLOAT64.matrix(R), rate)
 
 
 def _solve(objective: Any, constraints: list[Any]) -> bool:
@@ -117,7 +121,7 @@ def _largest_subsolution(scaled: _Scaled) -> Matrix | None:
 
 def approx_convex_solution(plant: Any, lam: Any) -> tuple[dict[str, Any] | None, Matrix | None]:
     """The filter that the convex program gives, and a P that nearly solves its dual."""
-    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, NoSolutionError):
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ArithmeticError):
         scaled = _Scaled.of(plant)
         if all(np.isfinite(M).all() for M in scaled.model.plant[:5]):
             K = _recovered_filter(scaled, float(lam))

@@ -8,8 +8,10 @@ from itertools import zip_longest
 from random import Random
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy
 from flint import fmpz_poly
+from scipy.sparse.csgraph import connected_components
 
 from lqcert.certify.findings import Finding, proved, refuted, undecided
 from lqcert.reference.arithmetic import Matrix
@@ -106,13 +108,13 @@ class Domain:
         """
         field, number = self.field, self.field.number
         real = [i for i, x in enumerate(field.symbols) if self.intervals[x] == _LINE]
-        moved = field.substitute(factor, {x: self.intervals[x].image(number(x)) for x in symbols}).numerator
-        exponents = [[powers[i] for i in real] for powers in moved.monoms()]
+        moved = field.substitute(factor, {x: self.intervals[x].image(number(x)) for x in symbols})
+        exponents = [[powers[i] for i in real] for powers in moved.numerator.monoms()]
         if any(k % 2 for powers in exponents for k in powers) or all(map(any, exponents)):
             return False
-        total = sum((number(x) for x in symbols if self.intervals[x] != _LINE), number(0)).numerator
+        total = sum((number(x) for x in symbols if self.intervals[x] != _LINE), number(0))
         return any(
-            len({coefficient > 0 for coefficient in (moved * multiplier**k).coeffs()}) == 1
+            len({coefficient > 0 for coefficient in (moved * multiplier**k).numerator.coeffs()}) == 1
             for k in range(_POLYA_DEGREE)
             for multiplier in (total + 1, total)
         )
@@ -175,6 +177,12 @@ class Domain:
         return self.all_of(self.positive(c, strictly=strictly) for c in reversed(coefficients))
 
     def stable(self, A: Matrix, discrete: bool) -> Finding:
+        """A is block triangular in the strongly connected parts of its pattern, which hold its spectrum."""
+        count, parts = connected_components(A.grid().astype(bool), connection="strong")
+        blocks = (np.flatnonzero(parts == part).tolist() for part in range(count))
+        return self.all_of(self._routh_stable(A[block, block], discrete) for block in blocks)
+
+    def _routh_stable(self, A: Matrix, discrete: bool) -> Finding:
         """Routh's test. In discrete time z = (1 + s) / (1 − s) maps the half-plane onto the disc."""
         field = self.field
         if discrete:

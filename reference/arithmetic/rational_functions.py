@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from lqcert.reference.errors import EffortError
 
+_WORDS_PER_TERM = 16  # what handling a term costs, beside its coefficient
 _work_left: ContextVar[float] = ContextVar("work_left", default=math.inf)
 
 
@@ -30,21 +31,23 @@ def work_limit(units: int) -> Iterator[None]:
         _work_left.reset(token)
 
 
-def _charge(left: fmpz_mpoly, right: fmpz_mpoly) -> None:
+def charge(left: fmpz_mpoly, right: fmpz_mpoly) -> None:
+    """Count the work of multiplying these two."""
     if (units := _work_left.get()) < math.inf:
-        units -= math.prod(len(p) * (1 + p.leading_coefficient().bit_length() // 64) for p in (left, right))
+        for_each = (_WORDS_PER_TERM + p.leading_coefficient().bit_length() // 64 for p in (left, right))
+        units -= len(left) * len(right) * math.prod(for_each)
         _work_left.set(units)
         if units < 0:
             raise EffortError("the expressions grow past the effort limit")
 
 
 def _times(left: fmpz_mpoly, right: fmpz_mpoly) -> fmpz_mpoly:
-    _charge(left, right)
+    charge(left, right)
     return left * right
 
 
 def _gcd(left: fmpz_mpoly, right: fmpz_mpoly) -> fmpz_mpoly:
-    _charge(left, right)
+    charge(left, right)
     return left.gcd(right)
 
 

@@ -15,7 +15,7 @@ from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.arithmetic.ball import rational
 from lqcert.reference.arithmetic.dense import DenseMatrix
 from lqcert.reference.arithmetic.exact import EXACT
-from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, RationalFunction
+from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, RationalFunction, charge
 
 _SHOWN_TERMS = 40
 
@@ -115,6 +115,7 @@ class Symbolic(FieldArithmetic):
 
     def value_at(self, f: RationalFunction, point: Mapping[sympy.Symbol, Fraction]) -> Fraction | None:
         """None at a pole."""
+        charge(f.numerator, f.numerator + f.denominator)
         coordinates = [rational(point[symbol]) for symbol in self.symbols]
         top, bottom = (
             fmpq_mpoly(part, self._rational_ring)(*coordinates) for part in (f.numerator, f.denominator)
@@ -131,6 +132,7 @@ class Symbolic(FieldArithmetic):
         return [(RationalFunction(factor, one), count) for factor, count in self._factored(polynomial)[1]]
 
     def _factored(self, polynomial: fmpz_mpoly) -> tuple[int, list[tuple[fmpz_mpoly, int]]]:
+        charge(polynomial, polynomial)
         # python-flint 0.9 overflows in sorting factors with large coefficients, unless they are rational.
         content, factors = fmpq_mpoly(polynomial, self._rational_ring).factor()
         return _whole(content), [

@@ -32,8 +32,10 @@ def test_the_two_routes_agree(seed):
 
 
 def test_units_do_not_matter():
-    problem = {"A": [[-1e4, 1e10], [0, -3e4]], "C": [[1e-3, 0]], "W1": np.diag([1e10, 1e-2]), "W2": 1e-5}
-    assert certify(problem, require="convex_program")
+    A, C, W1, W2, G = random_plant(np.random.default_rng(0), 3).matrices().values()
+    units, time = np.array([1e12, 1, 1e-12]), 1e6
+    plant = {"A": A * units[:, None] / units * time, "C": C / units, "G": G / units}
+    assert certify(plant, W1=W1 * np.outer(units, units) * time, W2=W2 / time, require="convex_program")
 
 
 def test_the_bounds_hold_the_exact_optimum_and_need_no_riccati_solver(monkeypatch):

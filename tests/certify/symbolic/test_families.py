@@ -101,7 +101,7 @@ def test_what_is_out_of_reach_is_undecided(monkeypatch):
         prove_family(SCALAR | lower_order, B_K=[["g", 0]], C_K=[["1/g"], [0]]).verdict("optimal")
         == "undecided"
     )
-    monkeypatch.setattr(api, "_WORK_PER_CLAIM", 200)
+    monkeypatch.setattr(api, "_WORK_PER_CLAIM", 200 * 16**2)
     assert prove_family(KALMAN).exit_status == 3 and prove_family(KALMAN, effort=1000)
     with pytest.raises(InputError, match="C_K: an entry, multiplied out"):
         prove_family(KALMAN, C_K="(a + k + r)^20")

@@ -54,7 +54,7 @@ def test_what_has_no_answer_is_refused():
         with pytest.raises(InputError, match="not a rational function"):
             FIELD.number(expression)
     assert FIELD.value_at(FIELD.number(1 / (x - y)), {x: 1, y: 1}) is None
-    with pytest.raises(EffortError), work_limit(1000):
+    with pytest.raises(EffortError), work_limit(10**5):
         FIELD.number((x + y + 1) ** 20)
     assert FIELD.number((x + y + 1) ** 20)
 
