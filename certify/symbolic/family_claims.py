@@ -107,7 +107,7 @@ class FamilyClaims:
         krylov = B
         for _ in range(A.shape[0] - 1):
             krylov = self.field.block([[B, A @ krylov]])
-        return self._invertible(krylov @ krylov.mT)
+        return self._invertible(krylov if B.shape[1] == 1 else krylov @ krylov.mT)
 
     @_once
     def controllable(self) -> Finding:

@@ -27,6 +27,8 @@ KALMAN["parameters"] = dict.fromkeys("akr", "positive")
         ((x**2 - 2) ** 2, (POSITIVE, REAL), "refuted", "proved"),
         ((x**2 - 2) ** 2 - sympy.Rational(1, 10**30), (POSITIVE, REAL), "refuted", "refuted"),
         (x * (1 - x), (UNIT, REAL), "proved", "proved"),
+        (10**60 + 1 - 10**60 * x**3, (UNIT, REAL), "proved", "proved"),
+        (10**60 - 1 - 10**60 * x**3, (UNIT, REAL), "refuted", "refuted"),
         (-x - 3, (Interval(None, Fraction(-3)), REAL), "proved", "proved"),
         (10**9 - x, (POSITIVE, REAL), "refuted", "refuted"),
         (1 - x * y, (UNIT, UNIT), "proved", "proved"),
