@@ -142,7 +142,8 @@ class FloatDynamics(Dynamics):
         A = self.A
         if A.ndim == 2:
             return bool(np.isfinite(A).all()) and self._proved_stable(A)
-        size = np.abs(A).max(axis=(-2, -1))
+        # NumPy reduces over a short last axis slowly.
+        size = np.abs(A).reshape(-1, A.shape[-1] ** 2).T.copy().max(axis=0).reshape(A.shape[:-2])
         finite = np.isfinite(size)
         excess = _excess(_or_identity(A, finite), np.where(finite, size, 1), self.discrete)
         stable = finite & (excess < 0)

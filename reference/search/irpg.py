@@ -172,7 +172,8 @@ class FilterLandscape(Landscape):
             rows = self.layout.rows(similar(arithmetic, Realization(*self.layout.matrices(points)), whitener))
         except NoSolutionError:
             return points
-        return np.where((np.abs(rows) < np.inf).all(axis=1, keepdims=True), rows, points)
+        finite = np.abs(rows) < np.inf
+        return rows if finite.all() else np.where(finite.all(axis=1, keepdims=True), rows, points)
 
     def _preconditioner(self, points: Rows, answers: Answers, lams: Rows) -> Callable[[Rows], Rows] | None:
         if self.method.search.rule != "quasi-newton":

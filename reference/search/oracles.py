@@ -55,9 +55,9 @@ class ExactOracle(Oracle):
         _ = model.state_measurement_covariance, model.measurement_covariance, model.output_covariance
 
     def ask(self, K: Realization, members: Members | None = None) -> FilterEvaluation:
-        return FilterEvaluation(
-            self._members(members) if self.batch and members is not None else self._model, K
-        )
+        if not self.batch or members is None or np.array_equal(members, np.arange(self.batch[0])):
+            return FilterEvaluation(self._model, K)
+        return FilterEvaluation(self._members(members), K)
 
     def _members(self, members: Members) -> PlantModel:
         """As much of the model of these plants as the loss, the regulariser and their gradients need."""

@@ -58,7 +58,9 @@ def backtrack(
         counts = rungs[pending]
         rows, firsts = pending.repeat(counts), counts.cumsum() - counts
         tried = steps[rows] * search.shrink ** (np.arange(len(rows)) - firsts.repeat(counts))
-        values = landscape.values(at.points[rows] - tried[:, None] * directions[rows], members[rows])
+        values = landscape.values(
+            at.points.take(rows, 0) - tried[:, None] * directions.take(rows, 0), members[rows]
+        )
         good = (at.values[rows] - values >= tried * slopes[rows]) & (tried >= search.least_step)
         found[pending] = np.maximum.reduceat(tried * good, firsts)
         steps[pending] *= search.shrink**counts
