@@ -19,6 +19,8 @@ COMMANDS = (
     "solve",
     "rank",
     "check",
+    "starter",
+    "vectors",
     "reproduce",
     "examples",
 )
