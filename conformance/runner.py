@@ -40,6 +40,10 @@ class Run:
         return [trial for trial in self.trials if trial[1].status == "failed"]
 
     @property
+    def holds(self) -> bool:
+        return not self.failures and any(outcome.status == "passed" for _, outcome in self.trials)
+
+    @property
     def broke_down(self) -> bool:
         return any(outcome.breakdown for _, outcome in self.trials)
 

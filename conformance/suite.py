@@ -35,6 +35,12 @@ def matching(pattern: str, key: str, source: str | None = None) -> list[Check]:
     raise unknown(pattern, "check or function", known, key=key, source=source)
 
 
+def selected(only: str | Iterable[str] | None) -> list[Check]:
+    patterns = only.replace(",", " ").split() if isinstance(only, str) else only
+    names = {check.name for pattern in patterns or ["*"] for check in matching(pattern, "only")}
+    return [check for check in CHECKS.values() if check.name in names]
+
+
 @dataclass
 class Suite:
     """`check`, one step at a time. Its arguments are described there."""
@@ -55,16 +61,16 @@ class Suite:
         if type(self.seed) is not int:
             raise InputError("must be an integer", key="seed")
         self.implementation = as_implementation(self.target)
-        patterns = self.only.replace(",", " ").split() if isinstance(self.only, str) else self.only
-        chosen = {check.name for pattern in patterns or ["*"] for check in matching(pattern, "only")}
-        self.checks = [
-            check
-            for check in CHECKS.values()
-            if check.name in chosen and (check.judge is not judges.pure or self.implementation.shares_memory)
-        ]
+        self.checks = list(filter(self._applies, selected(self.only)))
         self.files: dict[str, str] = {}
         self._own = self._own_cases()
         self._known = self._known_failures()
+
+    def _applies(self, check: Check) -> bool:
+        return check.judge is not judges.pure or self.implementation.shares_memory
+
+    def _can_run(self, check: Check) -> bool:
+        return self._applies(check) and check.function in self.implementation.functions
 
     def _own_cases(self) -> dict[str, list[Case]]:
         cases = defaultdict(list)
@@ -113,16 +119,17 @@ class Suite:
     def known_reason(self, check: Check) -> str | None:
         return next((reason for pattern, reason in self._known.items() if check.matches(pattern)), None)
 
-    def record(self, entries: dict[str, Entry]) -> Conformance:
+    def record(self, entries: dict[str, Entry], *, illustrated: bool = True) -> Conformance:
         notes = list(self.implementation.notes)
         if not self.implementation.functions:
             notes.append(f"None of these functions is defined: {', '.join(FUNCTIONS)}.")
         for pattern in self._known:
-            statuses = {entry["status"] for name, entry in entries.items() if CHECKS[name].matches(pattern)}
-            if statuses - {"not_tested"} and not statuses & {"known_failure", "inconclusive"}:
+            # A pattern is stale only if all that it stands for has run.
+            covered = [each.name for each in matching(pattern, "known_failures") if self._can_run(each)]
+            if covered and all(name in self.runs and self.runs[name].holds for name in covered):
                 notes.append(f"The known failure {pattern} is stale: it did not fail. Remove it.")
         notes += exhibits.declared(self.implementation.declaration)
-        runs = [run for run in self.runs.values() if run.check.property == "value"]
+        runs = [run for run in self.runs.values() if illustrated and run.check.property == "value"]
         record = conformance_record(
             self.implementation.name, entries, self.profile, self.seed, self.strict, PASS_MARK, self.files
         )

@@ -18,7 +18,7 @@ _EXTRAS = {"control": "control", "control-scipy": "control", "jax": "jax"}
 
 
 def as_implementation(target: Any) -> Implementation:
-    """A built-in adapter's name, "module", "module:object", "file.py", "file.py:object", or the object itself."""
+    """An adapter's name, "module", "module:object", "file.py", "file.py:object", or the object itself."""
     if isinstance(target, Implementation):
         return target
     if isinstance(target, str | os.PathLike):

@@ -1,5 +1,6 @@
 """The record of `check`."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
 from lqcert.formats.records import FORMAT, Envelope, ExitStatus, Record, provenance
@@ -88,3 +89,21 @@ def conformance_record(
             provenance=provenance(files=files, seed=seed),
         )
     )
+
+
+def merged(parts: Mapping[str, ConformanceData]) -> Conformance:
+    """One record from those of single pytest tests, which are keyed by their node identifiers."""
+    ordered = sorted(parts.items())
+    tests = {node.rpartition("[")[0] for node in parts}
+    data = ordered[0][1].copy()
+    data["title"] = ", ".join(dict.fromkeys(part["title"] for _, part in ordered))
+    data["notes"] = list(dict.fromkeys(note for _, part in ordered for note in part["notes"]))
+    data["strict"] = all(part["strict"] for part in parts.values())
+    data["checks"] = {
+        name if len(tests) == 1 else node: check
+        if data["strict"] or not part["strict"]
+        else {**check, "advisory": False}
+        for node, part in ordered
+        for name, check in part["checks"].items()
+    }
+    return Conformance(data)

@@ -124,7 +124,7 @@ class Case:
 
 
 def shaped(values: Values, like: Sequence[Any], names: Sequence[str]) -> Values:
-    """`values` as matrices of the expected shapes. A number or a flat vector fits where only one shape does."""
+    """`values` in the expected shapes. A number or a flat vector fits where only one shape does."""
     if len(values) != len(like):
         raise MalformedError(f"it returned {len(values)} results, not {len(like)} ({', '.join(names)})")
     for M, model, name in zip(values, like, names, strict=True):

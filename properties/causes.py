@@ -11,7 +11,7 @@ from lqcert.formats.errors import InputError
 from lqcert.properties.answers import PASS_MARK, Case, size_of
 from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION, formula_of, on_inputs
 from lqcert.properties.formulas import FORMULAS, RESIDUALS, UP_TO_ROTATION, Formula, view_of
-from lqcert.properties.functions import FUNCTIONS, Inputs, Values, matrix_keys
+from lqcert.properties.functions import FUNCTIONS, WEIGHTS, Inputs, Values, matrix_keys
 from lqcert.reference.arithmetic import FLOAT64
 
 Failure = tuple[Case, Values]
@@ -20,7 +20,6 @@ _MOST_TRIED = 12
 # A slip must explain all of an error but this share.
 _UNEXPLAINED = 1e-3
 _FLOAT32_ROUNDOFF = 2.0**-24
-_WEIGHTS = ("W", "W1", "W2", "Q", "R")
 _CONFUSED = {
     "lyapunov": ("discrete_lyapunov",),
     "discrete_lyapunov": ("lyapunov",),
@@ -34,7 +33,7 @@ _CONFUSED = {
 }
 
 
-def slips(function: str, declared: tuple[str, ...] = ()) -> Iterator[tuple[str, Formula]]:
+def _slips(function: str, declared: tuple[str, ...] = ()) -> Iterator[tuple[str, Formula]]:
     """Each slip in words, with the formula that makes it. The most specific come first."""
     for name, convention in CONVENTIONS.items():
         if function in convention.functions and name not in declared:
@@ -57,13 +56,13 @@ def _misread_inputs(keys: tuple[str, ...]) -> Iterator[tuple[str, Callable[[Inpu
     for key in keys:
         if key in ("A", "A_K"):
             yield f"{key} is transposed", replaced(key, np.transpose)
-        if key in (*_WEIGHTS, "G"):
+        if key in (*WEIGHTS, "G"):
             yield f"{key} is ignored, and taken as the identity", replaced(key, lambda M: np.eye(*M.shape))
-        if key in _WEIGHTS:
+        if key in WEIGHTS:
             yield f"only the diagonal of {key} is used", replaced(key, lambda M: np.diag(M.diagonal()))
             yield f"{key} is inverted", replaced(key, np.linalg.inv)
             yield f"{key} is squared, as a standard deviation would be", replaced(key, lambda M: M @ M)
-        if key in (*_WEIGHTS, "lam"):
+        if key in (*WEIGHTS, "lam"):
             yield f"the term with {key} is missing", replaced(key, lambda M: 0 * M)
         if key == "step":
             yield (
@@ -81,7 +80,7 @@ def _misread_inputs(keys: tuple[str, ...]) -> Iterator[tuple[str, Callable[[Inpu
             yield "the initial states are taken as the identity", replaced(key, lambda M: np.eye(M.shape[1]))
 
 
-def with_slip(formula: Formula, case: Case) -> Values | None:
+def _with_slip(formula: Formula, case: Case) -> Values | None:
     """None where the slip has no result, as where it makes the shapes disagree."""
     try:
         with np.errstate(all="ignore"):
@@ -99,12 +98,25 @@ def _distance(case: Case, first: Values, second: Values) -> float:
     return distance if math.isfinite(distance) else math.inf
 
 
+def revealed_slips(case: Case, roundoff: float) -> list[str]:
+    """The slips that this case would show."""
+    answer = case.answer(roundoff)
+    return [
+        words.partition(". ")[0]
+        for words, formula in _slips(case.function, case.conventions)
+        if answer
+        and (slipped := _with_slip(formula, case))
+        and not _explains(answer.values, (case, slipped), roundoff)
+    ]
+
+
 def _explains(candidate: Values | None, failure: Failure, roundoff: float) -> bool:
     case, obtained = failure
     answer = case.answer(roundoff)
     if candidate is None or answer is None:
         return False
-    error = min(_distance(case, obtained, answer.values), size_of(obtained) + size_of(answer.values))
+    error = _distance(case, obtained, answer.values)
+    error = error if error < math.inf else size_of(answer.values)
     allowed = _UNEXPLAINED * error + PASS_MARK * math.hypot(*answer.yardstick.noise)
     return _distance(case, obtained, candidate) <= allowed
 
@@ -117,9 +129,10 @@ def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
             return None
         first = failures[0][0]
         some = failures[:: math.ceil(len(failures) / _MOST_TRIED)]
-        for words, formula in slips(first.function, first.conventions):
+        for words, formula in _slips(first.function, first.conventions):
             if all(
-                _explains(with_slip(formula, failure[0]), failure, roundoff) for failure in (*some, *failures)
+                _explains(_with_slip(formula, failure[0]), failure, roundoff)
+                for failure in (*some, *failures)
             ):
                 return words
         if any(

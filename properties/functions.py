@@ -19,6 +19,7 @@ GROUPS = {
     "problem": ("A", "B", "Q", "R", "horizon", "initial_states"),
 }
 NUMBERS = ("horizon", "lam", "step", "steps", "max_steps")
+WEIGHTS = ("W", "W1", "W2", "Q", "R")
 NUMBER = ("value",)
 
 
@@ -86,7 +87,7 @@ class Scope(NamedTuple):
 class Declaration:
     """What an implementation says of itself. `conventions` are by function; `known_failures` give reasons."""
 
-    scope: Scope = Scope()
+    scope: Scope = field(default_factory=Scope)
     accuracy: float = 1e-6
     conventions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     known_failures: dict[str, str] = field(default_factory=dict)
@@ -109,7 +110,7 @@ class BreakdownError(Exception):
 
 
 class Implementation(ABC):
-    """Code under test. `source` is a Python expression that `check` takes as the same target, if one is known."""
+    """Code under test. `source` is a Python expression for the same target, if one is known."""
 
     name: str
     source: str | None
@@ -123,7 +124,7 @@ class Implementation(ABC):
 
     @abstractmethod
     def call(self, function: str, inputs: Inputs) -> Values:
-        """The result, in whatever shapes it came. Raises one of the four errors above; never alters `inputs`."""
+        """The result, in whatever shapes it came, or one of the four errors above. `inputs` stay intact."""
 
     def close(self) -> None:  # noqa: B027
         """Release whatever runs the code. A later call takes it up again."""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import wraps
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -55,20 +54,13 @@ def judged(judge: Judge, implementation: Implementation, case: Case) -> Outcome:
         )
 
 
-def _where_conclusive(judge: Callable[[Implementation, Case, Answer], Outcome]) -> Judge:
-    @wraps(judge)
-    def guarded(implementation: Implementation, case: Case) -> Outcome:
-        answer = case.answer(implementation.declaration.scope.roundoff)
-        return judge(implementation, case, answer) if answer else INCONCLUSIVE
-
-    return guarded
-
-
 def _after_value(judge: Callable[[Implementation, Case, Answer, Values], Outcome]) -> Judge:
     """One fault should fail one check, so these look only at cases whose value is right."""
 
-    @_where_conclusive
-    def guarded(implementation: Implementation, case: Case, answer: Answer) -> Outcome:
+    def guarded(implementation: Implementation, case: Case) -> Outcome:
+        answer = case.answer(implementation.declaration.scope.roundoff)
+        if answer is None:
+            return Outcome("skipped", "rounding swamps their answer")
         wrong = Outcome("skipped", "its value is wrong on them already")
         try:
             first = _call(implementation, case, answer, case.inputs)
@@ -95,8 +87,10 @@ def _by_ratio(ratio: float, what: str, expected: Values | str, obtained: Values)
     return Outcome("failed", reason, expected, obtained, ratio)
 
 
-@_where_conclusive
-def value(implementation: Implementation, case: Case, answer: Answer) -> Outcome:
+def value(implementation: Implementation, case: Case) -> Outcome:
+    answer = case.answer(implementation.declaration.scope.roundoff)
+    if answer is None:
+        return INCONCLUSIVE
     returned = implementation.call(case.function, case.inputs)
     try:
         obtained = shaped(returned, answer.values, FUNCTIONS[case.function].results)
@@ -167,7 +161,7 @@ def pure(implementation: Implementation, case: Case) -> Outcome:
 
 
 def refuses(truth: str, *, above: float = math.inf) -> Judge:
-    """An error passes, and so does a result that is not finite or is beyond `above` over the unit roundoff."""
+    """An error passes, as does a result that is not finite, or is beyond `above` / the unit roundoff."""
 
     def judge(implementation: Implementation, case: Case) -> Outcome:
         try:

@@ -1,4 +1,4 @@
-"""Whole runs of IR-PG. Two correct ones part ways within a few hundred steps, so each is judged by its end."""
+"""Whole runs of IR-PG. Two correct ones soon part ways, so each is judged by where it ends."""
 
 from contextlib import suppress
 from dataclasses import replace

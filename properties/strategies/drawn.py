@@ -80,7 +80,7 @@ def detectable_plants(
     max_order: int = 5,
     discrete: bool = False,
 ) -> st.SearchStrategy[Plant]:
-    """Plants that are not stable and have a Kalman filter: integrators, growing modes, hidden stable modes."""
+    """Unstable plants with a Kalman filter: integrators, growing modes, and hidden stable modes."""
     return _systems(estimation.detectable_plant, families, range(min_order, max_order + 1), discrete).map(
         _plant
     )
@@ -112,7 +112,7 @@ def lqr_problems(
     max_order: int = 5,
     horizons: Sequence[float] = control.HORIZONS,
 ) -> st.SearchStrategy[LQRProblem]:
-    """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and from 1 to n + 2 initial states."""
+    """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and 1 to n + 2 initial states."""
 
     def build(choose: Choose, shape: Shape) -> LQRProblem:
         return LQRProblem(*control.controlled_problem(choose, shape, horizons)[0])

@@ -1,0 +1,195 @@
+"""Test vectors, for code that cannot be called: write the questions out, and judge a file of answers."""
+
+import hashlib
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lqcert import __version__
+from lqcert.conformance import exhibits
+from lqcert.conformance.counterexamples import plain
+from lqcert.conformance.declaration import declaration_from, unknown
+from lqcert.conformance.inputs import read_inputs, result_shapes
+from lqcert.conformance.runner import Run, untested
+from lqcert.conformance.suite import selected
+from lqcert.formats.conformance import Conformance, conformance_record
+from lqcert.formats.errors import InputError
+from lqcert.formats.files import printable, read_bytes
+from lqcert.formats.output import PathLike, check_outputs, write_text
+from lqcert.formats.records import FORMAT
+from lqcert.formats.vectors import Vector, Vectors, numbers, read_answers, read_vectors, vectors_to_json
+from lqcert.properties.answers import PASS_MARK, Answer, Case, Yardstick
+from lqcert.properties.cases import CASES
+from lqcert.properties.causes import revealed_slips
+from lqcert.properties.conventions import CONVENTIONS
+from lqcert.properties.formulas import UP_TO_ROTATION, view_of
+from lqcert.properties.functions import (
+    FUNCTIONS,
+    Declaration,
+    Implementation,
+    Inputs,
+    MalformedError,
+    OutOfScopeError,
+    RefusalError,
+    Values,
+)
+from lqcert.properties.registry import CHECKS, PROFILES
+from lqcert.reference.arithmetic import FLOAT64
+
+
+def export_vectors(
+    path: PathLike,
+    *,
+    profile: str = "quick",
+    seed: int = 0,
+    only: str | Iterable[str] | None = None,
+    **declared: Any,
+) -> int:
+    """Write the conclusive cases of each `value` check, and return their number.
+
+    `declared` is what an implementation would declare, such as `dtype="float32"`.
+    """
+    if profile not in PROFILES:
+        raise unknown(profile, "profile", PROFILES, key="profile")
+    check_outputs([path])
+    if Path(path).is_file() and b'"kind": "vectors"' not in read_bytes(path)[:100]:
+        raise InputError("exists and is no file of vectors; choose another name", source=os.fspath(path))
+    declaration = declaration_from(declared, os.fspath(path))
+    scope = declaration.scope
+    vectors = [
+        _vector(f"{check.function}_{index}", case, answer, scope.roundoff)
+        for check in selected(only)
+        if check.property == "value"
+        for index, case in enumerate(check.cases(declaration, PROFILES[profile], seed))
+        if scope.admits(case.inputs) and (answer := case.answer(scope.roundoff))
+    ]
+    if not vectors:
+        raise InputError(f"selects no function that has vectors; choose from {', '.join(CASES)}", key="only")
+    document = Vectors(
+        format=FORMAT,
+        kind="vectors",
+        lqcert=__version__,
+        profile=profile,
+        seed=seed,
+        dtype=scope.dtype,
+        pass_mark=PASS_MARK,
+        vectors=vectors,
+    )
+    write_text(path, vectors_to_json(document))
+    return len(vectors)
+
+
+def _vector(name: str, case: Case, answer: Answer, roundoff: float) -> Vector:
+    return Vector(
+        id=name,
+        function=case.function,
+        family=case.family,
+        conventions=list(case.conventions),
+        targets=revealed_slips(case, roundoff),
+        inputs={key: plain(value) for key, value in case.inputs.items()},
+        expected=[plain(M) for M in answer.values],
+        compare="orthogonal_invariants" if case.function in UP_TO_ROTATION else "entries",
+        tolerances=[float(f"{PASS_MARK * noise:.3g}") for noise in answer.yardstick.noise],
+    )
+
+
+class _StoredCase(Case):
+    """A case whose answer and tolerances come from its vector."""
+
+    def __init__(self, vector: Vector) -> None:
+        function = vector["function"]
+        if function not in CASES:
+            raise unknown(function, "function with vectors", CASES)
+        for name in vector["conventions"]:
+            if (
+                not isinstance(name, str)
+                or name not in CONVENTIONS
+                or function not in CONVENTIONS[name].functions
+            ):
+                raise unknown(name, f"convention of {function}", CONVENTIONS)
+        inputs = read_inputs(function, vector["inputs"], vector["conventions"])
+        super().__init__(function, inputs, vector["family"], tuple(vector["conventions"]))
+        self.verified = values = tuple(map(numbers, vector["expected"]))
+        shapes = result_shapes(function, inputs)
+        if "transposed" in self.conventions:
+            shapes = [shape[::-1] for shape in shapes]
+        if [M.shape for M in values] != shapes or not all(np.isfinite(M).all() for M in values):
+            raise InputError("its expected value does not fit its inputs; export the vectors again")
+        view = view_of(function)
+        with np.errstate(all="ignore"):
+            target = tuple(view(FLOAT64, inputs, values))
+        if len(target) != len(vector["tolerances"]):
+            raise InputError(f"needs {len(target)} tolerances; export the vectors again")
+        noise = tuple(max(tolerance / PASS_MARK, math.ulp(0)) for tolerance in vector["tolerances"])
+        self._stored = Answer(values, Yardstick(view, target, noise))
+
+    def answer(self, roundoff: float) -> Answer:
+        return self._stored
+
+
+class _Answers(Implementation):
+    """Gives the answer that a file holds for the case in turn."""
+
+    source = None
+
+    def __init__(self, path: PathLike, declaration: Declaration) -> None:
+        self.name, self.declaration, self.answers = os.fspath(path), declaration, read_answers(path)
+        self._current = ""
+
+    def asked(self, cases: dict[str, _StoredCase]) -> Iterator[Case]:
+        for self._current, case in cases.items():
+            yield case
+
+    def call(self, function: str, inputs: Inputs) -> Values:
+        if self._current not in self.answers:
+            raise MalformedError(
+                f'there is no answer to {self._current}; if it is out of scope, give "unsupported"'
+            )
+        answer = self.answers[self._current]
+        if answer == "unsupported":
+            raise OutOfScopeError
+        if isinstance(answer, dict) and "error" in answer:
+            raise RefusalError(f"it reported the error: {answer['error']}")
+        # One matrix may stand alone, or in a list as the expected value does.
+        several = len(FUNCTIONS[function].results) > 1 or str(answer).startswith("[[[")
+        try:
+            return tuple(map(numbers, answer if several and isinstance(answer, list) else [answer]))
+        except InputError as error:
+            raise InputError(error.message, key=printable(self._current), source=self.name) from None
+
+
+def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
+    """Judge a file of answers. A function with no answers is not tested; one with some must have them all."""
+    document = read_vectors(vectors)
+    implementation = _Answers(answers, declaration_from({"dtype": document["dtype"]}, os.fspath(vectors)))
+    cases: dict[str, dict[str, _StoredCase]] = defaultdict(dict)
+    for vector in document["vectors"]:
+        try:
+            cases[vector["function"]][vector["id"]] = _StoredCase(vector)
+        except InputError as error:
+            raise InputError(str(error), key=printable(vector["id"]), source=os.fspath(vectors)) from None
+    if strays := implementation.answers.keys() - {name for group in cases.values() for name in group}:
+        message = f"is no vector of {os.fspath(vectors)}; are these the answers to another file?"
+        raise InputError(message, key=printable(min(strays)), source=implementation.name)
+    entries, runs = {}, []
+    for function, group in cases.items():
+        check = CHECKS[f"{function}.value"]
+        if group.keys().isdisjoint(implementation.answers):
+            entries[check.name] = untested(check, f"There are no answers for {function}.")
+            continue
+        runs.append(Run(check, implementation).try_all(implementation.asked(group)))
+        entries[check.name] = entry = runs[-1].entry(shrink=False)
+        if "counterexample" in entry:
+            entry["counterexample"]["test"] = ""
+    files = {os.fspath(path): hashlib.sha256(read_bytes(path)).hexdigest() for path in (vectors, answers)}
+    record = conformance_record(
+        implementation.name, entries, document["profile"], document["seed"], False, PASS_MARK, files
+    )
+    record.data["notes"] = exhibits.declared(implementation.declaration)
+    record.data["exhibits"] = [*exhibits.error_ratios(runs)]
+    return record

@@ -1,0 +1,131 @@
+"""Correct code that shares no solver with the built-in adapters, for measuring false alarms."""
+
+import math
+from types import SimpleNamespace
+
+import numpy as np
+
+from lqcert.conformance.adapters import scipy as textbook
+
+
+def variant(**replacements):
+    """A fresh copy of the SciPy adapter in which some functions are replaced, also for its own calls."""
+    module = {}
+    with open(textbook.__file__, encoding="utf-8") as source:  # noqa: PTH123
+        exec(source.read(), module)
+    module.update(replacements)
+    return module
+
+
+def float32():
+    return variant(LQCERT={"dtype": "float32"})
+
+
+def slycot():
+    """SLICOT's solvers under the adapter's formulas, and python-control's own gains."""
+    from lqcert.conformance.adapters.control import Control
+
+    library = Control("slycot")
+    solvers = {name: getattr(library, name) for name in dir(library) if name[0].islower()}
+
+    def symmetrised(solve):
+        # python-control refuses a weight that is asymmetric by rounding.
+        return lambda A, W: solve(A, (W + W.T) / 2)
+
+    return variant(
+        **solvers
+        | {name: symmetrised(solvers[name]) for name in ("lyapunov", "discrete_lyapunov")}
+        | {"LQCERT": {"conventions": ["lqr_gain:u=-Kx", "discrete_lqr_gain:u=-Kx"]}}
+    )
+
+
+def kronecker():
+    """NumPy alone: Kronecker products, Newton's method, rollouts, and the regulariser by its definition."""
+    module = variant(
+        lyapunov=_lyapunov,
+        discrete_lyapunov=_discrete_lyapunov,
+        riccati=_riccati,
+        discrete_riccati=_discrete_riccati,
+        lqr_cost=_lqr_cost,
+        extrapolation_error=_extrapolation_error,
+        LQCERT={"max_order": 12},
+    )
+    own = SimpleNamespace(**module)
+
+    def blocks(plant, filter):
+        n, (A_cl, Sigma) = len(plant.A), own._closed_loop(plant, filter)
+        regression = np.linalg.solve(Sigma[n:, n:], Sigma[n:, :n])
+        return A_cl, Sigma, regression, np.linalg.inv(Sigma[:n, n:] @ regression)
+
+    def regularizer(plant, filter):
+        return np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
+
+    def regularizer_gradient(plant, filter):
+        A_cl, Sigma, regression, Z_inverse = blocks(plant, filter)
+        half = Z_inverse @ regression.T
+        M = np.block([[0 * half, -Z_inverse @ half], [-(Z_inverse @ half).T, half.T @ half]])
+        return *own._pull_back(plant, filter, A_cl, Sigma, M), 0 * filter[2]
+
+    def recondition(plant, filter):
+        n, (A_K, B_K, C_K) = len(plant.A), filter
+        values, vectors = np.linalg.eigh(own._closed_loop(plant, filter)[1][n:, n:])
+        S = vectors / np.sqrt(values) @ vectors.T
+        return S @ A_K @ np.linalg.inv(S), S @ B_K, C_K @ np.linalg.inv(S)
+
+    module.update(regularizer=regularizer, regularizer_gradient=regularizer_gradient, recondition=recondition)
+    return module
+
+
+def _lyapunov(A, W):
+    identity = np.eye(len(A))
+    return np.linalg.solve(np.kron(A, identity) + np.kron(identity, A), -W.ravel()).reshape(W.shape)
+
+
+def _discrete_lyapunov(A, W):
+    return np.linalg.solve(np.eye(A.size) - np.kron(A, A), W.ravel()).reshape(W.shape)
+
+
+def _riccati(A, C, W1, W2):
+    """Newton–Kleinman, from the matrix sign function of the Hamiltonian."""
+    n, S = len(A), C.T @ np.linalg.solve(W2, C)
+    sign = np.block([[A.T, -S], [-W1, -A]])
+    for _ in range(40):
+        sign = (sign + np.linalg.inv(sign)) / 2
+    sign += np.eye(2 * n)
+    P = np.linalg.lstsq(sign[:, n:], -sign[:, :n], rcond=0)[0]
+    for _ in range(4):
+        P = (P + P.T) / 2
+        P = _lyapunov(A - P @ S, W1 + P @ S @ P)
+    return P
+
+
+def _discrete_riccati(A, B, Q, R):
+    """Hewer's iteration, from the doubling algorithm."""
+    power, G, P = A, B @ np.linalg.solve(R, B.T), Q
+    for _ in range(30):
+        mix = np.linalg.inv(np.eye(len(A)) + G @ P)
+        power, G, P = power @ mix @ power, G + power @ mix @ G @ power.T, P + power.T @ P @ mix @ power
+    for _ in range(4):
+        P = (P + P.T) / 2
+        K = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+        P = _discrete_lyapunov((A + B @ K).T, Q + K.T @ R @ K)
+    return P
+
+
+def _lqr_cost(problem, K):
+    A, B, Q, R, horizon, states = problem
+    if horizon == math.inf:
+        if np.abs(np.linalg.eigvals(A + B @ K)).max() >= 1:
+            return math.inf
+        return np.mean(np.sum(states @ _discrete_lyapunov((A + B @ K).T, Q + K.T @ R @ K) * states, axis=1))
+    total, X = 0.0, states.T
+    for _ in range(horizon + 1):
+        U = K @ X
+        total, X = total + np.sum(X * (Q @ X)) + np.sum(U * (R @ U)), A @ X + B @ U
+    return total / len(states)
+
+
+def _extrapolation_error(problem, K):
+    states = problem.initial_states
+    unseen = np.eye(len(problem.A)) - np.linalg.pinv(states, 1e-12) @ states
+    return np.sum(((problem.A + problem.B @ K) @ unseen) ** 2) / round(np.trace(unseen))
