@@ -62,7 +62,7 @@ class Suite:
             raise InputError("must be an integer", key="seed")
         self.implementation = as_implementation(self.target)
         self.checks = list(filter(self._applies, selected(self.only)))
-        self.files: dict[str, str] = {}
+        self.files = dict(self.implementation.files)
         self._own = self._own_cases()
         self._known = self._known_failures()
 

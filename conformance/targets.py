@@ -1,5 +1,6 @@
 """From what a user names to an implementation."""
 
+import hashlib
 import importlib
 import importlib.util
 import inspect
@@ -11,6 +12,8 @@ from typing import Any
 
 from lqcert.conformance.implementation import PythonImplementation
 from lqcert.formats.errors import InputError
+from lqcert.formats.files import read_bytes
+from lqcert.formats.output import PathLike
 from lqcert.properties.functions import Implementation
 
 ADAPTERS = ("scipy", "control", "control-scipy", "jax", "reference")
@@ -23,10 +26,17 @@ def as_implementation(target: Any) -> Implementation:
         return target
     if isinstance(target, str | os.PathLike):
         name = os.fspath(target)
-        return PythonImplementation(_instance(_load(name), name), name, repr(name))
+        code, file = _load(name)
+        implementation = PythonImplementation(_instance(code, name), name, repr(name))
+        implementation.files = {file: file_digest(file)} if file else {}
+        return implementation
     name = _importable_name(target)
     label = name or getattr(target, "__name__", type(target).__name__)
     return PythonImplementation(_instance(target, label), label, name and repr(name))
+
+
+def file_digest(path: PathLike) -> str:
+    return hashlib.sha256(read_bytes(path)).hexdigest()
 
 
 def _split(target: str) -> tuple[str, list[str]]:
@@ -56,7 +66,8 @@ def _instance(code: Any, name: str) -> Any:
         ) from error
 
 
-def _load(target: str) -> Any:
+def _load(target: str) -> tuple[Any, str | None]:
+    """The code, and the user's file that it is in."""
     place, path = _split(target)
     if place.endswith(".py") and not Path(place).is_file():
         raise InputError("no such file", source=place)
@@ -74,8 +85,11 @@ def _load(target: str) -> Any:
         raise InputError(
             f"cannot be imported: {type(error).__name__}: {error}{remedy}", source=place
         ) from error
+    file = place if place.endswith(".py") else getattr(module, "__file__", None)
     try:
-        return reduce(getattr, path, module)
+        return reduce(getattr, path, module), file if file and place not in ADAPTERS and Path(
+            file
+        ).is_file() else None
     except AttributeError:
         raise InputError(f"has no {'.'.join(path)}", source=place) from None
 

@@ -1,6 +1,5 @@
 """Test vectors, for code that cannot be called: write the questions out, and judge a file of answers."""
 
-import hashlib
 import math
 import os
 from collections import defaultdict
@@ -17,6 +16,7 @@ from lqcert.conformance.declaration import declaration_from, unknown
 from lqcert.conformance.inputs import read_inputs, result_shapes
 from lqcert.conformance.runner import Run, untested
 from lqcert.conformance.suite import selected
+from lqcert.conformance.targets import file_digest
 from lqcert.formats.conformance import Conformance, conformance_record
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import printable, read_bytes
@@ -186,7 +186,7 @@ def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
         entries[check.name] = entry = runs[-1].entry(shrink=False)
         if "counterexample" in entry:
             entry["counterexample"]["test"] = ""
-    files = {os.fspath(path): hashlib.sha256(read_bytes(path)).hexdigest() for path in (vectors, answers)}
+    files = {os.fspath(path): file_digest(path) for path in (vectors, answers)}
     record = conformance_record(
         implementation.name, entries, document["profile"], document["seed"], False, PASS_MARK, files
     )

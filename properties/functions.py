@@ -1,7 +1,9 @@
 """The functions that an implementation may define, and what a check needs of the implementation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -117,6 +119,7 @@ class Implementation(ABC):
     functions: tuple[str, ...]
     declaration: Declaration
     notes: tuple[str, ...] = ()
+    files: Mapping[str, str] = MappingProxyType({})  # its source files, each with its SHA-256
     shares_memory = False
     # What the last call printed, and the inputs that it changed.
     output = ""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Matrix, Scalar
 from lqcert.reference.arithmetic.noise import Noisy
 from lqcert.reference.control.sweeps import Sweep
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
@@ -37,21 +37,41 @@ class ClosedLoop(FilterEvaluation):
         n = self.model.A.shape[0]
         return self.Sigma[:n, n:], self.Sigma[n:, n:]
 
-    @property
-    def error_covariance(self) -> Matrix:
-        E = self.arithmetic.block([[self.model.G, -self.K.C_K]])
-        return E @ self.Sigma @ E.mT
+    @cached_property
+    def _E(self) -> Matrix:
+        return self.arithmetic.block([[self.model.G, -self.K.C_K]])
 
     @cached_property
-    def _inverses(self) -> tuple[Matrix, Matrix]:
-        Z_inverse = self.arithmetic.inv(self.Z)
-        return self.arithmetic.inv(self.Sigma22) @ self.Sigma12.mT @ Z_inverse, Z_inverse
+    def loss(self) -> Scalar:
+        return self.arithmetic.trace(self._E @ self.Sigma @ self._E.mT)
 
-    def _pull_back(self, M12: Matrix, M22: Matrix) -> tuple[list[Matrix], list[Matrix]]:
-        model, n = self.model, self.model.A.shape[0]
-        Y = self._joint.adjoint.lyapunov(self._symmetric(model.G.mT @ model.G, M12, M22))
+    @cached_property
+    def _Z_inverse(self) -> Matrix:
+        return self.arithmetic.inv(self.Z)
+
+    @cached_property
+    def regularizer(self) -> Scalar:
+        return self.arithmetic.trace(self._Z_inverse)
+
+    def objective(self, lam: Any) -> Scalar:
+        return self.loss + self.regularizer * lam if lam else self.loss
+
+    def gradient(self, lam: Any = 0) -> Realization:
+        M = self._E.mT @ self._E
+        return self._through_Sigma(M + self._derivative_of_R() * lam if lam else M, self._E)
+
+    def regularizer_gradient(self) -> Realization:
+        return self._through_Sigma(self._derivative_of_R(), self._E * 0)
+
+    def _derivative_of_R(self) -> Matrix:
+        half = self._Z_inverse @ self.Sigma12 @ self.arithmetic.inv(self.Sigma22)
+        return self._symmetric(half * 0, -self._Z_inverse @ half, half.mT @ half)
+
+    def _through_Sigma(self, M: Matrix, E: Matrix) -> Realization:
+        model, n, Y = self.model, self.model.A.shape[0], self._joint.adjoint.lyapunov(M)
         product = Y[n:, :] @ self.Sigma
-        return [product[:, n:]], [product[:, :n] @ model.C.mT, Y[n:, n:] @ self.K.B_K @ model.W2]
+        by_B_K = product[:, :n] @ model.C.mT + Y[n:, n:] @ self.K.B_K @ model.W2
+        return Realization(product[:, n:] * 2, by_B_K * 2, E @ self.Sigma[:, n:] * -2)
 
     def after_step(self, lam: float, step: float) -> Realization:
         at = ClosedLoop(self.model, self.reconditioned())
