@@ -2,7 +2,7 @@
 
 from lqcert.formats.reproduction import Finding, Reproduction, Study
 from lqcert.reports import blocks
-from lqcert.reports.document import Block, Body, Item, Paragraph, Section, Tone
+from lqcert.reports.document import Block, Body, Grid, Item, Paragraph, Section, Tone
 
 _TONES: dict[str, Tone] = {"proved": "good", "observed": "seen", "not_reproduced": "noted"}
 
@@ -27,8 +27,21 @@ def _study(name: str, study: Study) -> list[Section]:
     ]
 
 
+def _overview(studies: dict[str, Study]) -> Section:
+    """A page of several studies is long, so their counts come first."""
+    rows = [
+        [name, *(str(sum(row["status"] == status for row in study["findings"])) for status in _TONES)]
+        for name, study in studies.items()
+        if "skipped" not in study
+    ]
+    columns = ["Study", *(status.replace("_", " ").capitalize() for status in _TONES)]
+    return Section("Overview", [Grid(rows, columns)], only="pages")
+
+
 def reproduction(record: Reproduction) -> Body:
     sections = [section for name, study in record.data["studies"].items() for section in _study(name, study)]
+    if sum("skipped" not in study for study in record.data["studies"].values()) > 1:
+        sections.insert(0, _overview(record.data["studies"]))
     scope = [
         "Each finding gives the published statement, and then what this run obtained.",
         "Proved: established by symbolic, exact or ball arithmetic, and only as far as the finding says.",

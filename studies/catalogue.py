@@ -73,12 +73,15 @@ def reproduce(
     origin = provenance(seed=seed)
     if any(_uses_jax(entry) for entry in chosen.values()):
         origin["versions"] |= {package: version(package) for package in _JAX_EXTRA}
+    reduced = not full and any(isinstance(entry, Entry) for entry in chosen.values())
     return Reproduction(
         ReproductionData(
             format=FORMAT,
             kind="reproduction",
             title=f"Reproduction at the {'full' if full else 'default'} size",
-            notes=[] if full else ["The default sizes are below the published ones, which --full selects."],
+            notes=["The default sizes are below the published ones, which --full selects."]
+            if reduced
+            else [],
             exhibits=[],
             provenance=origin,
             studies=studies,

@@ -21,6 +21,9 @@ from lqcert.studies.trials import Result, Run
 
 Runs = dict[Role, list[Result]]
 HALFWAY = 0.5  # below this a network is nearer to the fitted one than to the baseline
+# A baseline that is merely bad everywhere would flatter any network. On the seen states it may cost more than
+# policy gradient by this share of the measure's scale.
+_LAG = 0.1
 _LABELS = {"policy": "policy gradient", "fit": "fitted to unseen states", "baseline": "baseline"}
 
 
@@ -87,19 +90,27 @@ def _finding(runs: Runs) -> Finding:
     fit, baseline = _yardsticks(runs)
     measures = [measure(result["unseen"]["cost"], fit, baseline) for result in runs["policy"]]
     median = np.median(measures)
+    learnt, lagging = (_best(runs[role])["seen"]["cost"] for role in ("policy", "baseline"))
+    untrained = lagging - learnt > _LAG * (baseline - fit)
     scale = f"c_fit = {fit:.4g} and c_base = {baseline:.4g}"
     if np.isnan(median):
         obtained = f"The measure has no scale, since {scale}. Train for longer."
-    else:
+    elif untrained:
         obtained = (
-            f"The median measure is {median:.3g}, from {min(measures):.3g} to {max(measures):.3g} over "
-            f"{len(measures)} seeds, with {scale}. Under {HALFWAY} counts as extrapolation."
+            f"The baseline has not learnt the seen states, where it costs {lagging:.4g} against policy "
+            f"gradient's {learnt:.4g}, so it is no yardstick. Train for longer."
         )
-        if max(measures) >= HALFWAY:
+    else:
+        spread = f" (the median of {len(measures)} seeds, from {min(measures):.3g} to {max(measures):.3g})"
+        obtained = (
+            f"The measure is {median:.3g}{spread if len(measures) > 1 else ''}, with {scale}. "
+            f"Under {HALFWAY} counts as extrapolation."
+        )
+        if min(measures) < HALFWAY <= max(measures):
             worst = runs["policy"][np.argmax(measures)]
             obtained += (
                 f" The worst seed costs {worst['seen']['cost']:.4g} on the seen states, against "
-                f"{_best(runs['policy'])['seen']['cost']:.4g} for the best."
+                f"{learnt:.4g} for the best."
             )
         if min(measures) < 0:
             obtained += (
@@ -109,7 +120,7 @@ def _finding(runs: Runs) -> Finding:
         "Extrapolation",
         "A neural controller trained by policy gradient extrapolates to initial states that it has not seen.",
         obtained,
-        agrees=median < HALFWAY,
+        agrees=median < HALFWAY and not untrained,
     )
 
 

@@ -27,6 +27,11 @@ def test_the_result_follows_the_schema_and_states_its_origin():
     pytest.importorskip("jsonschema").validate(data, schema)
 
 
+def test_a_report_of_several_studies_opens_with_their_counts():
+    result("lqr-theory", "--report", "both.md")
+    assert "| lqr-theory | 2 | 3 | 0 |" in Path("both.md").read_text("utf-8").split("Identity system")[0]
+
+
 def test_a_second_run_resumes_and_other_settings_do_not(monkeypatch):
     first = result()["studies"]
     assert first != result("--seed", "1")["studies"]

@@ -53,6 +53,12 @@ def test_a_network_that_learns_nothing_does_not_extrapolate():
     assert finding["status"] == "not_reproduced"
 
 
+def test_a_baseline_that_is_bad_everywhere_is_no_yardstick():
+    (finding,) = results(drift(baseline_optimizer=Optimizer("adam", 1e-9)))["findings"]
+    assert finding["status"] == "not_reproduced"
+    assert "has not learnt the seen states" in finding["obtained"]
+
+
 def test_the_seed_decides_the_result_and_the_jobs_do_not():
     assert results(drift(), seed=1, jobs=2) == results(drift(), seed=1) != results(drift(), seed=2)
 
