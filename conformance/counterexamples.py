@@ -2,7 +2,9 @@
 
 import math
 import random
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from lqcert.properties.cases import shape_at
 from lqcert.properties.functions import Implementation, Values
 from lqcert.properties.judges import Outcome, judged
 from lqcert.properties.registry import Check
-from lqcert.properties.strategies.drawn import built
+from lqcert.properties.strategies.drawn import built, chosen_shape
 from lqcert.properties.strategies.dynamics import FAMILIES
 
 Failure = tuple[Case, Outcome]
@@ -25,6 +27,20 @@ _SEARCHED = 100
 
 class _Exhausted(BaseException):
     """Ends Hypothesis' search. It is no `Exception`, which Hypothesis would take for a finding."""
+
+
+@contextmanager
+def _without_files() -> Iterator[None]:
+    """Hypothesis writes caches even with no database, and they have no place in the user's folder."""
+    from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
+
+    with tempfile.TemporaryDirectory() as folder:
+        home = storage_directory(intent_to_write=False)
+        set_hypothesis_home_dir(folder)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(getattr(home, "path", home))
 
 
 def complexity(failure: Failure) -> tuple[int, int]:
@@ -46,8 +62,8 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
     best, budget = failure, _EFFORT * min(1, 4 * check.share) / first.order
 
     def build(choose: Any) -> Case:
-        chosen = shape._replace(
-            n=choose(range(max(first.order - 1, 1), first.order + 1)), family=choose(("benign", first.family))
+        chosen = chosen_shape(
+            choose, shape, ("benign", first.family), range(max(first.order - 1, 1), first.order + 1)
         )
         return supply.built(choose, chosen, scope, first.conventions)
 
@@ -61,9 +77,10 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
             raise _Exhausted
         return found
 
-    # Built on Hypothesis' defaults, not on the profile that the user has loaded.
+    # Whatever bears on the search is set here, so that the user's own profile has no say.
     fixed = settings(
-        settings.get_profile("default"),
+        backend="hypothesis",
+        derandomize=False,
         max_examples=_SEARCHED,
         database=None,
         deadline=None,
@@ -71,7 +88,7 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
         verbosity=Verbosity.quiet,
         suppress_health_check=list(HealthCheck),
     )
-    with suppress(_Exhausted, HypothesisException):
+    with _without_files(), suppress(_Exhausted, HypothesisException):
         find(built(build), fails, settings=fixed, random=random.Random(0))
     return best
 

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -83,7 +84,7 @@ def _misread_inputs(keys: tuple[str, ...]) -> Iterator[tuple[str, Callable[[Inpu
 def _with_slip(formula: Formula, case: Case) -> Values | None:
     """None where the slip has no result, as where it makes the shapes disagree."""
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             return tuple(formula(FLOAT64, case.inputs))
     except (ArithmeticError, InputError, ValueError):
         return None

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from scipy import linalg
+
 from lqcert.properties import textbook
 from lqcert.properties.functions import GROUPS, Inputs
-from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
 from lqcert.reference.arithmetic.noise import Noisy
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
@@ -50,14 +52,18 @@ def _riccati_model(arithmetic: Arithmetic, inputs: Inputs, discrete: bool) -> Pl
     return PlantModel(PlantMatrices(*matrices, G=matrices[1], discrete=discrete), arithmetic)
 
 
+def _stabilising_solution(model: PlantModel) -> Matrix:
+    """Float64 serves only to try out slips, whose ill-posed equations would keep a proving solver busy."""
+    if model.arithmetic is FLOAT64:
+        solve = linalg.solve_discrete_are if model.discrete else linalg.solve_continuous_are
+        return solve(model.A.T, model.C.T, *((W + W.T) / 2 for W in (model.W1, model.W2)))
+    return textbook.pencil_solution(model) if isinstance(model.arithmetic, Noisy) else model.P
+
+
 def _from_riccati(result: Callable[[RiccatiEquation, Matrix], Matrix], *, discrete: bool) -> Formula:
     def formula(arithmetic: Arithmetic, inputs: Inputs) -> list[Matrix]:
         model = _riccati_model(arithmetic, inputs, discrete)
-        return [
-            result(
-                model.riccati, textbook.pencil_solution(model) if isinstance(arithmetic, Noisy) else model.P
-            )
-        ]
+        return [result(model.riccati, _stabilising_solution(model))]
 
     return formula
 

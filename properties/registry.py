@@ -34,11 +34,17 @@ class Supply:
         inputs = prepared(self.build(choose, shape, scope), conventions)
         return Case(self.function, inputs, shape.family, conventions)
 
-    # The checks of one function share their cases, and so the verified answers.
-    @lru_cache(maxsize=8192)  # noqa: B019
     def case(self, seed: int, index: int, scope: Scope, conventions: tuple[str, ...] = ()) -> Case:
         shape = cases.shape_at(index, scope, self.largest)
-        return self.built(cases.seeded(seed, self.function, index), shape, scope, conventions)
+        return _shared_case(self, seed, index, shape, scope._replace(max_order=None), conventions)
+
+
+@lru_cache(maxsize=16384)
+def _shared_case(
+    supply: Supply, seed: int, index: int, shape: Shape, scope: Scope, conventions: tuple[str, ...]
+) -> Case:
+    """Checks and implementations that meet the same case share its verified answer."""
+    return supply.built(cases.seeded(seed, supply.function, index), shape, scope, conventions)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,14 @@ def built(build: Callable[[Choose], T]) -> st.SearchStrategy[T]:
     return values()
 
 
+def chosen_shape(choose: Choose, shape: Shape, families: Sequence[str], orders: range) -> Shape:
+    """Hypothesis shrinks to the fewest decisions, so a hard family gets idle ones, to rank after benign."""
+    n, family = choose(orders), choose(families)
+    for _ in range(n * n + 4 if family != "benign" else 0):
+        choose((0, 1))
+    return shape._replace(n=n, family=family)
+
+
 def _among(names: str | Sequence[str], known: Collection[str], what: str) -> tuple[str, ...]:
     names = (names,) if isinstance(names, str) else tuple(names)
     if not names or not set(names) <= set(known):
@@ -42,9 +50,7 @@ def _systems(
     families = _among(families, FAMILIES, "families")
     if not orders or orders[0] < 1 or orders[-1] > _LARGEST_ORDER:
         raise InvalidArgument(f"the orders must have 1 ≤ min_order ≤ max_order ≤ {_LARGEST_ORDER}")
-    return built(
-        lambda choose: build(choose, Shape(n=choose(orders), family=choose(families), discrete=discrete))
-    )
+    return built(lambda choose: build(choose, chosen_shape(choose, Shape("", 0, discrete), families, orders)))
 
 
 def _plant(matrices: PlantMatrices) -> Plant:
@@ -115,7 +121,7 @@ def lqr_problems(
     """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and 1 to n + 2 initial states."""
 
     def build(choose: Choose, shape: Shape) -> LQRProblem:
-        return LQRProblem(*control.controlled_problem(choose, shape, horizons)[0])
+        return LQRProblem(*control.controlled_problem(choose, shape, horizons)[0][:6])
 
     return _systems(build, families, range(min_order, max_order + 1), discrete=True)
 

@@ -23,7 +23,7 @@ MAGNIFICATION = 64
 
 def frobenius(M: Floats) -> float:
     """The norm of all entries, which does not overflow before they do."""
-    return blas.dnrm2(M.ravel())
+    return blas.dnrm2(M.ravel()) if M.size else 0.0
 
 
 class NoisyMatrix:

@@ -100,12 +100,12 @@ def _riccati(A, C, W1, W2):
 
 
 def _discrete_riccati(A, B, Q, R):
-    """Hewer's iteration, from the doubling algorithm."""
-    power, G, P = A, B @ np.linalg.solve(R, B.T), Q
-    for _ in range(30):
+    """Hewer's iteration, from the doubling algorithm on a definite Q: on a singular one that may fail."""
+    power, G, P = A, B @ np.linalg.solve(R, B.T), Q + 1e-4 * np.abs(Q).max() * np.eye(len(A))
+    for _ in range(20):
         mix = np.linalg.inv(np.eye(len(A)) + G @ P)
         power, G, P = power @ mix @ power, G + power @ mix @ G @ power.T, P + power.T @ P @ mix @ power
-    for _ in range(4):
+    for _ in range(10):
         P = (P + P.T) / 2
         K = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
         P = _discrete_lyapunov((A + B @ K).T, Q + K.T @ R @ K)

@@ -1,0 +1,62 @@
+import json
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from lqcert import examples
+from lqcert.conformance import assert_certified, assert_optimal
+from lqcert.reference import Filter, Plant, PlantModel
+
+TESTS = """
+from lqcert.conformance import conformance_tests
+from lqcert.conformance.adapters import scipy as right
+
+code = {
+    "lyapunov": right.lyapunov,
+    "discrete_lyapunov": lambda A, W: right.discrete_lyapunov(A.T, W),
+    "lqr_cost": lambda problem, K: 2 * right.lqr_cost(problem, K),
+}
+test_mine = conformance_tests(code, known_failures={"lqr_cost.value": "doubled", "lyapunov.pure": "old"})
+"""
+
+
+def pytest_in(folder, *arguments):
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
+    command = [sys.executable, "-m", "pytest", "-q", *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "2"]])
+def test_each_check_is_one_test(tmp_path, workers):
+    if workers:
+        pytest.importorskip("xdist")
+    (tmp_path / "test_mine.py").write_text(TESTS)
+    options = ["--lqcert-profile", "quick", "--lqcert-report", "out.json", "--junitxml", "out.xml"]
+    result = pytest_in(tmp_path, *options, *workers, "-k", "value or overflow or pure")
+    assert "1 failed, 4 passed" in result.stdout
+    assert "2 xfailed" in result.stdout
+    assert "Likely cause: A is transposed" in result.stdout
+    assert "lyapunov.pure: It is listed as a known failure" in result.stdout
+    assert len(ElementTree.parse(tmp_path / "out.xml").findall(".//testcase")) == 7
+    report = json.loads((tmp_path / "out.json").read_text())
+    assert (report["profile"], len(report["checks"])) == ("quick", 7)
+    assert report["checks"]["lqr_cost.value"]["status"] == "known_failure"
+
+
+def test_the_plugin_imports_nothing_heavy():
+    code = "import sys, lqcert.conformance.pytest_plugin; print({'numpy', 'scipy', 'hypothesis', 'flint'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_assertions_pass_only_on_proof():
+    plant = Plant(-1, 1, 3, 1)
+    assert assert_optimal(plant, Filter(*PlantModel(plant).kalman_filter))
+    with pytest.raises(AssertionError, match="Refuted: optimal"):
+        assert_optimal(plant, Filter(-2, 1.1, 1))
+    with pytest.raises(AssertionError, match="Undecided"):
+        assert_optimal(plant)
+    with pytest.raises(AssertionError, match="Refuted"):
+        assert_certified(examples.path("example_3_2"))
