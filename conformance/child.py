@@ -7,7 +7,7 @@ import subprocess
 import time
 import weakref
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 from lqcert.conformance.protocol import MARK
 from lqcert.properties.functions import BreakdownError
@@ -23,14 +23,15 @@ class Child:
 
     def __init__(self, command: str) -> None:
         pipe = subprocess.PIPE
-        self._process: Any = subprocess.Popen(
+        process: Any = subprocess.Popen(
             command, shell=True, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
         )
+        self._process = process
         # This runs at the latest when the interpreter exits.
-        self.stop = weakref.finalize(self, _stop, self._process)
+        self.stop = weakref.finalize(self, _stop, process)
         self._unread = bytearray()
         self._printed = b""
-        for stream in (self._process.stdin, self._process.stdout, self._process.stderr):
+        for stream in (process.stdin, process.stdout, process.stderr):
             os.set_blocking(stream.fileno(), False)
 
     @property
@@ -104,7 +105,7 @@ class Child:
         return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
 
-def _send(stream: IO[bytes], unsent: memoryview) -> memoryview:
+def _send(stream: Any, unsent: memoryview) -> memoryview:
     try:
         return unsent[stream.write(unsent[:_CHUNK]) or 0 :]
     except BrokenPipeError:

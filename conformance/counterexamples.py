@@ -35,7 +35,7 @@ def _without_files() -> Iterator[None]:
     from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 
     with tempfile.TemporaryDirectory() as folder:
-        home = storage_directory(intent_to_write=False)
+        home: Any = storage_directory(intent_to_write=False)
         set_hypothesis_home_dir(folder)
         try:
             yield

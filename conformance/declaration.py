@@ -5,8 +5,6 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from lqcert.formats.errors import InputError
 from lqcert.formats.known_failures import checked_known_failures
 from lqcert.formats.numbers import shown
@@ -33,10 +31,8 @@ def declaration_from(entries: Any, source: str) -> Declaration:
         if key not in _KEYS:
             raise unknown(key, "key of a declaration", _KEYS, source=source)
     scope = Scope(**{key: entries[key] for key in Scope._fields if key in entries})
-    try:
-        scope = scope._replace(dtype=np.dtype(scope.dtype).name)
-    except (TypeError, ValueError):
-        scope = scope._replace(dtype="")
+    # A name, or the type of NumPy or JAX, which has that name.
+    scope = scope._replace(dtype=str(getattr(scope.dtype, "__name__", scope.dtype)))
     require(scope.dtype in _DEFAULT_ACCURACY, "dtype", 'must be "float64" or "float32"')
     order = scope.max_order
     require(order is None or (type(order) is int and order > 0), "max_order", "must be a positive integer")

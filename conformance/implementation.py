@@ -27,7 +27,7 @@ from lqcert.properties.functions import (
 )
 
 DECLARATION = "LQCERT"
-_GROUP_TYPES = {name: namedtuple(name, keys) for name, keys in GROUPS.items()}  # type: ignore[misc]
+_GROUP_TYPES = {name: namedtuple(name, keys) for name, keys in GROUPS.items()}
 _OTHER_NAMES = {
     "lyap": "lyapunov",
     "dlyap": "discrete_lyapunov",
@@ -49,7 +49,7 @@ def near_misses(names: list[str]) -> tuple[str, ...]:
     for name in names:
         if name not in FUNCTIONS and not name.startswith("_"):
             for match in get_close_matches(
-                name.lower().replace("_", "").removeprefix("solve"), missing, 1, 0.8
+                name.lower().replace("_", "").removeprefix("solve"), missing, 1, 0.75
             ):
                 notes.append(f"{name} is not a name that is tested; did you mean {missing[match]}?")
     return tuple(notes)
@@ -71,6 +71,7 @@ class PythonImplementation(Implementation):
         for key, function in self._functions.items():
             self._check_signature(key, function)
         self.functions = tuple(self._functions)
+        self._earlier: list[tuple[Any, Any]] = []
         self.declaration = declaration_from(member(DECLARATION) or {}, name)
         if DECLARATION not in names and isinstance(member(DECLARATION.lower()), Mapping):
             raise InputError(f"must be written {DECLARATION}", key=DECLARATION.lower(), source=name)
@@ -114,7 +115,12 @@ class PythonImplementation(Implementation):
                     for key in matrix_keys(inputs)
                     if not np.array_equal(given[key], inputs[key].astype(dtype))
                 )
-        return tuple(map(_array, _parts(result, signature.results)))
+        parts = _parts(result, signature.results)
+        values = tuple(map(_array, parts))
+        if not all(np.array_equal(_array(part), M, equal_nan=True) for part, M in self._earlier):
+            self.modified += ("the result of the call before",)
+        self._earlier = list(zip(parts, values, strict=True))
+        return values
 
 
 def _parts(result: Any, names: tuple[str, ...]) -> list[Any]:

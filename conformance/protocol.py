@@ -68,7 +68,8 @@ def result(line: str, sequence: int) -> Values:
         raise RefusalError(f"it reported the error: {rest}")
     if status != "ok":
         raise _garbled("its second word is not ok, error or unsupported", line)
-    words, matrices, start = rest.split(), [], 0
+    words, start = rest.split(), 0
+    matrices: list[Any] = []
     while start < len(words) or not matrices:
         sizes = words[start : start + 2]
         if len(sizes) < 2 or not all(map(_SIZE.fullmatch, sizes)):

@@ -87,7 +87,8 @@ class Suite:
     def _known_failures(self) -> dict[str, str]:
         given, source = self.known_failures, None
         if isinstance(given, str | os.PathLike):
-            given, source = read_known_failures(given), os.fspath(given)
+            source = os.fspath(given)
+            given = read_known_failures(source)
         known = self.implementation.declaration.known_failures | checked_known_failures(given or {})
         for pattern in known:
             matching(pattern, "known_failures", source)

@@ -127,6 +127,8 @@ class _StoredCase(Case):
             raise InputError(f"needs {len(target)} tolerances; export the vectors again")
         noise = tuple(max(tolerance / PASS_MARK, math.ulp(0)) for tolerance in vector["tolerances"])
         self._stored = Answer(values, Yardstick(view, target, noise))
+        if not PASS_MARK * self._stored.yardstick.relative_noise < 1:
+            raise InputError("its tolerance exceeds its expected value; export the vectors again")
 
     def answer(self, roundoff: float) -> Answer:
         return self._stored

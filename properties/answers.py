@@ -99,7 +99,7 @@ class Case:
         """None where noise swamps the answer, so that the case can show nothing either way."""
         if roundoff not in self._answers:
             with np.errstate(all="ignore"):
-                self._answers[roundoff] = self.verified and self._measured(self.verified, roundoff)
+                self._answers[roundoff] = self._measured(self.verified, roundoff) if self.verified else None
         return self._answers[roundoff]
 
     def _measured(self, values: Values, roundoff: float) -> Answer | None:

@@ -175,7 +175,7 @@ def unseen_states(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     states = control.initial_states(choose, shape.n, shape.n - 1)
     if choose((False, False, False, True)):
         states = np.vstack([states, states[:1] * choose((1, -2)) + states[-1:] * choose((0, 0.5))])
-    inputs = controller(choose, shape, scope) | {"initial_states": states}
+    inputs = controller(choose, shape, scope) | {"initial_states": states * _unit(choose, shape, 6)}
     return inputs | {"K": matrix(choose, *inputs["K"].shape)} if choose((False, True)) else inputs
 
 

@@ -4,20 +4,20 @@ import math
 import statistics
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
 
-from lqcert.formats.errors import InputError
 from lqcert.properties.answers import PASS_MARK, Case, size_of
 from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION, formula_of, on_inputs
 from lqcert.properties.formulas import FORMULAS, RESIDUALS, UP_TO_ROTATION, Formula, view_of
 from lqcert.properties.functions import FUNCTIONS, WEIGHTS, Inputs, Values, matrix_keys
 from lqcert.reference.arithmetic import FLOAT64
+from lqcert.reference.errors import NoSolutionError
 
 Failure = tuple[Case, Values]
 
-_MOST_TRIED = 12
 # A slip must explain all of an error but this share.
 _UNEXPLAINED = 1e-3
 _FLOAT32_ROUNDOFF = 2.0**-24
@@ -38,9 +38,7 @@ def _slips(function: str, declared: tuple[str, ...] = ()) -> Iterator[tuple[str,
     """Each slip in words, with the formula that makes it. The most specific come first."""
     for name, convention in CONVENTIONS.items():
         if function in convention.functions and name not in declared:
-            entry = f"{function}:{name}" if name in PER_FUNCTION else name
-            words = f'{convention.description}. If that is meant, declare the convention "{entry}"'
-            yield words, formula_of(function, (*declared, name))
+            yield _in_words(function, [name]), formula_of(function, (*declared, name))
     formula = formula_of(function, declared)
     for other in _CONFUSED.get(function, ()):
         yield f"it computes {other} instead", FORMULAS[other]
@@ -48,6 +46,24 @@ def _slips(function: str, declared: tuple[str, ...] = ()) -> Iterator[tuple[str,
         yield "it returns the filter that it was given", lambda _, x: [x["A_K"], x["B_K"], x["C_K"]]
     for words, change in _misread_inputs(FUNCTIONS[function].keys):
         yield words, on_inputs(change)(formula)
+
+
+def _combined_conventions(function: str, declared: tuple[str, ...]) -> Iterator[tuple[str, Formula]]:
+    """Code that follows another text often differs in several ways at once."""
+    names = [
+        name
+        for name, convention in CONVENTIONS.items()
+        if function in convention.functions and name not in (*declared, "halved", "doubled")
+    ]
+    for size in range(2, len(names) + 1):
+        for group in combinations(names, size):
+            yield _in_words(function, group), formula_of(function, (*declared, *group))
+
+
+def _in_words(function: str, names: Sequence[str]) -> str:
+    entries = ", ".join(f'"{function}:{name}"' if name in PER_FUNCTION else f'"{name}"' for name in names)
+    differences = "; and ".join(CONVENTIONS[name].description for name in names)
+    return f"{differences}. If that is meant, declare the convention{'s' * (len(names) > 1)} {entries}"
 
 
 def _misread_inputs(keys: tuple[str, ...]) -> Iterator[tuple[str, Callable[[Inputs], Inputs]]]:
@@ -82,11 +98,13 @@ def _misread_inputs(keys: tuple[str, ...]) -> Iterator[tuple[str, Callable[[Inpu
 
 
 def _with_slip(formula: Formula, case: Case) -> Values | None:
-    """None where the slip has no result, as where it makes the shapes disagree."""
+    """Empty where the slip leaves no solution; None where it cannot be made, as when shapes disagree."""
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             return tuple(formula(FLOAT64, case.inputs))
-    except (ArithmeticError, InputError, ValueError):
+    except NoSolutionError:
+        return ()
+    except (ArithmeticError, ValueError):
         return None
 
 
@@ -122,6 +140,18 @@ def _explains(candidate: Values | None, failure: Failure, roundoff: float) -> bo
     return _distance(case, obtained, candidate) <= allowed
 
 
+def _fits(formula: Formula, failures: Sequence[Failure], roundoff: float) -> bool:
+    """A slip that makes a case unstable leaves any answer possible, so such cases say nothing."""
+    explained = 0
+    for failure in failures:
+        candidate = _with_slip(formula, failure[0])
+        if candidate is None or (candidate and math.isfinite(size_of(candidate))):
+            if not _explains(candidate, failure, roundoff):
+                return False
+            explained += 1
+    return 2 * explained > len(failures)
+
+
 def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
     """For failed cases of one function, each with what was obtained."""
     with np.errstate(all="ignore"):
@@ -129,12 +159,9 @@ def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
         if not failures:
             return None
         first = failures[0][0]
-        some = failures[:: math.ceil(len(failures) / _MOST_TRIED)]
-        for words, formula in _slips(first.function, first.conventions):
-            if all(
-                _explains(_with_slip(formula, failure[0]), failure, roundoff)
-                for failure in (*some, *failures)
-            ):
+        place = first.function, first.conventions
+        for words, formula in chain(_slips(*place), _combined_conventions(*place)):
+            if _fits(formula, failures, roundoff):
                 return words
         if any(
             [M.shape for M in obtained] != [M.shape for M in case.verified or ()]
@@ -215,4 +242,5 @@ def _is_another_root(failure: Failure) -> bool:
     residual = RESIDUALS[case.function](FLOAT64, case.inputs, [P])
     data = size_of([case.inputs[key] for key in matrix_keys(case.inputs)])
     error = _distance(case, (P,), case.verified or ())
-    return size_of(residual) < 1e-6 * data * (1 + size_of([P])) ** 2 and error > 1e-3 * size_of([P])
+    size = size_of([P])
+    return size_of(residual) < 1e-9 * data * (1 + size) * (1 + size) and error > 1e-3 * size

@@ -149,14 +149,12 @@ def deterministic(implementation: Implementation, case: Case, answer: Answer, fi
 
 def pure(implementation: Implementation, case: Case) -> Outcome:
     """LAPACK overwrites only what is in column order, so both orders are tried."""
-    for order in (np.ascontiguousarray, np.asfortranarray):
+    for inputs, order in ((case.inputs, "C"), (_relabelled_inputs(case.inputs, 1), "F")):
         with suppress(RefusalError, MalformedError):
-            implementation.call(
-                case.function,
-                case.inputs | {key: order(case.inputs[key]) for key in matrix_keys(case.inputs)},
-            )
+            stored = {key: inputs[key].copy(order) for key in matrix_keys(inputs)}
+            implementation.call(case.function, inputs | stored)
         if changed := ", ".join(implementation.modified):
-            return Outcome("failed", f"it changed {changed}", "unchanged arguments", f"a changed {changed}")
+            return Outcome("failed", f"it changed {changed}", "no change", f"a change in {changed}")
     return PASSED
 
 

@@ -87,7 +87,7 @@ _UNSTABLE = {
         "An unstable closed loop has no finite cost over an infinite horizon.",
     ),
 }
-_PURE = "The arguments are left as they were."
+_PURE = "The arguments, and earlier results, are left as they were."
 
 
 def _direct_checks(function: str) -> Iterator[Check]:

@@ -5,6 +5,7 @@ which change no cost, to a few sizes.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,11 @@ Array = Any
 LQCERT = {"max_order": 6}
 _WIDTH = 10
 _LONGEST_HORIZON = 300
+
+
+def _differentiated(cost: Callable[..., Array]) -> Callable[..., Any]:
+    """The value, and the gradient with respect to the first argument."""
+    return jax.jit(jax.value_and_grad(cost))
 
 
 def _padded(M: Array, rows: bool = True, columns: bool = True) -> Array:
@@ -36,15 +42,13 @@ def _covariance(K: Any, plant: Any) -> Array:
     return _lyapunov(A_cl, jax.scipy.linalg.block_diag(W1, B_K @ W2 @ B_K.T))
 
 
-@jax.jit
-@jax.value_and_grad
+@_differentiated
 def _oe_loss(K: Any, plant: Any) -> Array:
     E = jnp.hstack([plant[4], -K[2]])
     return jnp.trace(E @ _covariance(K, plant) @ E.T)
 
 
-@jax.jit
-@jax.value_and_grad
+@_differentiated
 def _regularizer(K: Any, plant: Any) -> Array:
     n, Sigma = len(plant[0]), _covariance(K, plant)
     return jnp.trace(jnp.linalg.inv(Sigma[:n, n:] @ jnp.linalg.solve(Sigma[n:, n:], Sigma[n:, :n])))
@@ -71,8 +75,7 @@ oe_loss, oe_gradient = partial(_at_filter, _oe_loss, 0), partial(_at_filter, _oe
 regularizer, regularizer_gradient = partial(_at_filter, _regularizer, 0), partial(_at_filter, _regularizer, 1)
 
 
-@jax.jit
-@jax.value_and_grad
+@_differentiated
 def _finite_cost(K: Array, A: Array, B: Array, Q: Array, R: Array, X: Array, horizon: Array) -> Array:
     def advance(X: Array, h: Array) -> tuple[Array, Array]:
         U = K @ X
@@ -81,8 +84,7 @@ def _finite_cost(K: Array, A: Array, B: Array, Q: Array, R: Array, X: Array, hor
     return jax.lax.scan(advance, X, jnp.arange(_LONGEST_HORIZON + 1))[1].sum()
 
 
-@jax.jit
-@jax.value_and_grad
+@_differentiated
 def _infinite_cost(K: Array, A: Array, B: Array, Q: Array, R: Array, X: Array) -> Array:
     F = A + B @ K
     Sigma = jnp.linalg.solve(jnp.eye(F.size) - jnp.kron(F, F), (X @ X.T).ravel())

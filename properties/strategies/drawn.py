@@ -1,4 +1,4 @@
-"""Hypothesis strategies. Their values are valid by construction or by proof, and shrink to small integers."""
+"""Hypothesis strategies. Their values are valid by construction or by proof, and shrink to simple numbers."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar

@@ -51,7 +51,7 @@ def is_informative(plant: Any, K: Realization) -> bool:
         return False
 
 
-def has_controllable_kalman_filter(plant: PlantMatrices) -> bool:
+def has_controllable_kalman_filter(plant: Any) -> bool:
     """Assumption 2.4, as Z* ≻ 0. True is a proof."""
     balls = Balls(_PROOF_BITS)
     try:
@@ -186,7 +186,7 @@ def unstable_matrix(choose: Choose, shape: Shape) -> Floats:
     n, size = shape.n, choose((0, 1, 2))
     if not size:
         return destabilised(choose, stable_matrix(choose, shape), shape.discrete)
-    size, rate = min(size, n), 2.0 ** -choose((1, 4, shape.bits))
+    size, rate = min(size, n), 2.0 ** -choose((1, 4, shape.bits, 2 * shape.bits))
     A = np.zeros((n, n))
     A[:size, :size] = (choose((1, -1)) * (1 + rate) if shape.discrete else rate) * np.eye(size)
     if size == 2:

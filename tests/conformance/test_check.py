@@ -85,7 +85,7 @@ def test_one_wrong_transpose_gives_a_small_counterexample_that_replays(tmp_path,
     result = json.loads(Path("out.json").read_text())
     example = result["checks"]["oe_gradient.value"]["counterexample"]
     assert len(example["inputs"]["A"]) <= 2
-    assert all(float(x).is_integer() for M in example["inputs"].values() for x in np.ravel(M))
+    assert all(float(2 * x).is_integer() for M in example["inputs"].values() for x in np.ravel(M))
     assert list(result["provenance"]["files"]) == ["mine.py"]
     pasted = {}
     exec(example["test"], pasted)
@@ -125,7 +125,7 @@ def test_results_depend_on_the_seed_alone(tmp_path):
 
 def test_declared_conventions_combine():
     def lqr_gradient(problem, K):
-        A, B, Q, R, H, states = problem
+        _, _, Q, R, H, states = problem
         parts = [problem._replace(R=0 * R, horizon=H - 1), problem._replace(Q=0 * Q, horizon=H - 2)]
         return -sum(right.lqr_gradient(part, -K) for part in parts if part.horizon >= 0) * len(states) / 2
 
@@ -141,7 +141,11 @@ def test_declared_conventions_combine():
         "riccati": lambda A, B, Q, R: right.riccati(A.T, B.T, Q, R),
         "kalman_gain": lambda *system: right.kalman_gain(*system).T,
     }
-    assert failed(quick(code, only="*.value")) == {f"{name}.value" for name in code}
+    undeclared = quick(code, only="*.value")
+    assert failed(undeclared) == {f"{name}.value" for name in code}
+    assert undeclared.checks["lqr_gradient.value"]["cause"].endswith(
+        '"u=-Kx", "sum_over_states", "no_final_control_cost", "H_terms", "half_cost".'
+    )
     conventions = "u=-Kx sum_over_states H_terms no_final_control_cost half_cost adjoint dual_form"
     declared = {"conventions": [*conventions.split(), "lyapunov:negated", "kalman_gain:transposed"]}
     assert quick(code | {"LQCERT": declared})
@@ -182,6 +186,17 @@ def test_a_malformed_result_fails_and_is_reported(function, result):
     record = quick({function: lambda *_: result}, only=[function])
     assert record.exit_status == 1
     assert json.loads(record.to_json()) and reports.markdown(record)
+
+
+def test_a_reused_output_buffer_fails():
+    buffers = {}
+
+    def lyapunov(A, W):
+        X = buffers.setdefault(len(A), np.empty_like(A))
+        X[:] = right.lyapunov(A, W)
+        return X
+
+    assert "call before" in quick({"lyapunov": lyapunov}).checks["lyapunov.pure"]["reason"]
 
 
 def test_exits_and_prints_are_findings(capsys):

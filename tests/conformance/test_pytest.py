@@ -47,7 +47,8 @@ def test_each_check_is_one_test(tmp_path, workers):
 
 
 def test_the_plugin_imports_nothing_heavy():
-    code = "import sys, lqcert.conformance.pytest_plugin; print({'numpy', 'scipy', 'hypothesis', 'flint'} & set(sys.modules))"
+    heavy = {"numpy", "scipy", "hypothesis", "flint"}
+    code = f"import sys, lqcert.conformance.pytest_plugin; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

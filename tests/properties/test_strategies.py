@@ -92,10 +92,10 @@ def test_sizes_differ_and_hidden_modes_occur():
     assert first(properties.detectable_plants(), lambda p: unreachable_part(p.A.T, p.C.T) is not None)
 
 
-def test_plants_shrink_to_small_whole_numbers():
+def test_plants_shrink_to_small_halves():
     plant = simplest(properties.plants(), lambda p: p.n > 1)
     assert (plant.n, plant.m) == (2, 1)
-    assert all(np.abs(M).max() <= 3 and not (M % 1).any() for M in plant.matrices().values())
+    assert all(np.abs(M).max() <= 3 and not (M % 0.5).any() for M in plant.matrices().values())
 
 
 KINDS = {
