@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lqcert.certify.findings import Finding, NotApplicable
-from lqcert.certify.rules import ClaimRule, sentence, settle
+from lqcert.certify.rules import ClaimRule, ValueRule, sentence, settle
 from lqcert.certify.settings import Settings
 from lqcert.certify.subjects import subject_of
 from lqcert.certify.values import Value
@@ -46,30 +46,42 @@ def verify(certificate: Certificate | dict[str, Any] | str | os.PathLike[str]) -
     claims = {rule.name: rule for rule in subject.claims}
     values = {rule.name: rule for rule in subject.values}
 
-    statements: dict[str, Recheck] = {}
-    for name, claim in data["claims"].items():
-        statements[name] = (
-            _recheck_claim(case, claims[name], claim) if name in claims else _unknown(subject.name)
+    rechecks = [
+        (name, _recheck_claim(case, claims[name], claim) if name in claims else _unknown(subject.name))
+        for name, claim in data["claims"].items()
+    ]
+    rechecks += [
+        (f"{name} is omitted", _recheck_omission(case, claims[name]))
+        for name in data["omitted"]
+        if name in claims
+    ]
+    rechecks += [
+        (
+            f"{section}.{name}",
+            _recheck_value(case, values[name], stated) if name in values else _unknown(subject.name),
         )
-    for name in data["omitted"]:
-        if name in claims:
-            statements[f"{name} is omitted"] = _recheck_omission(case, claims[name])
-    for section in ("values", "matrices"):
-        for name, stated in data[section].items():
-            statements[f"{section}.{name}"] = (
-                _recheck(case, lambda work, e=values[name].enclose, s=stated: _compare(s, e(work)))  # type: ignore[misc]
-                if name in values
-                else _unknown(subject.name)
-            )
+        for section, enclosures in (("values", data["values"]), ("matrices", data["matrices"]))
+        for name, stated in enclosures.items()
+    ]
     follows = data["outcome"] == overall(data["claims"], data["required"]) and data["subject"] == subject.name
-    statements["outcome"] = _CONFIRMED if follows else _fault("false", "It does not follow from the claims.")
+    rechecks.append(
+        ("outcome", _CONFIRMED if follows else _fault("false", "It does not follow from the claims."))
+    )
+    # A forged name may equal a real one, so no recheck replaces another.
+    statements = {
+        name: _worst(recheck for other, recheck in rechecks if other == name) for name, _ in rechecks
+    }
+    notes = [
+        f"Its own verdict, at tolerance {data['settings']['tolerance']}: {Certificate(data).headline}",
+        "Its sentences, slips and exhibits are not checked. Each claim means what this report says it does.",
+    ]
     return Verification(
         VerificationData(
             format=FORMAT,
             kind="verification",
             title=subject.title,
             statements=statements,
-            notes=[f"The certificate's own verdict is “{Certificate(data).headline}”"] if follows else [],
+            notes=notes,
             exhibits=[],
             provenance=provenance(files=files),
         )
@@ -126,7 +138,13 @@ def _recheck_claim(case: Case, rule: ClaimRule, stated: Claim) -> Recheck:
             elif (result := _compare(enclosure, found.values[key])) is not _CONFIRMED:
                 yield Recheck(status=result["status"], reason=f"{key}: {result['reason']}")
 
-    return _recheck(case, lambda work: _worst(compare(rule.prove(work))))
+    result = _recheck(case, lambda work: _worst(compare(rule.prove(work))))
+    meaning = Recheck(status="confirmed", reason=f"{stated['verdict'].capitalize()}: {rule.statement}")
+    return meaning if result is _CONFIRMED else result
+
+
+def _recheck_value(case: Case, rule: ValueRule, stated: Enclosure) -> Recheck:
+    return _recheck(case, lambda work: _compare(stated, rule.enclose(work)))
 
 
 def _recheck_omission(case: Case, rule: ClaimRule) -> Recheck:

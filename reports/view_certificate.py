@@ -10,7 +10,7 @@ _REQUIRED_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecid
 _OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
 _REQUIRED = "required"
 # A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
-_NOTABLE_FACTS = {"fragile", "exact", "steps_bounded"}
+_NOTABLE_FACTS = {"fragile", "floored", "exact", "steps_bounded"}
 _GLANCE_ENTRIES = 16
 _GLANCE_COLUMNS = 4
 _MEANINGS = {

@@ -3,14 +3,17 @@
 import math
 from typing import Any, NamedTuple
 
-from lqcert.certify.estimation.plant import ROUNDING, stability_finding
+from lqcert.certify.estimation.plant import stability_finding
 from lqcert.certify.estimation.shared import evaluation_of, model, plant_is_stable, solved_model
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_precision
 from lqcert.reference.arithmetic import Ball, Matrix
 from lqcert.reference.errors import PrecisionError
+from lqcert.reference.estimation.model import FLOOR_CAP, FLOOR_SHARE
 from lqcert.reference.problems import Filter, Gain
+
+_NAMED_OUTPUTS = 6
 
 
 class Optimum(NamedTuple):
@@ -45,19 +48,27 @@ def filter_stable(work: Work) -> Finding:
     return stability_finding(evaluation_of(work, work.policy).stable, matrix, discrete)
 
 
+def _floor(work: Work) -> Ball:
+    total = abs(_optimum(work).total)
+    if plant_is_stable(work):
+        total = abs(work.balls.trace(model(work).output_covariance)).min(total * FLOOR_CAP)
+    return total * FLOOR_SHARE
+
+
 def optimal(work: Work, policy: Any = None) -> Finding:
-    """Each output's gap is at most T × max(its optimal loss, 2⁻⁵² × the zero filter's total loss)."""
+    """Each output's gap is at most T × max(its optimal loss, the floor)."""
     policy = policy or work.policy
     if not evaluation_of(work, policy).stable:
         return refuted("The filter is not stable, so its loss is infinite.")
     optimum, tolerance = _optimum(work), work.settings.tolerance
     losses = _losses(work, policy)
     gaps = [loss - least for loss, least in zip(losses, optimum.losses, strict=True)]
+    allowed = [abs(least) * tolerance for least in optimum.losses]
     # The floor only loosens the test, and costs a Lyapunov equation, so it waits until it matters.
-    allowed = [least * tolerance for least in optimum.losses]
-    if not all(gap.is_at_most(limit) for gap, limit in zip(gaps, allowed, strict=True)):
-        whole = work.balls.trace(model(work).output_covariance) if plant_is_stable(work) else optimum.total
-        allowed = [limit.max(whole * (ROUNDING * tolerance)) for limit in allowed]
+    floored = [i for i, gap in enumerate(gaps) if not gap.is_at_most(allowed[i])]
+    if floored:
+        floor = _floor(work) * tolerance
+        allowed = [limit.max(floor) for limit in allowed]
     scale = sum(losses[1:], losses[0])
     values = {
         "output_gap": Value(gaps, scale, nonnegative=True),
@@ -72,11 +83,18 @@ def optimal(work: Work, policy: Any = None) -> Finding:
             f"least; the tolerance allows about {about(allowed[i])}.{others}",
             values=values,
         )
-    if all(gap.is_at_most(limit) for gap, limit in zip(gaps, allowed, strict=True)):
-        return proved(
-            f"Each output's loss is within a relative {about(tolerance)} of the least.", values=values
-        )
-    raise PrecisionError("a gap cannot be told from the tolerance")
+    if not all(gap.is_at_most(limit) for gap, limit in zip(gaps, allowed, strict=True)):
+        raise PrecisionError("a gap cannot be told from the tolerance")
+    within = f"within a relative {about(tolerance)} of the least"
+    if not floored:
+        return proved(f"Each output's loss is {within}.", values=values)
+    named = ", ".join(str(i + 1) for i in floored[:_NAMED_OUTPUTS]) + ", …" * (len(floored) > _NAMED_OUTPUTS)
+    return proved(
+        f"Beside the total, the least loss of output {named} is at rounding level, so its gap is only proved "
+        f"below about {about(floor)}; rescale G if it matters. Any other output's loss is {within}.",
+        values=values,
+        facts={"floored": True},
+    )
 
 
 def optimal_loss(work: Work) -> Value:

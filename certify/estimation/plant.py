@@ -11,7 +11,7 @@ from lqcert.certify.estimation.shared import (
     riccati_solution,
     solved_model,
 )
-from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
 from lqcert.certify.rules import sentence
 from lqcert.certify.settings import ELIMINATION_ORDER, MODULAR_ORDER
 from lqcert.certify.values import Value
@@ -19,7 +19,7 @@ from lqcert.certify.work import Work, per_case
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
 from lqcert.reference.definite import definite_floor, is_positive_definite
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
-from lqcert.reference.ranks import krylov_rows, reachable_rows
+from lqcert.reference.ranks import krylov_rows, reachable_rows, unreachable_part
 
 ROUNDING = Fraction(1, 2**52)
 FRAGILE = "A change at rounding level could reverse this."
@@ -69,6 +69,10 @@ def optimum(work: Work) -> Finding:
         riccati_solution(work)
     except NoSolutionError as error:
         return refuted(sentence(error))
+    except EffortError as error:
+        return undecided(
+            sentence(error), "Check that W1 is positive semidefinite, and rescale extreme units."
+        )
     return proved("The Riccati equation has a stabilising solution P*, and it is enclosed.")
 
 
@@ -90,6 +94,11 @@ def kalman_is_controllable(work: Work) -> bool:
         gramian = work.balls.dynamics(F, solved.discrete).lyapunov(L @ L.mT)
         return definite_floor(work.balls, gramian) is not None
     except PrecisionError:
+        # Neither noise nor the gain reaches a stable mode that W1 does not.
+        small = work.system.n <= ELIMINATION_ORDER * work.settings.effort
+        quiet = unreachable_part(work.system.A, work.system.W1) if small else None
+        if quiet is not None and EXACT.is_stable(quiet, solved.discrete):
+            return False
         if (gain := _rational_kalman_gain(work)) is None:
             raise
         return reachable_rank(work, work.system.A, gain) == work.system.n

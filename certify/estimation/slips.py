@@ -145,6 +145,20 @@ def _slips_in_the_noise(design: Design, process: str) -> Iterator[Slip]:
     elif all(np.array_equal(M, M[0, 0] * np.eye(len(M))) for M in (Q, W2)):
         swapped = design._replace(Q=W2[0, 0] * np.eye(len(Q)), W2=Q[0, 0] * np.eye(len(W2)))
         yield Slip("swapped_noise", advice, swapped)
+    if design.G.shape == Q.shape == design.A.shape:
+        advice = (
+            "G was used as the noise input, as in lqe. Here G picks what is estimated: name that one B_w."
+        )
+        yield Slip("noise_input", advice, design._replace(B_w=design.G))
+    advice, identity = "The design left out B_w, and put the noise on every state.", np.eye(len(design.A))
+    if Q.shape == identity.shape or len(Q) == 1:
+        yield Slip("noise_input", advice, design._replace(B_w=identity, Q=Q if len(Q) > 1 else Q * identity))
+    dt = design.dt
+    advice = (
+        "A noise intensity was taken for a covariance per step, or the reverse: a factor of dt is missing."
+    )
+    for q, r in ((dt, 1), (1 / dt, 1), (dt, 1 / dt), (1 / dt, dt)) if dt else ():
+        yield Slip("intensity_for_covariance", advice, design._replace(Q=Q * q, W2=W2 * r))
     for which, fields in ((f"{process} and W2", ("Q", "W2")), (process, ("Q",)), ("W2", ("W2",))):
         given: dict[str, Any] = {field: getattr(design, field) for field in fields}
         advice = f"The gain was designed with standard deviations for {which}; the design needs variances."
@@ -179,4 +193,7 @@ def _slips_in_time(design: Design) -> Iterator[Slip]:
                 (design.B_w, design.Q / dt, design.W2 * dt),
                 (held, design.Q, design.W2),
             ):
-                yield Slip("continuous_for_discrete", advice, unsampled._replace(B_w=B_w, Q=Q, W2=W2))
+                for L in (design.L, design.L / dt):
+                    yield Slip(
+                        "continuous_for_discrete", advice, unsampled._replace(B_w=B_w, Q=Q, W2=W2, L=L)
+                    )

@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from lqcert.certify.estimation.informativity import controllable_rank, exact_evaluation, informative_filter
-from lqcert.certify.estimation.shared import field_model, stable_evaluation
+from lqcert.certify.estimation.plant import reachable_rank
+from lqcert.certify.estimation.shared import exact_filter, field_model, stable_evaluation
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_case, per_precision
@@ -74,14 +75,22 @@ def is_exactly_stationary(work: Work) -> bool | None:
     return False if False in answers else None if None in answers else True
 
 
+def _gain_norm(work: Work, evaluation: GainEvaluation) -> Callable[[Matrix], Ball]:
+    """The norm in bases where the error and the innovation have covariance I, if there are such."""
+    balls, observer, X = work.balls, exact_filter(work), evaluation.prior
+    noises = EXACT.block([[field_model(work, EXACT).W1, observer.B_K]])
+    if reachable_rank(work, observer.A_K, noises) < work.system.n or definite_floor(balls, X) is None:
+        return balls.norm
+    inverse = balls.inv(evaluation.model.riccati.innovation(X))
+    return lambda M: balls.inner(X @ M, M @ inverse).sqrt()
+
+
 def _norms(work: Work) -> dict[str, Callable[[Matrix], Ball]]:
     """Each block's norm in a basis with Σ22 = I, where there is one. No square root of Σ22 is needed."""
     balls, evaluation = work.balls, stable_evaluation(work)
-    if (
-        isinstance(evaluation, GainEvaluation)
-        or controllable_rank(work) < work.policy.order
-        or definite_floor(balls, evaluation.Sigma22) is None
-    ):
+    if isinstance(evaluation, GainEvaluation):
+        return {"L": _gain_norm(work, evaluation)}
+    if controllable_rank(work) < work.policy.order or definite_floor(balls, evaluation.Sigma22) is None:
         return dict.fromkeys(gradient_blocks(work), balls.norm)
     Sigma22, inverse = evaluation.Sigma22, balls.inv(evaluation.Sigma22)
     return {

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from flint import arb, ctx, fmpq
 
 Number: TypeAlias = "Ball | Fraction | float | int"
+_MOST_EXPONENT = 1 << 19
 
 
 def at_precision(bits: int, operation: Callable[..., Any], *operands: Any) -> Any:
@@ -27,8 +28,14 @@ def rational(value: Any) -> fmpq:
     return fmpq(*value.as_integer_ratio())
 
 
-def _dyadic(point: arb) -> Fraction:
+def _end(point: arb, *, upward: bool) -> Fraction | float:
+    """An exact point as a fraction, moved outward if it is too large or too small to write down."""
     mantissa, exponent = map(int, point.man_exp())
+    sign, away_from_zero = (1 if mantissa > 0 else -1), (mantissa > 0) == upward
+    if exponent + mantissa.bit_length() > _MOST_EXPONENT:
+        return sign * (math.inf if away_from_zero else Fraction(1 << _MOST_EXPONENT))
+    if exponent + mantissa.bit_length() < -_MOST_EXPONENT:
+        return Fraction(sign * away_from_zero, 1 << _MOST_EXPONENT)
     return Fraction(mantissa << exponent) if exponent >= 0 else Fraction(mantissa, 1 << -exponent)
 
 
@@ -118,11 +125,11 @@ class Ball:
 
     @property
     def bounds(self) -> tuple[Fraction | float, Fraction | float]:
-        """The exact ends, which are infinite if nothing is known."""
+        """The ends, which are infinite if nothing is known."""
         if not self.raw.is_finite():
             return -math.inf, math.inf
-        middle, radius = _dyadic(self.raw.mid()), _dyadic(self.raw.rad())
-        return middle - radius, middle + radius
+        lower, upper = at_precision(self.bits + 128, lambda: (self.raw.lower(), self.raw.upper()))
+        return _end(lower, upward=False), _end(upper, upward=True)
 
     @property
     def accurate_bits(self) -> int:

@@ -1,15 +1,72 @@
 """Exact statements about the eigenvalues of a rational matrix, from its characteristic polynomial."""
 
-from flint import fmpq_poly
+from collections.abc import Callable
+from typing import Any
+
+from flint import arb, fmpq_poly
 
 from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.arithmetic.dense import DenseMatrix
+
+# Exact remainders grow huge, so balls try first. They fail only where a leading coefficient is (nearly) zero.
+_BALL_BITS = (1 << 8, 1 << 11, 1 << 14)
+
+
+def _sturm_index(f: list[Any], g: list[Any]) -> int | None:
+    """The Cauchy index of g/f on the real line, by Sturm's theorem; None if a sign cannot be told.
+
+    Coefficients run from the highest power down, and g has the lower degree.
+    """
+    index = 0
+    while g:
+        if g[0] == 0:
+            g = g[1:]
+            continue
+        if not (g[0] > 0 or g[0] < 0):
+            return None
+        if (len(f) - len(g)) % 2:
+            index += 1 if (f[0] > 0) == (g[0] > 0) else -1
+        while len(f) >= len(g):
+            quotient = f[0] / g[0]
+            f = [a - quotient * b for a, b in zip(f[1:], g[1:], strict=False)] + f[len(g) :]
+        f, g = g, [-a for a in f]
+    return index
+
+
+def _cauchy_index(f: fmpq_poly, g: fmpq_poly) -> int | None:
+    def using(number: Callable[[Any], Any]) -> int | None:
+        return _sturm_index(*([number(c) for c in reversed(p.coeffs())] for p in (f, g)))
+
+    for bits in _BALL_BITS:
+        if (index := at_precision(bits, using, arb)) is not None:
+            return index
+    return using(lambda coefficient: coefficient)
 
 
 def _mirrored_factor(polynomial: fmpq_poly, discrete: bool) -> fmpq_poly:
     """The factor whose roots λ have their mirror image, −λ or 1/λ, among the roots too."""
     mirror = fmpq_poly(polynomial.coeffs()[::-1]) if discrete else polynomial(fmpq_poly([0, -1]))
     return polynomial.gcd(mirror)
+
+
+def _in_continuous_time(polynomial: fmpq_poly) -> fmpq_poly:
+    """z = (1 + s) / (1 − s) maps the left half-plane onto the disc. No root may be −1."""
+    result, down = fmpq_poly(0), fmpq_poly(1)
+    for coefficient in reversed(polynomial.coeffs()):
+        result, down = result * fmpq_poly([1, 1]) + coefficient * down, down * fmpq_poly([1, -1])
+    return result
+
+
+def _on_axis(polynomial: fmpq_poly) -> tuple[fmpq_poly, fmpq_poly]:
+    """Real f and g with p(iω) = iⁿ (f(ω) − i g(ω)), where n is the degree of p."""
+    n, coefficients = polynomial.degree(), polynomial.coeffs()
+    f, g = (
+        fmpq_poly(
+            [c * (-1) ** ((n - k) // 2) * int((n - k) % 2 == parity) for k, c in enumerate(coefficients)]
+        )
+        for parity in (0, 1)
+    )
+    return f, g
 
 
 def has_mirrored_eigenvalues(A: DenseMatrix, discrete: bool) -> bool:
@@ -20,32 +77,19 @@ def has_mirrored_eigenvalues(A: DenseMatrix, discrete: bool) -> bool:
 def has_marginal_eigenvalue(A: DenseMatrix, discrete: bool) -> bool:
     """Whether an eigenvalue lies on the imaginary axis, or on the unit circle."""
     polynomial = _mirrored_factor(A.raw.charpoly(), discrete)
-    if discrete:
-        if polynomial(-1) == 0:
-            return True
-        # z = (1 + s) / (1 − s) maps the axis onto the rest of the circle.
-        up, down, degree = fmpq_poly([1, 1]), fmpq_poly([1, -1]), polynomial.degree()
-        polynomial = sum(c * up**k * down ** (degree - k) for k, c in enumerate(polynomial.coeffs()))
-    if polynomial(0) == 0:
+    if polynomial(-1 if discrete else 0) == 0:
         return True
-    # The roots come in pairs ±s, so this is q(s²), and s = iω makes ω² a real root of q(−x).
-    on_axis = fmpq_poly(polynomial.coeffs()[::2])(fmpq_poly([0, 0, -1]))
-    # FLINT isolates the roots, and gives the real ones an imaginary part of exactly zero.
-    return any(root.imag.is_zero() for root, _ in on_axis.complex_roots())
+    f, g = _on_axis(_in_continuous_time(polynomial) if discrete else polynomial)
+    common = f.gcd(g)
+    simple = common // common.gcd(common.derivative())
+    # The index of the logarithmic derivative counts the real roots.
+    return _cauchy_index(simple, simple.derivative()) != 0
 
 
 def is_stable(A: DenseMatrix, discrete: bool) -> bool:
+    """The Routh–Hurwitz test."""
     polynomial = A.raw.charpoly()
     if _mirrored_factor(polynomial, discrete).degree() > 0:
         return False
-    # No root lies on the boundary now, so some precision separates each of them from it.
-    bits = 64
-    while True:
-        excesses = at_precision(
-            bits, lambda: [abs(z) - 1 if discrete else z.real for z, _ in polynomial.complex_roots()]
-        )
-        if any(excess > 0 for excess in excesses):
-            return False
-        if all(excess < 0 for excess in excesses):
-            return True
-        bits *= 2
+    index = _cauchy_index(*_on_axis(_in_continuous_time(polynomial) if discrete else polynomial))
+    return index == polynomial.degree()

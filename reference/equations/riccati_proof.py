@@ -67,6 +67,8 @@ def obstacle(equation: RiccatiEquation, *, control: bool = False) -> str | None:
     quiet = unreachable_part(A, equation.W1)
     if quiet is not None and has_marginal_eigenvalue(quiet, discrete):
         return f"a mode {boundary} " + ("has no cost in Q" if control else "gets no noise from W1")
+    if EXACT.rank(EXACT.block([[equation.C, equation.W2]])) < equation.W2.shape[0]:
+        return "an input has neither effect nor cost, so R + Bᵀ P B is singular for every P"
     if EXACT.rank(equation.W2) < equation.W2.shape[0]:
         return None
     with suppress(SingularError):

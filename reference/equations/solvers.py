@@ -20,10 +20,11 @@ from lqcert.reference.arithmetic.spectrum import has_mirrored_eigenvalues
 from lqcert.reference.definite import is_positive_definite
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
-from lqcert.reference.errors import NoSolutionError, PrecisionError
+from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 from lqcert.reference.problems import square_matrix, symmetric_matrix
 
-MOST_EXTRA_BITS = 25_000
+_LEAST_EXTRA_BITS, _MOST_EXTRA_BITS = 400, 25_000
+_MOST_WORK = 2**42  # extra bits² × order³
 _GUARD_BITS = 24
 _RECOGNITION_BITS = 512
 
@@ -70,9 +71,9 @@ def kalman_covariance(
         return enclose_solution(data.within(balls), refuse)
 
     if isinstance(arithmetic, FieldArithmetic):
-        enclosure = _to_precision(enclose, refuse, Balls(_RECOGNITION_BITS))
+        enclosure = _to_precision(enclose, refuse, Balls(_RECOGNITION_BITS), len(A))
         return arithmetic.matrix(_recognised(data.within(EXACT), enclosure))
-    return _to_precision(enclose, refuse, arithmetic)
+    return _to_precision(enclose, refuse, arithmetic, len(A))
 
 
 def _shaped(value: Any, key: str, shape: tuple[int, ...]) -> Data:
@@ -103,16 +104,16 @@ def _lyapunov(A: Any, W: Any, arithmetic: Arithmetic, *, discrete: bool) -> Matr
     if isinstance(arithmetic, FieldArithmetic):
         refuse()
         return solve(arithmetic)
-    return _to_precision(solve, refuse, arithmetic)
+    return _to_precision(solve, refuse, arithmetic, len(A))
 
 
 def _to_precision(
-    enclose: Callable[[Balls], Matrix], refuse: Callable[[], None], target: Arithmetic
+    enclose: Callable[[Balls], Matrix], refuse: Callable[[], None], target: Arithmetic, order: int
 ) -> Matrix:
     """Raise the working precision until the enclosure is as narrow as the target arithmetic can tell."""
     wanted = target.bits if isinstance(target, ArbArithmetic) else 53
     extra = _GUARD_BITS
-    while extra <= MOST_EXTRA_BITS:
+    while extra <= _LEAST_EXTRA_BITS or (extra <= _MOST_EXTRA_BITS and extra**2 * order**3 <= _MOST_WORK):
         balls = Balls(wanted + extra)
         try:
             X = enclose(balls)
@@ -124,7 +125,7 @@ def _to_precision(
         if missing <= 0:
             return _rounded(X, target)
         extra = int(min(4 * extra + wanted, extra + missing + _GUARD_BITS))
-    raise PrecisionError(f"no solution could be enclosed with {MOST_EXTRA_BITS} extra bits")
+    raise EffortError(f"no solution could be enclosed, or ruled out, with {balls.bits} bits")
 
 
 def _rounded(X: Matrix, target: Arithmetic) -> Matrix:

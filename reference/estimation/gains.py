@@ -41,6 +41,12 @@ class GainEvaluation:
         return self.dynamics.lyapunov(W1 + L @ model.W2 @ L.mT)
 
     @property
+    def prior(self) -> Matrix:
+        """The covariance of the error before the measurement is used."""
+        model = self.model
+        return model.A @ self.X @ model.A.mT + model.W1 if self.updates else self.X
+
+    @property
     def error_covariance(self) -> Matrix:
         return self.model.outputs(self.X)
 
@@ -52,11 +58,9 @@ class GainEvaluation:
     def gradient_terms(self) -> list[Matrix]:
         """The terms that sum to half the gradient: Y L T and −Y X Cᵀ, with Y = Lyap(Fᵀ, Gᵀ G).
 
-        T is the covariance of the innovation, and X that of the error before the measurement. A discrete
-        predictor has A X in the second term.
+        T is the covariance of the innovation, and X the prior. A discrete predictor has A X in the second.
         """
-        model = self.model
-        X = model.A @ self.X @ model.A.mT + model.W1 if self.updates else self.X
+        model, X = self.model, self.prior
         correlation = X @ model.C.mT
         if model.discrete and not self.updates:
             correlation = model.A @ correlation

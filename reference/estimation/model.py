@@ -10,6 +10,11 @@ from lqcert.reference.equations import kalman_covariance
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import NoSolutionError
 
+# An output with next to no variance is judged against FLOOR_SHARE of the zero filter's total loss. That loss
+# has no bound as a pole nears the boundary, and would then excuse any gap: FLOOR_CAP × the optimum caps it.
+FLOOR_SHARE = 2.0**-52
+FLOOR_CAP = 2**26
+
 
 class Realization(NamedTuple):
     """A filter, or a gradient with respect to one, as matrices of some arithmetic."""

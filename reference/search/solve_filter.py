@@ -14,6 +14,7 @@ from lqcert.formats.runs import Iterate, RunFile
 from lqcert.reference.arithmetic import FLOAT64, Multiprecision
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
+from lqcert.reference.estimation.model import FLOOR_CAP, FLOOR_SHARE
 from lqcert.reference.problems import Filter, Gain, Plant
 from lqcert.reference.search.descent import DENSE_RECORDS, Interrupted, descend
 from lqcert.reference.search.history import Stop
@@ -138,7 +139,9 @@ def _worst_relative_gap(at: FilterEvaluation) -> Any:
     """Over the outputs, each against its own optimal loss, down to the floor of the claim `optimal`."""
     if not at.stable:
         return np.inf
-    floor = at.arithmetic.trace(at.model.output_covariance) * 2.0**-52
+    floor = (
+        min(at.arithmetic.trace(at.model.output_covariance), at.model.optimal_loss * FLOOR_CAP) * FLOOR_SHARE
+    )
     losses, optima = (
         np.diagonal(M.tolist()) for M in (at.error_covariance, at.model.optimal_error_covariance)
     )

@@ -45,6 +45,8 @@ def test_a_true_certificate_verifies_refutations_included(honest, tmp_path):
         (("claims", "stationary", "invented"), True, "stationary"),
         (("claims", "optimal", "values", "output_gap", "upper", 1), "0.4", "optimal"),
         (("claims", "invented"), {"verdict": "proved"}, "invented"),
+        (("claims", "outcome"), {"verdict": "proved"}, "outcome"),
+        (("claims", "values.gap"), {"verdict": "proved"}, "values.gap"),
         (("omitted", "optimal"), "Does not apply.", "optimal is omitted"),
         (("values", "gap", "upper"), "0.4" + "9" * 200, "values.gap"),
         (("values", "loss", "lower"), "2.5" + "0" * 60 + "1", "values.loss"),

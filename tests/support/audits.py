@@ -210,7 +210,7 @@ def audit_estimator(rng, family, discrete):
         return compare(
             rng, Problem(plant, policy), "1e-8", verdicts | {"optimal": False}, values | {"loss": (math.inf,)}
         )
-    floor = FLOOR * ((G @ Sigma11 @ G.T).trace() if stable else least.sum())
+    floor = FLOOR * (min((G @ Sigma11 @ G.T).trace(), 2**26 * least.sum()) if stable else least.sum())
     gaps, scales = np.diag(errors) - least, [max(loss, floor) for loss in least]
     tolerance = near(rng, max(gap / scale if scale else 0 for gap, scale in zip(gaps, scales, strict=True)))
     margins = [tolerance * scale - gap for gap, scale in zip(gaps, scales, strict=True)]

@@ -133,3 +133,50 @@ def test_float32_rounding_is_that_of_the_hardware():
     values = np.random.default_rng(0).normal(size=300) * 10.0 ** np.linspace(-47, 37, 300)
     for value in [*values, 0.0, 1 + 2.0**-24, 1 + 3 * 2.0**-24]:
         assert nearest_float32(Fraction(value)) == float(np.float32(value))
+
+
+@pytest.mark.parametrize("leak", [0, 1e-6, 1e-9, 1e-300])
+def test_a_barely_stable_plant_excuses_no_gap(leak):
+    plant = Plant([[-leak, 1], [0, -leak]], [[1, 0]], np.eye(2), 1)
+    assert certify(plant, L=[100, 1]).verdict("optimal") == "refuted"
+    assert certify(plant, L=scipy_gain(plant)).verdict("optimal") == "proved"
+
+
+def test_a_verdict_that_rests_on_the_floor_says_so():
+    entries = {
+        "A": -np.eye(2),
+        "C": "I",
+        "W1": np.diag([3e24, 3]),
+        "W2": np.diag([1e24, 1]),
+        "L": np.diag([1, 0]),
+    }
+    claim = certify(**entries).claims["optimal"]
+    assert claim["floored"] and "output 2" in claim["reason"]
+    assert certify(**entries, G=np.diag([1, 1e12])).verdict("optimal") == "refuted"
+    assert "floored" not in certify(**entries | {"L": "I"}, G=np.diag([1, 1e12])).claims["optimal"]
+
+
+def test_the_units_of_states_and_sensors_do_not_decide_stationarity():
+    for unit in (1, 2.0**-40, 2.0**40):
+        noise, G = np.diag([unit**2, 1]), np.diag([1 / unit, 1])
+        for L, expected in ((np.diag([1, 0]), "refuted"), (np.eye(2) + 1e-9 * np.diag([1, 1]), "proved")):
+            assert (
+                certify(A=-np.eye(2), C="I", W1=3 * noise, W2=noise, G=G, L=L).verdict("stationary")
+                == expected
+            )
+
+
+def test_the_exact_gain_is_optimal_even_if_its_loss_is_negative():
+    assert certify(A=-1, C=1, W1=-0.75, W2=1, L=-0.5)
+
+
+def test_slips_in_how_the_noise_enters_are_named():
+    A, B_w, C = chain(2, True)
+    plant = Plant.with_noise_input(A, C, B_w, 0.3, 2.0, dt=DT)
+    assert slips(plant, L=designed(A, np.eye(2), C, 0.3 * np.eye(2), 2.0, True)) == ["noise_input"]
+    assert slips(plant, L=designed(A, B_w, C, 0.3 / DT, 2.0, True)) == ["intensity_for_covariance"]
+    assert slips(plant, L=DT * designed(*chain(2, False), 0.3, 2.0, False)) == ["continuous_for_discrete"]
+    G = np.array([[1, 0], [2, 3]])
+    assert slips(A=A, C=C, G=G, W1="I", W2=1, dt=DT, L=designed(A, G, C, np.eye(2), 1, True)) == [
+        "noise_input"
+    ]

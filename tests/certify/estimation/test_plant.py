@@ -72,6 +72,8 @@ def test_a_plant_alone_gives_the_kalman_gain_and_covariance():
         ("kalman_controllable", {"A": [[0, 1], [0, 0]], "C": [[1, 0]]}, "proved"),
         ("kalman_controllable", {"A": np.diag([1, -1]), "C": [[1, 0]]}, "refuted"),
         ("kalman_controllable", {"A": np.diag([1, -1]), "C": [[1, 0]], "W1": I2}, "undecided"),
+        ("kalman_controllable", {"A": np.diag([1, -1]), "C": [[1, 1]], "W1": np.diag([1, 0])}, "refuted"),
+        ("optimum", {"A": [[0.5, 1e300], [0, 0.5]], "dt": 1}, "proved"),
         ("kalman_controllable", {"A": I2, "C": [[1, 1]]}, "omitted"),
     ],
 )

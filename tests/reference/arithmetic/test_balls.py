@@ -132,3 +132,12 @@ def test_forged_witnesses_never_decide_stability_wrongly(monkeypatch, discrete):
         assert answer in (None, exactly_stable(fractions(A), discrete))
         answers.add(answer)
     assert answers == {None, True, False}
+
+
+def test_bounds_too_long_to_write_down_move_outward():
+    huge = Ball.of(3, 64)
+    for _ in range(60):
+        huge = huge * huge
+    (lower, upper), (least, most) = huge.bounds, (1 / huge).bounds
+    assert lower > 10**100_000 and upper == math.inf and (-huge).bounds == (-upper, -lower)
+    assert least == 0 < most < Fraction(1, 10**100_000) and (-1 / huge).bounds == (-most, 0)

@@ -146,6 +146,7 @@ def test_an_irrational_solution_is_not_passed_off_as_exact():
         (riccati, ([[-1]], [[1]], [[-2]], [[1]]), "imaginary axis"),
         (riccati, ([[-1]], [[1]], [[-1]], [[1]]), "imaginary axis"),
         (discrete_riccati, (np.diag([2, 0]), [[0], [1]], np.eye(2), [[1]]), "not stabilisable"),
+        (discrete_riccati, ([[0.5]], [[1, 2]], [[1]], np.zeros((2, 2))), "neither effect nor cost"),
         (discrete_riccati, ([[-1]], [[1]], [[0]], [[1]]), "has no cost"),
         (discrete_riccati, ([[0.5]], [[1]], [[-1]], [[1]]), "unit circle"),
     ],
