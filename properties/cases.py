@@ -24,7 +24,8 @@ _FAMILIES = ("benign", *FAMILIES[1:3], "benign", *FAMILIES[3:5], "benign", *FAMI
 _ORDERS = (2, 3, 1, 1, 4, 2, 5, 3, 2, 6, 1, 3, 4, 2, 8, 5)
 _LARGE_ORDERS = (12, 9, 20, 10, 17, 11, 33, 16)
 _LARGE_EVERY = 24
-_MOST_HALVINGS = 80
+_LONG_HORIZONS = (130, 260, 260, 1030, 1030)
+_MOST_SHORTENINGS = 80
 
 
 def shape_at(index: int, scope: Scope, largest: int) -> Shape:
@@ -123,6 +124,12 @@ def informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
         return min((_joined(*pair) for pair in pairs), key=difficulty)
 
 
+def regularizer_gradient(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+    """This loses the most digits of all, so in float32 only benign cases have more than two states."""
+    small = scope.dtype != "float64" and shape.family != "benign"
+    return informative_filter(choose, shape._replace(n=min(shape.n, 2)) if small else shape, scope)
+
+
 def unstable_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     plant = _plant(choose, shape.benign, scope, regular=True)
     return _joined(plant, estimation.unstable_filter(choose, plant, shape.bits))
@@ -131,7 +138,7 @@ def unstable_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
 def _safe_step(choose: Choose, size: float, slope: float, descends: Callable[[float], bool]) -> float:
     """A step of one significant digit that moves the policy well, and that no safeguard would shorten."""
     step = min(choose((0.1, 0.3, 0.02)) * (size + 0.1) / (slope or 1), 1)
-    for _ in range(_MOST_HALVINGS):
+    for _ in range(_MOST_SHORTENINGS):
         with np.errstate(all="ignore"):
             if descends(step := float(f"{step:.0e}")):
                 break
@@ -157,7 +164,10 @@ def irpg_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     return inputs | {"step": _safe_step(choose, size_of(K), size_of(gradient), descends)}
 
 
-def controller(choose: Choose, shape: Shape, scope: Scope, horizons: Any = control.HORIZONS) -> Inputs:
+def controller(choose: Choose, shape: Shape, scope: Scope, horizons: Any = None) -> Inputs:
+    if horizons is None:
+        # The end of a long horizon counts only where a mode is slow.
+        horizons = control.HORIZONS + _LONG_HORIZONS * (shape.family in ("stiff", "lightly_damped"))
     horizons = [horizon for horizon in horizons if horizon < math.inf or not scope.only_finite_horizon]
     problem, K = control.controlled_problem(choose, shape._replace(bits=shape.bits * 2 // 3), horizons)
     if problem.horizon <= control.SHORT_HORIZON and choose((False, False, True)):
@@ -219,7 +229,7 @@ CASES: dict[str, tuple[Build, int]] = {
     "oe_loss": (any_filter, 12),
     "oe_gradient": (any_filter, 12),
     "regularizer": (informative_filter, 8),
-    "regularizer_gradient": (informative_filter, 6),
+    "regularizer_gradient": (regularizer_gradient, 6),
     "recondition": (informative_filter, 8),
     "irpg_step": (irpg_step, 6),
     "lqr_cost": (controller, 12),

@@ -127,7 +127,8 @@ def test_declared_conventions_combine():
     def lqr_gradient(problem, K):
         _, _, Q, R, H, states = problem
         parts = [problem._replace(R=0 * R, horizon=H - 1), problem._replace(Q=0 * Q, horizon=H - 2)]
-        return -sum(right.lqr_gradient(part, -K) for part in parts if part.horizon >= 0) * len(states) / 2
+        total = sum((right.lqr_gradient(part, -K) for part in parts if part.horizon >= 0), 0 * K)
+        return -total * len(states) / 2
 
     def lqr_pg(problem, K, step, steps):
         for _ in range(steps):
