@@ -36,10 +36,12 @@ def main(instances: int = 100_000, seed: int = 0) -> int:
 
     sys.path.append(SUPPORT)
     import fuzz_certificates
+    import fuzz_check
     import fuzz_files
 
     print("problem files:", dict(fuzz_files.fuzz(instances, seed)), flush=True)
     print("certificates:", dict(fuzz_certificates.fuzz(instances // 20, seed, also="all")), flush=True)
+    print("protocol, vectors, known failures:", dict(fuzz_check.fuzz(instances // 5, seed)), flush=True)
     return 1 if violations else 0
 
 

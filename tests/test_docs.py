@@ -17,6 +17,7 @@ OPTIONAL = ("control", "distributed", "jax", "optax", "slycot")
 
 def commands(block):
     for line in block.replace("\\\n", " ").splitlines():
+        line = line.rpartition("&& ")[2]
         if line.startswith("lqcert "):
             status = re.search(r"# exit (\d)", line)
             yield shlex.split(line, comments=True)[1:], int(status[1]) if status else 0

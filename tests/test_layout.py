@@ -11,7 +11,7 @@ MAY_IMPORT = {
     "certify": {"formats", "reference"},
     "properties": {"formats", "reference", "certify"},
     "conformance": {"formats", "reference", "certify", "properties", "reports"},
-    "studies": {"formats", "reference", "certify"},
+    "studies": {"examples", "formats", "reference", "certify"},
     "reports": {"formats"},
 }
 
