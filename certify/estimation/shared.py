@@ -31,10 +31,7 @@ def plant_is_stable(work: Work) -> bool:
 
 def stable_model(work: Work) -> PlantModel:
     if not plant_is_stable(work):
-        raise NotApplicable(
-            "The plant is not stable, so its state has no steady covariance. "
-            "An observer given as its gain L needs none."
-        )
+        raise NotApplicable("The plant is not stable, so its state has no steady covariance.")
     return model(work)
 
 
