@@ -70,6 +70,14 @@ class _Iterate:
             return None
         return self.at.objective(lam) - _least(self.work, lam)
 
+    def is_within_tolerance(self, lam: Fraction) -> bool:
+        """In the loss as well as in L_λ, where a large λ tr Z⁻¹ could hide any loss."""
+        share = 1 + self.work.settings.tolerance
+        return all(
+            _at_most(self.at.objective(weight), _least(self.work, weight) * share, "a gap")
+            for weight in (lam, Fraction(0))
+        )
+
     @cached_property
     def _basis(self) -> Matrix:
         """Any two bases with Σ22 = I differ by an orthogonal map, which changes no norm."""
@@ -101,7 +109,8 @@ def _at_most(value: Ball, limit: Ball, what: str) -> bool:
 def rate(work: Work) -> Finding:
     run, filters = _run(work)
     judged: list[_Judged] = []
-    stretches, previous_lam, bound = 0, None, work.balls.number(0)
+    starts: list[Ball] = []
+    previous_lam, bound = None, work.balls.number(0)
     following = _Iterate(work, filters[0], run.recondition)
     for t, (_, lam, step) in enumerate(run.iterates[:-1]):
         here, following = following, _Iterate(work, filters[t + 1], run.recondition)
@@ -112,7 +121,7 @@ def rate(work: Work) -> Finding:
             fault = "informative" if following.at.stable else "stable"
             return _failure(t, f"led to a filter that is not {fault}, where L_λ is infinite.", judged)
         # Within the tolerance rounding decides whether a step descends, and no more is asked of it.
-        if _at_most(before.max(after), _least(work, lam) * work.settings.tolerance, "a gap"):
+        if here.is_within_tolerance(lam) and following.is_within_tolerance(lam):
             previous_lam = None
             continue
         slope = here.gradient_norm(lam)
@@ -123,7 +132,8 @@ def rate(work: Work) -> Finding:
             )
             return _failure(t, shortfall, judged)
         if lam != previous_lam:
-            stretches, previous_lam, bound = stretches + 1, lam, before
+            previous_lam, bound = lam, before
+            starts.append(before)
         alpha = here.alpha
         bound = 1 / (1 / bound + alpha * alpha * (run.decrease * step))
         if not _at_most(after, bound, f"the gap after step {t}"):
@@ -131,9 +141,7 @@ def rate(work: Work) -> Finding:
         judged.append(_Judged(t + 1, after, bound))
     if not judged:
         raise NotApplicable("The whole run is within the tolerance of the optimum; lower --tolerance.")
-    return _success(
-        judged, len(filters) - 1, stretches, _least(work, run.iterates[judged[-1].number - 1].lam)
-    )
+    return _success(run, judged, starts, _least(work, run.iterates[judged[-1].number - 1].lam))
 
 
 def _failure(step: int, what: str, judged: list[_Judged]) -> Finding:
@@ -144,16 +152,18 @@ def _failure(step: int, what: str, judged: list[_Judged]) -> Finding:
     )
 
 
-def _success(judged: list[_Judged], steps: int, stretches: int, scale: Ball) -> Finding:
-    last = judged[-1]
+def _success(run: RunFile, judged: list[_Judged], starts: list[Ball], scale: Ball) -> Finding:
+    """The run chooses c and η, so the sentence shows how far the bound fell with them."""
+    last, steps = judged[-1], len(run.iterates) - 1
     reason = (
-        f"{len(judged):,} steps each lowered L_λ enough. At iterate {last.number:,} the gap is about "
-        f"{about(last.gap)}, under the bound of about {about(last.bound)}."
+        f"With c = {about(run.decrease)}, L_λ fell enough in {len(judged):,} of {steps:,} steps. At iterate "
+        f"{last.number:,} the gap is about {about(last.gap)}, under a bound that went from about "
+        f"{about(starts[-1])} to {about(last.bound)}."
     )
     if steps > len(judged):
-        reason += f" The other {steps - len(judged):,} began and ended within the tolerance of the optimum."
-    if stretches > 1:
-        reason += " The bound starts afresh wherever λ changes."
+        reason += " The other steps began and ended within the tolerance of the optimum."
+    if len(starts) > 1:
+        reason += " The bound starts afresh wherever λ changes or a step is not judged."
     return proved(
         reason,
         values={"last_gap": Value(last.gap, scale, nonnegative=True), "last_bound": Value(last.bound)},

@@ -154,3 +154,17 @@ def test_a_bad_run_names_its_fault(run, message):
 def test_a_run_is_refused_for_lqr():
     with pytest.raises(InputError, match="applies to filters"):
         certify(LQRProblem(0.5, 1, 1, 1, 3), run=own_run())
+
+
+def test_a_large_regulariser_does_not_hide_a_step_that_ruins_the_loss():
+    iterates = [{"A_K": A_K, "B_K": 1, "C_K": C_K} for A_K, C_K in ((-3, 1), (-2, 1), (-2, 1000))]
+    found = claim({"lam": 1e15, "step": 1e-20, "iterates": iterates}, Plant(-1, 1, 3, 1))
+    assert (found["verdict"], found["failing_step"]) == ("refuted", 1)
+
+
+def test_the_reason_shows_a_bound_that_a_tiny_constant_makes_idle():
+    iterates = [{"A_K": -2, "B_K": 1, "C_K": C_K} for C_K in (5, 4)]
+    reason = claim({"lam": 0, "step": 0.1, "decrease": 1e-30, "iterates": iterates}, Plant(-1, 1, 3, 1))[
+        "reason"
+    ]
+    assert "c = 1e-30" in reason and "from about 8 to 8." in reason
