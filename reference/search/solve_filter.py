@@ -1,5 +1,6 @@
 """`solve` for a plant: IR-PG through an oracle, and afterwards a comparison with the Kalman filter."""
 
+from copy import deepcopy
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -38,7 +39,10 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
     generator, notes = np.random.default_rng(options.seed), list[str]()
     oracle = SampledOracle(model, options.samples, generator) if options.samples else ExactOracle(model)
     method = _method(options, precise)
-    start = _given_start(model, oracle, given, method, notes)
+    start = _given_start(model, oracle, given, notes)
+    if start and method.regularized and _is_outdone(oracle, start, deepcopy(generator)):
+        notes.append("The given filter is not informative, so a random one was the start.")
+        start = None
     restarts = options.method == "default" and start is None and not options.samples
     runs: list[Run] = []
     try:
@@ -100,7 +104,7 @@ def _method(options: Options, precise: Multiprecision) -> Method:
 
 
 def _given_start(
-    model: PlantModel, oracle: Oracle, given: Filter | Gain | None, method: Method, notes: list[str]
+    model: PlantModel, oracle: Oracle, given: Filter | Gain | None, notes: list[str]
 ) -> Realization | None:
     if given is None:
         return None
@@ -116,10 +120,16 @@ def _given_start(
     with np.errstate(all="ignore"):
         if not oracle.ask(start).loss < np.inf:
             raise InputError("the given filter is not stable; leave it out for a random start")
-    if method.regularized and not is_informative(oracle, start):
-        notes.append("The given filter is not informative, so a random one was the start.")
-        return None
     return start
+
+
+def _is_outdone(oracle: Oracle, start: Realization, generator: np.random.Generator) -> bool:
+    """On some plants even the Kalman filter looks uninformative, and a good start must not be thrown away."""
+    if is_informative(oracle, start):
+        return False
+    rival = random_start(oracle, generator)
+    with np.errstate(all="ignore"):
+        return is_informative(oracle, rival) or bool(oracle.ask(rival).loss < oracle.ask(start).loss)
 
 
 def _attempt(oracle: Oracle, start: Realization, method: Method, options: Options, notes: list[str]) -> Run:

@@ -69,6 +69,12 @@ def test_a_plant_with_no_informative_filter_is_solved_without_the_regulariser():
     assert certify(plant, solution.policy) and "left out" in solution.data["notes"][0]
 
 
+def test_there_a_good_start_is_kept_and_a_useless_one_is_replaced():
+    plant = Plant([[-1, 0], [0, -2]], [[1, 0]], [[3, 0], [0, 1]], 1)
+    assert solve(plant, L=[[1], [0]], max_steps=1)
+    assert solve(plant, Filter(-np.eye(2), np.zeros((2, 1)), np.zeros((2, 2))))
+
+
 def test_a_given_filter_or_gain_is_the_start():
     assert solve(PLANT, solve(PLANT).policy).data["facts"]["steps"] <= 2
     assert solve(PLANT, L=[[1], [1]])
