@@ -75,7 +75,8 @@ def gap(at: FilterEvaluation) -> bool:
 
 def kalman_is_stationary(model: PlantModel) -> bool:
     at = FilterEvaluation(model, model.kalman_filter)
-    return _equal(at.covariance, [model.Z] * 2) and not any(coordinates(at.gradient(1)))
+    # The gradient is affine in λ, so two values settle all.
+    return _equal(at.covariance, [model.Z] * 2) and not any(coordinates([*at.gradient(0), *at.gradient(1)]))
 
 
 def kalman_image(model: PlantModel) -> bool:

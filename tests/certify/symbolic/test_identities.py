@@ -53,6 +53,11 @@ def test_a_wrong_formula_fails(monkeypatch, name, owner, formula):
     assert not next(iter(IDENTITIES[name].instances())).holds
 
 
+def test_a_gradient_that_vanishes_at_one_weight_only_fails(monkeypatch):
+    monkeypatch.setattr(FilterEvaluation, "gradient", lambda at, lam: [M * (1 - lam) for M in at.K])
+    assert not next(iter(IDENTITIES["kalman_stationary"].instances())).holds
+
+
 def test_a_failure_refutes_and_names_its_cases(monkeypatch):
     monkeypatch.setattr(PlantModel, "updated_P", doubled(PlantModel.updated_P))
     certificate = prove("filter_gain_optimal", "kalman_image")
