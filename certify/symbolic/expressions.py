@@ -26,12 +26,13 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
 _GRAMMAR = "write numbers and parameters with + - * /, whole powers ^ and brackets, as in -2*a/(1 + b^2)"
 
 
-def parse_expression(text: str, parameters: Collection[str]) -> sympy.Expr:
-    """A decimal is read exactly: 0.1 is 1/10."""
+def parse_expression(text: str, parameters: Collection[str]) -> tuple[sympy.Expr, list[sympy.Expr]]:
+    """The value, and its divisors as written, innermost first: sympy cancels g/g. 0.1 is exactly 1/10."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"an expression is longer than the limit of {MAX_LENGTH:,} characters")
     source = " ".join(text.replace("^", "**").replace("\N{MINUS SIGN}", "-").split())
     malformed = InputError(f"{shown(text)} is no rational expression; {_GRAMMAR}")
+    divisors = []
 
     def read(node: ast.expr) -> tuple[sympy.Expr, int]:
         match node:
@@ -60,6 +61,8 @@ def parse_expression(text: str, parameters: Collection[str]) -> sympy.Expr:
         value = left**right if power else _OPERATIONS[type(op)](left, right)
         if value.has(sympy.zoo, sympy.nan):
             raise InputError(f"{shown(text)} divides by zero")
+        if isinstance(op, ast.Div) or (power and right < 0):
+            divisors.append(left if power else right)
         return value, size
 
     if "#" in source:  # Python's parser would drop the rest as a comment
@@ -70,6 +73,6 @@ def parse_expression(text: str, parameters: Collection[str]) -> sympy.Expr:
     except (SyntaxError, ValueError, RecursionError):
         raise malformed from None
     try:
-        return read(tree.body)[0]
+        return read(tree.body)[0], divisors
     except RecursionError:
         raise malformed from None

@@ -3,6 +3,8 @@
 import keyword
 import unicodedata
 from collections.abc import Mapping
+from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,7 @@ class Family:
         _check_keys(entries)
         intervals = _parameters(entries)
         self.domain = Domain({sympy.Symbol(name): interval for name, interval in intervals.items()})
+        self.divisors: list[sympy.Expr] = []
         self.matrices = {key: self._read(entries[key], key, intervals) for key in _MATRICES if key in entries}
         self.matrices.setdefault("G", sympy.eye(self.matrices["A"].rows))
         check_sizes({key: np.zeros(M.shape) for key, M in self.matrices.items()})
@@ -55,7 +58,8 @@ class Family:
                 raise InputError('write it as a list of rows of equal length, as in [[-2, 0], ["g", "-g"]]')
             if max(grid.shape, default=1) > MAX_FAMILY_ORDER:
                 raise InputError(f"is past the limit of {MAX_FAMILY_ORDER} rows or columns for a family")
-            M = sympy.Matrix([[_expression(entry, names) for entry in row] for row in np.atleast_2d(grid)])
+            values, divisors = zip(*(_expression(entry, names) for entry in grid.flat), strict=True)
+            M = sympy.Matrix(*np.atleast_2d(grid).shape, values)
             self.domain.field.matrix(M)
         except EffortError:
             raise InputError("an entry, multiplied out, is past the effort limit", key=key) from None
@@ -63,6 +67,7 @@ class Family:
             raise InputError("an entry divides by zero", key=key) from None
         except InputError as error:
             raise InputError(error.message, key=key) from None
+        self.divisors += chain(*divisors)
         return M
 
     def to_json(self) -> dict[str, Any]:
@@ -86,16 +91,31 @@ def _check_keys(entries: Mapping[str, Any]) -> None:
         raise InputError(f"is {shown(entries['format'])}; this lqcert reads format {FORMAT}", key="format")
 
 
-def _expression(entry: Any, names: Mapping[str, Interval]) -> sympy.Expr:
+def _expression(entry: Any, names: Mapping[str, Interval]) -> tuple[sympy.Expr, list[sympy.Expr]]:
+    """The entry's value and its divisors."""
     if isinstance(entry, str):
         return parse_expression(entry, names)
-    if isinstance(entry, sympy.Expr):
-        return entry.xreplace({x: sympy.Symbol(_name(x)) for x in entry.free_symbols})
-    return sympy.Rational(exact_number(entry))
+    if not isinstance(entry, sympy.Expr):
+        return sympy.Rational(_decimal(entry)), []
+    floats = {x: sympy.Rational(_decimal(float(x))) for x in entry.atoms(sympy.Float) if x == float(x)}
+    value = entry.xreplace(floats | {x: sympy.Symbol(_name(x)) for x in entry.free_symbols})
+    return value, [power.base for power in sorted(value.atoms(sympy.Pow), key=str) if power.exp.is_negative]
+
+
+def _decimal(number: Any) -> Fraction:
+    """Claims here are exact, so 0.1 must be the same number with and without quotation marks."""
+    return exact_number(str(number) if isinstance(number, float) else number)
 
 
 def _name(parameter: Any) -> str:
     return unicodedata.normalize("NFKC", str(parameter))
+
+
+def _assumed_range(x: sympy.Symbol) -> str | None:
+    """None where no open interval will do: a claim could be refuted at a value that the symbol excludes."""
+    if x.is_positive or x.is_negative:
+        return "positive" if x.is_positive else "negative"
+    return None if x.is_nonnegative or x.is_nonpositive or x.is_nonzero else "real"
 
 
 def _parameters(entries: Mapping[str, Any]) -> dict[str, Interval]:
@@ -105,9 +125,7 @@ def _parameters(entries: Mapping[str, Any]) -> dict[str, Interval]:
         raise InputError('write it as a table, such as {"g": "positive", "a": [0, 1]}', key="parameters")
     cells = (cell for key in _MATRICES for cell in np.array(entries.get(key), dtype=object).flat)
     symbols = sorted({x for cell in cells for x in getattr(cell, "free_symbols", ())}, key=str)
-    ranges = {
-        _name(x): "positive" if x.is_positive else "negative" if x.is_negative else "real" for x in symbols
-    }
+    ranges = {_name(x): _assumed_range(x) for x in symbols}
     if len(ranges) < len(symbols):
         raise InputError("two different symbols have the same name; rename one", key="parameters")
     for name, given in declared.items():
@@ -125,7 +143,7 @@ def _interval(given: Any, name: str) -> Interval:
     ends = _RANGES.get(given.lower()) if isinstance(given, str) else given
     if isinstance(ends, list | tuple) and len(ends) == 2:
         lower, upper = (
-            None if str(end) in infinite else exact_number(repr(end) if type(end) is float else end)
+            None if str(end) in infinite else _decimal(end)
             for end, infinite in zip(ends, (("-inf", "-oo"), ("inf", "oo")), strict=True)
         )
         if lower is None or upper is None or lower < upper:

@@ -78,12 +78,7 @@ class FamilyClaims:
     @_once
     def well_posed(self) -> Finding:
         # The divisors as written, since lowest terms would hide the hole in (g² − 1) / (g − 1).
-        powers = (
-            power for M in self.family.matrices.values() for power in sorted(M.atoms(sympy.Pow), key=str)
-        )
-        finite = self.domain.all_of(
-            self.domain.nonzero(self.field.number(p.base)) for p in powers if p.exp < 0
-        )
+        finite = self.domain.all_of(map(self.domain.nonzero, map(self.field.number, self.family.divisors)))
         noises = ((self.model.W2, True), (self.model.W1, False))
         if not _holds(finite):
             return finite

@@ -97,6 +97,25 @@ def test_one_member_refutes():
         assert prove_family(SCALAR | changes).verdict("well_posed") == "refuted"
 
 
+@pytest.mark.parametrize("hole", ["(g - 1)/(g - 1)", "1 + 0/(g - 1)", "1/(1/(g - 1))", "(g - 1)^-1*(g - 1)"])
+def test_a_divisor_that_cancels_still_may_not_vanish(hole):
+    assert prove_family(SCALAR, B_K=hole).claims["well_posed"]["reason"] == "It fails where g - 1 = 0."
+    assert prove_family(SCALAR, B_K=hole, parameters={"g": [1, 2]}, require="well_posed")
+
+
+def test_a_decimal_is_the_same_number_with_and_without_quotation_marks():
+    family = KALMAN | {"A": -0.1, "W1": "r*k*(0.2 + k)", "A_K": "-0.1 - k"}
+    assert prove_family(family) and prove_family(family, A_K=-0.1 - sympy.Symbol("k", positive=True))
+    assert not prove_family(family, A=-0.10000000000000002)
+
+
+def test_a_symbol_is_not_tried_at_values_that_it_excludes():
+    family = SCALAR | {"A_K": -2 - sympy.Symbol("h", nonnegative=True)}
+    with pytest.raises(InputError, match="range of h"):
+        prove_family(family)
+    assert prove_family(family, parameters={"h": [-1, "inf"]}, require="filter_stable")
+
+
 def test_what_is_out_of_reach_is_undecided(monkeypatch):
     lower_order = {"A": -np.eye(2), "C": np.eye(2), "W1": [[3, 0], [0, 2]], "W2": np.eye(2), "A_K": -2}
     assert (
@@ -119,7 +138,7 @@ def test_what_is_out_of_reach_is_undecided(monkeypatch):
     ],
 )
 def test_the_grammar(text, value):
-    assert sympy.cancel(parse_expression(text, "xy") - value) == 0
+    assert sympy.cancel(parse_expression(text, "xy")[0] - value) == 0
 
 
 @pytest.mark.parametrize(
