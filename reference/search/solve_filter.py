@@ -50,10 +50,17 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
             runs.append(_attempt(oracle, start or random_start(oracle, generator), method, options, notes))
             if runs[-1].stop not in (Stop.STALLED, Stop.DIVERGED):
                 break
-    except KeyboardInterrupt:
+        return _outcome(runs, model, judge, method, options, notes)
+    except KeyboardInterrupt:  # in a later start, or while the result was being measured
         if not runs:
             raise
         runs[-1] = runs[-1]._replace(stop=Stop.INTERRUPTED)
+        return _outcome(runs, model, judge, method, options, notes)
+
+
+def _outcome(
+    runs: list[Run], model: PlantModel, judge: PlantModel, method: Method, options: Options, notes: list[str]
+) -> Outcome:
     run = min(runs, key=lambda run: run.history["loss"].min())
     if len(runs) > 1:
         notes.append(f"This is the best of {len(runs)} random starts.")
@@ -67,7 +74,7 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
         at.loss,
         "relative gap",
         _worst_relative_gap(at),
-        precise.number(options.tolerance),
+        judge.arithmetic.number(options.tolerance),
         _exhibits(run, model, judge.optimal_loss, sampled=bool(options.samples)),
         list(dict.fromkeys(notes)),
         partial(run_file, run, method),

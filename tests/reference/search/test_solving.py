@@ -102,6 +102,17 @@ def test_an_interrupt_keeps_the_best_iterate(system, digits):
     assert losses[1] < losses[0]
 
 
+def test_an_interrupt_after_the_last_step_loses_nothing(monkeypatch):
+    def interrupted(at):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("lqcert.reference.search.solve_filter._worst_relative_gap", interrupted)
+    with pytest.raises(Unfinished) as caught:
+        solve(PLANT)
+    assert certify(PLANT, caught.value.solution.policy)
+
+
 @pytest.mark.parametrize("horizon", ["inf", 0, 4])
 @pytest.mark.parametrize("options", [{}, {"digits": 20}, {"method": "fixed", "step": 1e-3, "max_steps": 3}])
 def test_success_agrees_with_certify_for_lqr(horizon, options):
