@@ -5,11 +5,13 @@ Such a controller is K_no-ext + Y with B Y Π_S = 0, so the program is to minimi
 the constraint's multiplier. Both bounds are then proved from Λ = (I + ν B Bᵀ)⁻¹ M, whatever ν is.
 """
 
+import math
+
 import numpy as np
 
 from lqcert.certify.control.extrapolation import error_value
 from lqcert.certify.control.shared import evaluation, model, require, setting
-from lqcert.certify.findings import Finding, proved
+from lqcert.certify.findings import Finding, NotApplicable, proved
 from lqcert.certify.values import about
 from lqcert.certify.work import Work
 from lqcert.formats.numbers import exact_number
@@ -19,15 +21,16 @@ from lqcert.reference.control import LQRModel
 _NEWTON_STEPS = 100
 
 
+@np.errstate(all="ignore")
 def _approx_dual(problem: LQRModel, budget: float) -> float:
     """ν from cvxpy, in the basis of B's singular vectors, where each row of Y is one number."""
     import cvxpy
 
     U, gains, _ = np.linalg.svd(problem.B, full_matrices=False)
     drifts = np.linalg.norm(U.T @ problem.A @ problem.unseen_projector, axis=1)
-    if not (budget > 0 and drifts.any()):
-        return 0
     ceiling = 2.0**60 / gains.min() ** 2
+    if not all(0 < size < math.inf for size in (budget, ceiling, drifts @ drifts)):
+        return 0
     if np.sum((drifts / gains) ** 2) <= budget:
         return ceiling
     size, y = np.linalg.norm(drifts), cvxpy.Variable(len(gains))
@@ -46,7 +49,7 @@ def _approx_dual(problem: LQRModel, budget: float) -> float:
         mu = max(
             mu + (np.sqrt(square / budget) - 1) * square / np.sum(rows**2 / (gains**2 + mu)), 1 / ceiling
         )
-    return float(1 / mu)
+    return float(np.nan_to_num(1 / mu))
 
 
 def _bounds(work: Work, budget: Ball, nu: Ball) -> tuple[Ball, Ball]:
@@ -65,6 +68,10 @@ def _bounds(work: Work, budget: Ball, nu: Ball) -> tuple[Ball, Ball]:
 
 def norm_bound(work: Work) -> Finding:
     require(setting(work).why_not_underdetermined)
+    if work.system.horizon == math.inf:
+        raise NotApplicable(
+            "Over an infinite horizon an optimal K must stabilise, which is not a convex demand."
+        )
     balls, K, baseline = work.balls, evaluation(work).K, model(work).baseline_controller
     budget = (balls.inner(K, K) - balls.inner(baseline, baseline)).max(0)
     witness = work.witness("norm_bound", lambda: {"nu": _approx_dual(LQRModel(work.system), float(budget))})

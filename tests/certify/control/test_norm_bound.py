@@ -9,7 +9,7 @@ from lqcert.certify import certify, verify
 from lqcert.certify.control.norm_bound import norm_bound
 from lqcert.certify.settings import Settings
 from lqcert.certify.work import Case, Work
-from lqcert.reference import Controller, Problem
+from lqcert.reference import Controller, LQRProblem, Problem
 from lqcert.reference.control import ControllerEvaluation, LQRModel, identity_system
 from lqcert.reference.control.training import train
 
@@ -58,3 +58,14 @@ def test_a_raised_bound_is_caught():
     data = json.loads(certify(identity_system(2, 2), Controller(np.diag([-1, 0.5])), also="all").to_json())
     data["claims"]["norm_bound"]["values"]["least_possible_error"] = {"lower": "0.3", "upper": "0.31"}
     assert verify(data).faults == ["norm_bound"]
+
+
+def test_nothing_is_claimed_over_an_infinite_horizon():
+    certificate = certify(identity_system(2, "inf"), Controller([[-1, 0], [0, 0]]), also="norm_bound")
+    assert "must stabilise" in certificate.data["omitted"]["norm_bound"]
+
+
+def test_sizes_whose_squares_leave_float64():
+    problem = LQRProblem("I", 1e-200 * np.eye(2), "I", 0, 3, [[1, 0]])
+    lower, upper = bracket(problem, np.diag([-1e200, -0.5e200]))
+    assert lower <= 0.25 + 1e-9 and upper >= 0.25 - 1e-9
