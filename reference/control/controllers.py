@@ -77,13 +77,17 @@ class ControllerEvaluation:
         return zip(reversed(Ps), Sigmas, strict=True)
 
     @cached_property
+    def curvature(self) -> Matrix:
+        """R + Bᵀ P₁ B."""
+        return self.model.R + self.model.B.mT @ self._next_cost_to_go @ self.model.B
+
+    @cached_property
     def units(self) -> tuple[Matrix, Matrix]:
         """Diagonal matrices that scale R + Bᵀ P₁ B and Σ to unit diagonals, for one controller.
 
         Between the two, a gradient no longer depends on the units of the inputs or of the states.
         """
-        curvature = self.model.R + self.model.B.mT @ self._next_cost_to_go @ self.model.B
-        return self._unit_scaling(curvature), self._unit_scaling(self.sweep.Sigma)
+        return self._unit_scaling(self.curvature), self._unit_scaling(self.sweep.Sigma)
 
     def _unit_scaling(self, M: Matrix) -> Matrix:
         arithmetic = self.arithmetic

@@ -6,11 +6,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import EXACT, FLOAT64, Matrix
+from lqcert.reference.arithmetic import EXACT, FLOAT64, Matrix, Multiprecision
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.control.subspaces import approx_row_basis, approx_row_projector, independent_rows
+from lqcert.reference.control.subspaces import (
+    approx_row_basis,
+    approx_row_projector,
+    independent_rows,
+    row_projector,
+)
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.problems import LQRProblem
 from lqcert.reference.ranks import reachable_rows
@@ -18,6 +23,8 @@ from lqcert.reference.ranks import reachable_rows
 # A direction counts as visited once a unit state has this much of it: well above what rounding leaves.
 _VISITED = 1e-8
 _EXACT_ORDER = 40
+# Enough for float64 to be right after squaring the condition of any initial states that are accepted.
+PROJECTOR_DIGITS = 60
 
 Kind = Literal["seen", "explored", "unexplored"]
 
@@ -59,7 +66,9 @@ def _closure(M: Matrix, basis: Matrix, exact_order: float) -> Matrix:
 def approx_explorable_projector(problem: LQRProblem) -> Floats:
     """The projector onto that subspace, or the identity where finding it would take too long."""
     try:
-        return approx_row_projector(FLOAT64.matrix(explorable_rows(problem, exact_order=_EXACT_ORDER)))[0]
+        precise = Multiprecision.for_digits(PROJECTOR_DIGITS)
+        rows = precise.matrix(explorable_rows(problem, exact_order=_EXACT_ORDER))
+        return FLOAT64.matrix(row_projector(precise, rows))
     except PrecisionError:
         return np.eye(problem.n)
 

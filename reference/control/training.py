@@ -10,7 +10,7 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
 from lqcert.reference.arithmetic import Matrix, Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
-from lqcert.reference.control.exploration import approx_explorable_projector
+from lqcert.reference.control.exploration import PROJECTOR_DIGITS, approx_explorable_projector
 from lqcert.reference.control.line_search import CostLandscape, Training, line_search_descent, quasi_newton
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
@@ -23,6 +23,7 @@ from lqcert.reference.search.steps import Search
 
 _CLOSE_GAP = 1e-11
 _CLOSE_BALANCE = 1e-6
+_CLOSE_COST = 1e-6
 
 
 def require_finite_start(model: LQRModel, K: Any = None) -> None:
@@ -62,13 +63,18 @@ def train(
             "Last, K was corrected on the seen states alone, which leaves its extrapolation error as it was."
         )
         return Training(_zeroing(model, run.K, digits), run.stages, (note,))
-    if not _is_balanced(model, run.K):
-        last = descend(
-            CostLandscape(model, unit_free=True), run.stages[-1].points, quasi_newton(), progress=progress
-        )
-        note = "Gradient descent was too slow, so it was finished with the states and inputs rescaled."
-        run = Training(last.points.reshape(run.K.shape), [*run.stages, last], (note,))
-    if problem.horizon == math.inf:
+    run = _finished(model, run, progress)
+    if problem.horizon < math.inf:
+        # An unstable A gives a finite horizon narrow valleys and local minima, far above the least cost.
+        stable = approx_stabilising_gain(model)
+        stable = stable if explorable is None else stable @ explorable
+        again = line_search_descent(model, stable, quasi_newton(), progress, explorable)
+        with np.errstate(all="ignore"):
+            first, second = (ControllerEvaluation(model, end.K).cost for end in (run, again))
+        if second < first - _CLOSE_COST * abs(first):
+            note = "Descent ended short of the optimum, so it was begun again from a stabilising controller."
+            run = _finished(model, Training(again.K, run.stages + again.stages, (note,)), progress)
+    else:
         with suppress(NoSolutionError, PrecisionError):
             best = optimum(model, setting)
             if best.K is not None and ControllerEvaluation(model, run.K).cost > best.cost * (1 + _CLOSE_GAP):
@@ -85,10 +91,30 @@ def train(
     return Training(_as_data(precise, polished.K), run.stages + polished.stages, run.notes)
 
 
-def _is_balanced(model: LQRModel, K: Matrix) -> bool:
+def approx_stabilising_gain(model: LQRModel) -> Matrix:
+    """The optimal gain for an infinite horizon and slightly stricter weights, which always has one."""
+    from scipy.linalg import solve_discrete_are
+
+    A, B = model.A, model.B
+    Q = model.Q + np.eye(model.n) * (1e-12 * np.trace(model.Q) or 1e-12)
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ValueError):
+        R = model.R + np.eye(model.m) * (1e-12 * np.trace(model.R + B.T @ Q @ B) or 1)
+        P = solve_discrete_are(A, B, Q, R)
+        if np.isfinite(K := -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)).all():
+            return K
+    return model.gain()
+
+
+def _finished(model: LQRModel, run: Training, progress: Progress | None) -> Training:
     with np.errstate(all="ignore"):
-        size, cancelled = ControllerEvaluation(model, K).imbalance
-    return not size > _CLOSE_BALANCE * cancelled
+        size, cancelled = ControllerEvaluation(model, run.K).imbalance
+    if not size > _CLOSE_BALANCE * cancelled:
+        return run
+    last = descend(
+        CostLandscape(model, unit_free=True), run.stages[-1].points, quasi_newton(), progress=progress
+    )
+    note = "Gradient descent was too slow, so it was finished with the states and inputs rescaled."
+    return Training(last.points.reshape(run.K.shape), [*run.stages, last], (*run.notes, note))
 
 
 def _as_data(arithmetic: Multiprecision, K: Matrix) -> Any:
@@ -98,20 +124,21 @@ def _as_data(arithmetic: Multiprecision, K: Matrix) -> Any:
 def _zeroing(model: LQRModel, K: Matrix, digits: int | None) -> Any:
     """K − B⁺ F Π_S: the nearest controller that sends the initial states to zero, with the digits it needs.
 
-    A loop that is unstable on unseen states magnifies what rounding leaves of the seen ones.
+    A loop that is unstable on unseen states magnifies what rounding leaves of the seen ones. Even a float64
+    K is corrected with more digits: the float64 span of nearly dependent states leans into the unseen ones.
     """
 
-    def corrected(within: LQRModel) -> Matrix:
+    def corrected(digits: int) -> Any:
+        within = LQRModel(model.problem, precise := Multiprecision.for_digits(digits))
         at = ControllerEvaluation(within, K)
-        return at.K - within.least_control(at.F @ within.seen_projector)
+        return _as_data(precise, at.K - within.least_control(at.F @ within.seen_projector))
 
     if digits is None:
         with np.errstate(all="ignore"):
-            quick = ControllerEvaluation(model, corrected(model))
+            quick = ControllerEvaluation(model, corrected(PROJECTOR_DIGITS))
             noisy = ControllerEvaluation(model, quick.K * (1 + 2.0**-48))
             if max(quick.cost, noisy.cost) <= np.vdot(model.Q, model.Sigma0) * (1 + _CLOSE_GAP):
                 return quick.K
     growth = math.log10(max(float(np.linalg.norm(ControllerEvaluation(model, K).F, 2)), 1))
-    needed = 40 + math.ceil(growth * (model.horizon if model.horizon < math.inf else model.n))
-    precise = Multiprecision.for_digits(min(needed, MAX_DIGITS) + (digits or 0))
-    return _as_data(precise, corrected(LQRModel(model.problem, precise)))
+    needed = PROJECTOR_DIGITS + math.ceil(growth * (model.horizon if model.horizon < math.inf else model.n))
+    return corrected(min(needed, MAX_DIGITS) + (digits or 0))

@@ -117,3 +117,14 @@ def test_an_infinite_horizon_needs_a_stabilising_start():
     with pytest.raises(InputError, match=r"K = 0 does not stabilise.*finite horizon"):
         train(problem)
     assert train(problem, Controller([[-2]])).K.item() == pytest.approx(-(1 + 5**0.5) / 2)
+
+
+def test_training_leaves_a_local_minimum_of_an_unstable_system():
+    rng = np.random.default_rng(25)
+    n = rng.integers(2, 6)
+    m = rng.integers(1, n + 1)
+    A, B = rng.standard_normal((n, n)) * rng.choice([0.6, 1, 3]), rng.standard_normal((n, m))
+    problem = LQRProblem(A, B, "I", "I", 20, rng.standard_normal((rng.integers(1, n + 1), n)))
+    model, run = LQRModel(problem), train(problem)
+    stuck, found = (ControllerEvaluation(model, K).cost for K in (line_search_descent(model).K, run.K))
+    assert found < 1e-6 * stuck and "begun again" in run.notes[0] and certify(problem, Controller(run.K))
