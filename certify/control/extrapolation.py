@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from lqcert.certify.control.optimality import optimal
+from lqcert.certify.control.optimality import optimal, optimality_condition
 from lqcert.certify.control.shared import evaluation, model, require, setting, unseen_model, writable
-from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.estimation.plant import ROUNDING
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
 from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_case, per_precision
@@ -74,8 +75,18 @@ def extrapolates(work: Work) -> Finding:
     compared = f"Its error on unseen states is about {about(error / baseline)} times the baseline's"
     if error.is_above(limit):
         return refuted(f"{compared}.")
-    if optimal(work).verdict != "proved":
+    if any(claim(work).verdict != "proved" for claim in (optimal, optimality_condition)):
         return refuted(f"{compared}, but it does not minimise the training cost.")
+    # Rounding A and K moves √𝓔 by about this much.
+    noise = work.balls.norm(model(work).A) * ROUNDING * work.system.n
+    gain = baseline.sqrt() - error.sqrt()
+    if gain.is_at_most(noise):
+        return undecided(
+            f"{compared}, but the two differ only at the level of rounding in A.",
+            'If A should send the unseen states to zero, give it exactly, with entries such as "1/3".',
+        )
+    if not gain.is_above(noise):
+        raise PrecisionError("the gain over the baseline cannot be told from rounding")
     return proved(f"{compared}, and it minimises the training cost.")
 
 

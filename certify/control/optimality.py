@@ -51,7 +51,7 @@ def allowance(work: Work, least: Ball) -> Ball:
     return least.max(_floor(work)) * work.settings.tolerance
 
 
-def _bound_suffices(work: Work) -> bool:
+def bound_suffices(work: Work) -> bool:
     """Whether the lower bound proves the controller optimal. False only if it is proved not to."""
     if work.policy is None:
         return False
@@ -88,7 +88,7 @@ def is_never_charged(work: Work) -> bool:
 @per_precision
 def _rival_cost(work: Work) -> Ball | float:
     """The cost of the best controller that a search finds, or of the given one if the bound suffices."""
-    if _bound_suffices(work):
+    if bound_suffices(work):
         return evaluation(work).cost
 
     def search() -> dict[str, object]:
@@ -121,7 +121,7 @@ def optimal(work: Work) -> Finding:
     cost, best, tolerance = evaluation(work).cost, _optimum(work), work.settings.tolerance
     if not isinstance(cost, Ball):
         return refuted("A + B K is not stable, so the cost is infinite.")
-    if _bound_suffices(work):
+    if bound_suffices(work):
         return proved(f"The cost is within a relative {about(tolerance)} of the least.")
     rival, whose = (
         (best.cost, "the least") if best.K is not None else (_rival_cost(work), "another controller's")
@@ -145,8 +145,12 @@ def optimal(work: Work) -> Finding:
     )
 
 
+@per_precision
 def optimality_condition(work: Work) -> Finding:
-    """J(K) − tr(Q Σ₀) ≥ tr(Q F Σ₀ Fᵀ), and with Q ≻ 0 both sides vanish exactly when F x₀ = 0 on S."""
+    """J(K) − tr(Q Σ₀) ≥ tr(Q F Σ₀ Fᵀ), and with Q ≻ 0 both sides vanish exactly when F x₀ = 0 on S.
+
+    The cost alone would overlook a state that is short, or that is sent where Q is small.
+    """
     require(setting(work).why_not_zeroing)
     problem, balls = model(work), work.balls
     remainder = problem.initial_states @ evaluation(work).F.mT
@@ -158,12 +162,27 @@ def optimality_condition(work: Work) -> Finding:
         "facts": {"exact": exact},
         "values": {"second_stage_cost": Value(Fraction(0) if exact else size)},
     }
-    theorem = "Here R = 0, Q ≻ 0 and B has full row rank, so the minimisers are the K with (A + B K) x₀ = 0."
-    allowed = allowance(work, _optimum(work).cost)
-    if exact or size.is_at_most(allowed):
+    which = "stabilising K" if problem.horizon == math.inf else "K"
+    theorem = (
+        f"As R = 0, Q ≻ 0 and B has full row rank, the minimisers are the {which} with (A + B K) x₀ = 0."
+    )
+    allowed, limit = allowance(work, _optimum(work).cost), balls.number(work.settings.tolerance).sqrt()
+    excesses = [
+        balls.inner(left, left) - balls.inner(state, state) * limit
+        for left, state in (
+            (remainder[[i], :], problem.initial_states[[i], :]) for i in range(remainder.shape[0])
+        )
+    ]
+    if exact or (size.is_at_most(allowed) and all(excess.is_at_most(0) for excess in excesses)):
         return proved(f"{theorem} This holds {'exactly' if exact else 'to the tolerance'}.", **evidence)
     if size.is_above(allowed):
         return refuted(f"{theorem} What is left after one step costs about {about(size)}.", **evidence)
+    for number, excess in enumerate(excesses, 1):
+        if excess.is_above(0):
+            return refuted(
+                f"{theorem} Initial state {number} is not sent to zero, though the cost hardly shows it.",
+                **evidence,
+            )
     raise PrecisionError("what is left of the initial states cannot be told from the tolerance")
 
 

@@ -260,3 +260,40 @@ def test_solve_certify_and_verify_from_files(tmp_path):
     assert run(["solve", problem, "--output", K]) == 0
     assert run(["certify", problem, K, "--require", "extrapolates,norm_bound", "--json", saved]) == 0
     assert run(["verify", saved]) == 0
+
+
+def test_a_narrow_valley_is_not_stationary():
+    problem = LQRProblem([[1e5]], [[1]], "I", [[1e-12]], 10)
+    certificate = certified(problem, [[5 - 1e5]])
+    assert certificate.exit_status == 1 and "narrow valley" in certificate.claims["stationary"]["reason"]
+    assert certified(problem, train(problem, Controller([[-1e5]])).K)
+
+
+@pytest.mark.parametrize(
+    ("Q", "states", "K"),
+    [
+        ("I", [[1, 0, 0], [0, 1e-6, 0]], np.diag([-1, 2, -1])),
+        (np.diag([1, 1e-10, 1]), [[1, 0, 0]], [[-1, 0, 0], [1, -1, 0], [0, 0, -1]]),
+    ],
+)
+def test_a_state_that_costs_little_must_still_be_sent_to_zero(Q, states, K):
+    certificate = certified(LQRProblem("I", "I", Q, 0, 2, states), K)
+    assert verdicts(certificate, "optimal", "optimality_condition", "extrapolates") == [
+        "proved",
+        "refuted",
+        "refuted",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_is_no_extrapolation(seed):
+    rng = np.random.default_rng(seed)
+    state = rng.standard_normal((1, 3))
+    A = rng.standard_normal((3, 1)) @ state
+    baseline = -A @ np.linalg.pinv(state) @ state
+    assert certified(LQRProblem(A, "I", "I", 0, 3, state), baseline).verdict("extrapolates") != "proved"
+    close = LQRProblem("I", "I", "I", 0, 3, np.vstack([state, state + 1e-13 * rng.standard_normal(3)]))
+    assert verdicts(certified(close, train(close).K), "extrapolates", "agrees_with_baseline") == [
+        "refuted",
+        "proved",
+    ]
