@@ -66,7 +66,7 @@ def lifting_model(work: Work) -> PlantModel:
             definite = definite_floor(work.balls, M) is not None
         except PrecisionError:
             require_controllable_optimum(work)
-            raise
+            raise PrecisionError(f"the least eigenvalue of {name} cannot be told from zero") from None
         if not definite:
             raise NotApplicable(f"{name} is singular.")
     return model

@@ -12,6 +12,7 @@ from lqcert.certify.estimation import hypotheses, weak_pl
 from lqcert.certify.settings import Settings
 from lqcert.certify.work import Case, Work
 from lqcert.reference import FilterEvaluation, PlantModel, Realization, as_problem
+from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation.lifting import LiftedPath
 
 
@@ -138,3 +139,8 @@ def test_past_the_limits_it_is_undecided(monkeypatch):
         certify(example("misprint_bound_4_1", A_K=[[-2]], B_K=[[3]], C_K=[["1/3"]])).verdict("weak_pl")
         == "undecided"
     )
+
+
+def test_a_nearly_singular_optimum_is_named():
+    with pytest.raises(PrecisionError, match=r"eigenvalue of Z\*"):
+        hypotheses.lifting_model(work_on({"A": -1, "C": 1, "W1": 1, "W2": 1e100}, bits=60))
