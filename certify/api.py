@@ -1,7 +1,6 @@
 """`certify`, the one call behind every certificate."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
 
 from lqcert.certify.issuing import issue
@@ -11,7 +10,7 @@ from lqcert.certify.subjects import all_claim_names, subject_of
 from lqcert.certify.work import Case
 from lqcert.formats.certificate import Certificate
 from lqcert.formats.errors import InputError
-from lqcert.formats.numbers import shown
+from lqcert.formats.options import chosen_names
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Plant
 
@@ -64,14 +63,10 @@ def certify(
 
 
 def _claim_names(given: str | Iterable[str], subject: Subject, key: str) -> list[str]:
-    known = [rule.name for rule in subject.claims]
-    parts = [given] if isinstance(given, str) else given
-    names = [name for part in parts for name in str(part).lower().replace("-", "_").replace(",", " ").split()]
-    if key == "also" and "all" in names:
-        names = [name for name in names if name != "all"] + known
-    for name in names:
-        # A claim about another subject is no typing error: it does not apply.
-        if name not in known and name not in all_claim_names():
-            guess = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, 1))
-            raise InputError(f"{shown(name)} is no claim; {guess}choose from {', '.join(known)}", key=key)
-    return list(dict.fromkeys(names))
+    if not given:
+        return []
+    # A claim about another subject is no typing error: it does not apply.
+    names = chosen_names(given, [*all_claim_names(), *["all"] * (key == "also")], "claim", key)
+    if "all" in names:
+        return [name for name in names if name != "all"] + [rule.name for rule in subject.claims]
+    return names

@@ -13,8 +13,8 @@ def subject_of(case: Case) -> Subject:
     return subject(case)
 
 
-def all_claim_names() -> set[str]:
+def all_claim_names() -> list[str]:
     from lqcert.certify.control.subject import CONTROLLER_CLAIMS
     from lqcert.certify.estimation.subject import ALL_CLAIMS
 
-    return {rule.name for rule in (*ALL_CLAIMS, *CONTROLLER_CLAIMS)}
+    return list(dict.fromkeys(rule.name for rule in (*ALL_CLAIMS, *CONTROLLER_CLAIMS)))

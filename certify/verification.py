@@ -151,7 +151,7 @@ def _recheck_omission(case: Case, rule: ClaimRule) -> Recheck:
     def attempt(work: Work) -> Recheck:
         try:
             found = rule.prove(work)
-        except (NotApplicable, MissingWitness):
+        except NotApplicable:
             return Recheck(status="confirmed", reason="It does not apply.")
         return _fault("false", f"It applies, and is {found.verdict}.")
 

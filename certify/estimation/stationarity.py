@@ -78,7 +78,7 @@ def is_exactly_stationary(work: Work) -> bool | None:
 def _gain_norm(work: Work, evaluation: GainEvaluation) -> Callable[[Matrix], Ball]:
     """The norm in bases where the error and the innovation have covariance I, if there are such."""
     balls, observer, X = work.balls, exact_filter(work), evaluation.prior
-    noises = EXACT.block([[field_model(work, EXACT).W1, observer.B_K]])
+    noises = EXACT.block([[field_model(work, EXACT).W1, EXACT.matrix(observer.B_K)]])
     if reachable_rank(work, observer.A_K, noises) < work.system.n or definite_floor(balls, X) is None:
         return balls.norm
     inverse = balls.inv(evaluation.model.riccati.innovation(X))

@@ -2,9 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from difflib import get_close_matches
 from typing import Any
 
 import sympy
@@ -20,8 +19,7 @@ from lqcert.formats.certificate import Certificate, CertificateData, Claim, Sett
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Table
 from lqcert.formats.files import read_entries
-from lqcert.formats.numbers import shown
-from lqcert.formats.options import whole_number
+from lqcert.formats.options import chosen_names, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.arithmetic.rational_functions import work_limit
 from lqcert.reference.errors import EffortError
@@ -49,7 +47,7 @@ def statements() -> dict[str, str]:
 def prove(*names: str, progress: Callable[[], None] = lambda: None) -> Certificate:
     """Decide these built-in identities, or all of them. `progress` is called after each."""
     identities = _identities()
-    names = tuple(_known(names, identities, "identity") or identities)
+    names = tuple(chosen_names(names, identities, "identity") or identities)
     claims, rows = {}, []
     for name in names:
         instances = list(identities[name].instances())
@@ -91,11 +89,11 @@ def prove_family(
         with work_limit(work):
             family = Family(given)
         wanted = given.get("require", _FAMILY_REQUIRED) if require is None else require
-        if not (required := _known(wanted, STATEMENTS, "claim about a family")):
+        if not (required := chosen_names(wanted, STATEMENTS, "claim about a family")):
             raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
     except InputError as error:
         raise InputError(error.message, key=error.key, source=next(iter(files), None)) from None
-    asked = required + _known(also, [*STATEMENTS, "all"], "claim about a family")
+    asked = required + chosen_names(also, [*STATEMENTS, "all"], "claim about a family")
     findings, claims, omitted = FamilyClaims(family), {}, {}
     remedy = f"Fix some of the parameters, or raise the effort, as with --effort {8 * effort}."
     for name, statement in STATEMENTS.items():
@@ -123,16 +121,6 @@ def _expressions(findings: FamilyClaims) -> list[str]:
         if findings.optimal_loss is not None:
             notes.append(f"optimal_loss = {findings.field.brief(findings.optimal_loss)}")
     return notes
-
-
-def _known(given: Any, known: Collection[str], what: str) -> list[str]:
-    parts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    names = [name for part in parts for name in str(part).lower().replace("-", "_").replace(",", " ").split()]
-    for name in names:
-        if name not in known:
-            guess = "".join(f"did you mean {match}? " for match in get_close_matches(name, known, 1))
-            raise InputError(f"{shown(name)} is no {what}; {guess}choose from {', '.join(known)}")
-    return list(dict.fromkeys(names))
 
 
 def _summed_up(instances: list[Instance]) -> Finding:

@@ -50,16 +50,22 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
             runs.append(_attempt(oracle, start or random_start(oracle, generator), method, options, notes))
             if runs[-1].stop not in (Stop.STALLED, Stop.DIVERGED):
                 break
-        return _outcome(runs, model, judge, method, options, notes)
+        return _outcome(runs, start, model, judge, method, options, notes)
     except KeyboardInterrupt:  # in a later start, or while the result was being measured
         if not runs:
             raise
         runs[-1] = runs[-1]._replace(stop=Stop.INTERRUPTED)
-        return _outcome(runs, model, judge, method, options, notes)
+        return _outcome(runs, start, model, judge, method, options, notes)
 
 
 def _outcome(
-    runs: list[Run], model: PlantModel, judge: PlantModel, method: Method, options: Options, notes: list[str]
+    runs: list[Run],
+    start: Realization | None,
+    model: PlantModel,
+    judge: PlantModel,
+    method: Method,
+    options: Options,
+    notes: list[str],
 ) -> Outcome:
     run = min(runs, key=lambda run: run.history["loss"].min())
     if len(runs) > 1:
@@ -67,6 +73,9 @@ def _outcome(
     # Near the optimum rounding decides which loss looks least, and the last iterate is the better one.
     policy = Filter(*(run.filter if run.stop in (Stop.CONVERGED, Stop.STALLED) else run.best))
     at = FilterEvaluation(judge, policy)
+    if start and (first := FilterEvaluation(judge, Filter(*start))).loss < at.loss:
+        notes.append("The search ended with a higher loss than it began with, so the start is kept.")
+        policy, at = Filter(*start), first
     return Outcome(
         policy,
         Stop.INTERRUPTED if runs[-1].stop is Stop.INTERRUPTED else run.stop,

@@ -82,6 +82,19 @@ def test_a_change_that_leaves_it_true_still_verifies(honest, path, value):
     assert verify(changed(honest, path, value))
 
 
+def test_a_claim_with_a_witness_cannot_be_passed_off_as_omitted(honest):
+    data = changed(honest, ("omitted", "saddle"), "Does not apply.")
+    del data["claims"]["saddle"]
+    assert verify(data).faults == ["saddle is omitted"]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in examples.names() if name.startswith(("misprint", "example"))]
+)
+def test_every_claim_on_request_verifies(name):
+    assert verify(certify(examples.path(name), also="all"))
+
+
 def test_a_true_bound_that_cannot_be_proved_is_not_confirmed():
     data = certify(A=-1, C=1, W1=3, W2=1, L=2).data
     data["values"]["gap"] = {"lower": "0", "upper": "0.1" + "6" * 3500 + "7"}

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from instances import random_plant
+from instances import random_plant, scipy_gain
 
 from lqcert import examples
 from lqcert.certify import certify
 from lqcert.formats.errors import InputError
-from lqcert.reference import Filter, LQRProblem, Plant
+from lqcert.reference import Filter, LQRProblem, Plant, as_problem
 from lqcert.reference.search import Stop, Unfinished, solve
 
 PLANT = Plant([[-1, 1], [0, -2]], [[1, 0]], "I", 1)
@@ -144,3 +144,8 @@ def test_success_agrees_with_certify_for_lqr(horizon, options):
 def test_bad_input_names_its_cause(sources, options, message):
     with pytest.raises(InputError, match=message):
         solve(*sources, **options)
+
+
+def test_a_search_never_hands_back_less_than_it_was_given(shared_data):
+    plant = as_problem(shared_data / "plants" / "carex_1_6_jet_engine.json").system
+    assert certify(plant, solve(plant, L=scipy_gain(plant), max_steps=300).policy)
