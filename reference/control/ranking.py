@@ -93,7 +93,8 @@ def _described(choice: Choice, measure: str) -> str:
     if choice.stop is Stop.DIVERGED:
         return "diverged"
     errors = f"; 𝓔 {choice.error:.4g}, against the baseline's {choice.baseline_error:.4g}"
-    return f"{measure} {choice.score:.4g}" + ("" if math.isnan(choice.error) else errors)
+    ending = "" if choice.stop is Stop.CONVERGED else f" (training: {choice.stop.value})"
+    return f"{measure} {choice.score:.4g}" + ("" if math.isnan(choice.error) else errors) + ending
 
 
 def _figure(value: Any) -> str:

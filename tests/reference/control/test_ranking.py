@@ -70,3 +70,8 @@ def test_the_command(tmp_path, capsys):
     assert run(["rank", shift, "--set", "initial_states=I", "--budget", "2", "--report", str(report)]) == 0
     assert "1. candidates {1, 3}" in capsys.readouterr().out and "explorable dimension" in report.read_text()
     assert run(["rank", str(path("dc_motor")), "--budget", "1"]) == 2
+
+
+def test_a_leader_that_did_not_converge_says_so():
+    ranking = rank_initial_states(shift_system(3, 3, 2), budget=1, step=1e-3, steps=2)
+    assert ranking.data["facts"]["1. candidates {1}"].endswith("(training: step limit)")
