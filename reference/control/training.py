@@ -51,6 +51,8 @@ def train(
     require_finite_start(model, start)
     explorable = None if model.gain(start).any() else approx_explorable_projector(problem)
     run = line_search_descent(model, start, search, progress, explorable)
+    if not search and setting.why_not_zeroing and problem.horizon < math.inf:
+        run = _restarted(model, run, progress, explorable)
     if run.stops[0] is Stop.DIVERGED:
         remedy = "take a smaller step" if run.stages[0].steps[0] else "give a better K or a shorter horizon"
         return Training(
@@ -64,17 +66,7 @@ def train(
         )
         return Training(_zeroing(model, run.K, digits), run.stages, (note,))
     run = _finished(model, run, progress)
-    if problem.horizon < math.inf:
-        # An unstable A gives a finite horizon narrow valleys and local minima, far above the least cost.
-        stable = approx_stabilising_gain(model)
-        stable = stable if explorable is None else stable @ explorable
-        again = line_search_descent(model, stable, quasi_newton(), progress, explorable)
-        with np.errstate(all="ignore"):
-            first, second = (ControllerEvaluation(model, end.K).cost for end in (run, again))
-        if second < first - _CLOSE_COST * abs(first):
-            note = "Descent ended short of the optimum, so it was begun again from a stabilising controller."
-            run = _finished(model, Training(again.K, run.stages + again.stages, (note,)), progress)
-    else:
+    if problem.horizon == math.inf:
         with suppress(NoSolutionError, PrecisionError):
             best = optimum(model, setting)
             if best.K is not None and ControllerEvaluation(model, run.K).cost > best.cost * (1 + _CLOSE_GAP):
@@ -103,6 +95,19 @@ def approx_stabilising_gain(model: LQRModel) -> Matrix:
         if np.isfinite(K := -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)).all():
             return K
     return model.gain()
+
+
+def _restarted(model: LQRModel, run: Training, progress: Progress | None, explorable: Matrix) -> Training:
+    """Over a finite horizon, an unstable A makes narrow valleys and local minima far above the least cost."""
+    stable = approx_stabilising_gain(model)
+    stable = stable if explorable is None else stable @ explorable
+    again = line_search_descent(model, stable, quasi_newton(), progress, explorable)
+    with np.errstate(all="ignore"):
+        first, second = (ControllerEvaluation(model, end.K).cost for end in (run, again))
+    if not second < math.inf or first * (1 - _CLOSE_COST) <= second:
+        return run
+    note = "Descent ended short of the optimum, so it was begun again from a stabilising controller."
+    return Training(again.K, run.stages + again.stages, (note,))
 
 
 def _finished(model: LQRModel, run: Training, progress: Progress | None) -> Training:

@@ -128,3 +128,8 @@ def test_training_leaves_a_local_minimum_of_an_unstable_system():
     model, run = LQRModel(problem), train(problem)
     stuck, found = (ControllerEvaluation(model, K).cost for K in (line_search_descent(model).K, run.K))
     assert found < 1e-6 * stuck and "begun again" in run.notes[0] and certify(problem, Controller(run.K))
+
+
+def test_training_recovers_where_the_cost_of_zero_overflows():
+    problem = LQRProblem([[9, 1], [1, 7]], "I", "I", "I", 400)
+    assert certify(problem, Controller(train(problem).K), require="optimal")
