@@ -116,4 +116,7 @@ def pencil_solution(model: PlantModel) -> Matrix:
     E = noisy.disturbed(
         np.zeros((1, T.shape[0], T.shape[0])), (size + 1) * (1 + F.size) if model.discrete else size
     )
+    if not model.discrete:
+        # Newton's method forms P S P with S = Cᵀ W2⁻¹ C, and there only one factor P shapes the error.
+        residual = residual + noisy.disturbed(np.zeros((1, *P.shape)), P.size * data[-1].size) @ P
     return P + noisy.dynamics(F, model.discrete).lyapunov(residual + T.mT @ E @ T)
