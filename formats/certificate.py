@@ -77,7 +77,11 @@ class Certificate(Record[CertificateData]):
         outcome = self.data["outcome"]
         alike = ("undecided", "omitted") if outcome == "undecided" else (outcome,)
         names = [name for name in self.data["required"] if self.verdict(name) in alike]
-        return f"{outcome.capitalize()}: {', '.join(names)}."
+        headline = f"{outcome.capitalize()}: {', '.join(names)}."
+        # A stationary controller can be far from optimal, and a reader must not miss that.
+        if "optimal" not in names and "optimal" in self.claims and self.verdict("optimal") == "refuted":
+            return f"{headline} Not required, but refuted: optimal."
+        return headline
 
 
 class Recheck(TypedDict):

@@ -48,6 +48,12 @@ def train(
 ) -> Training:
     """A controller by policy gradient, as exact data. With a `search`, that rule alone is followed."""
     model, setting = LQRModel(problem), Setting(problem)
+    if not (start or search or ControllerEvaluation(model).sweep.finite):
+        stable = Controller(approx_stabilising_gain(model))
+        if ControllerEvaluation(model, stable).sweep.finite:
+            run = train(problem, stable, digits=digits, progress=progress)
+            note = "K = 0 does not stabilise the system, so the start came from a Riccati equation."
+            return Training(run.K, run.stages, (note, *run.notes))
     require_finite_start(model, start)
     explorable = None if model.gain(start).any() else approx_explorable_projector(problem)
     run = line_search_descent(model, start, search, progress, explorable)

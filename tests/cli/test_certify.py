@@ -56,6 +56,11 @@ def test_bad_input_is_one_line_with_file_key_and_remedy(entries, key, tmp_path, 
     assert f"mine.npz: {key}: " in line and "; " in line
 
 
+def test_the_headline_does_not_hide_a_refuted_optimum(capsys):
+    assert run(["certify", SADDLE, "--require", "stationary"]) == 0
+    assert capsys.readouterr().out.startswith("Proved: stationary. Not required, but refuted: optimal.")
+
+
 def test_a_fault_of_ours_is_never_a_verdict(monkeypatch):
     monkeypatch.setattr("lqcert.certify.certify", lambda *_, **__: 1 / 0)
     assert run(["certify", MOTOR]) == 4
