@@ -19,6 +19,7 @@ from lqcert.conformance.targets import as_implementation
 from lqcert.properties.functions import FUNCTIONS, Inputs, MalformedError, RefusalError
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+import blind_faults  # noqa: F401
 from faults import FAULTS
 
 PLAIN_INPUTS = 100

@@ -16,6 +16,8 @@ from lqcert.properties.registry import Check
 
 _LONGEST_REASON = 400
 _OUTPUT_KEPT = 8000
+# Code that declines most cases of its main checks must still answer this many.
+_LEAST_ANSWERED = 30
 
 
 @dataclass
@@ -44,6 +46,14 @@ class Run:
         return not self.failures and any(outcome.status == "passed" for _, outcome in self.trials)
 
     @property
+    def judged(self) -> bool:
+        return any(outcome.status in ("passed", "failed") for _, outcome in self.trials)
+
+    @property
+    def declined(self) -> int:
+        return sum(outcome is judges.DECLINED for _, outcome in self.trials)
+
+    @property
     def broke_down(self) -> bool:
         return any(outcome.breakdown for _, outcome in self.trials)
 
@@ -57,10 +67,17 @@ class Run:
             entry["worst_ratio"] = float(f"{max(ratios):.3g}")
         if counts["failed"]:
             self._explain(entry, shrink)
-        elif entry["cases"] > 2 * conclusive:
+        # A swamped case is never sent, so it must not make a function that declines all others inconclusive.
+        elif counts["inconclusive"] > conclusive + self.declined:
+            entry["status"] = "inconclusive"
+            why = next(outcome.reason for _, outcome in self.trials if outcome.status == "inconclusive")
+            why = why or "Rounding swamps the answer"
+            entry["reason"] = f"{why} in {counts['inconclusive']} of {entry['cases']} cases."
+        elif self.check.is_main() and 0 < conclusive < min(self.declined, _LEAST_ANSWERED):
             entry["status"] = "inconclusive"
             entry["reason"] = (
-                f"Rounding swamps the answer in {counts['inconclusive']} of {entry['cases']} cases."
+                f"It reported {self.declined} of {len(self.trials)} cases as not implemented, which leaves "
+                "too few. Declare its scope, or use a larger profile."
             )
         else:
             entry["status"] = "passed" if conclusive else "not_tested"

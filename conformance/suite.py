@@ -105,6 +105,9 @@ class Suite:
             run.check.name for run in earlier if run.broke_down and not self.known_reason(run.check)
         ]:
             return untested(check, f"The program broke down in {broken[0]}.")
+        main = [run for run in earlier if run.check.is_main()]
+        if not check.is_main() and main and all(run.declined and not run.judged for run in main):
+            return untested(check, f"It answered no case of {main[0].check.name}.")
         cases = check.cases(implementation.declaration, PROFILES[self.profile], self.seed)
         own = self._own.get(function, ()) if check.property == "value" else ()
         run = self.runs[check.name] = Run(check, implementation).try_all(chain(cases, own))

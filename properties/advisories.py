@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.properties import judges
-from lqcert.properties.answers import Case
-from lqcert.properties.functions import Implementation, Inputs, matrix_keys
+from lqcert.properties.answers import Case, shaped, size_of
+from lqcert.properties.functions import FUNCTIONS, Implementation, Inputs, matrix_keys
 from lqcert.properties.judges import Judge, Outcome
 
 
@@ -47,6 +47,18 @@ def _asymmetric(implementation: Implementation, case: Case) -> Outcome:
     skewed = copy(case)
     skewed.inputs = case.inputs | {key: case.inputs[key] + np.triu(case.inputs[key], 1) * 2 * scope.roundoff}
     return judges.value(implementation, skewed)
+
+
+def _half_the_digits(implementation: Implementation, case: Case) -> Outcome:
+    """For a benign problem in units that swamp the noise model, as it does not assume balancing."""
+    expected = case.verified
+    assert expected
+    tolerance = implementation.declaration.scope.roundoff**0.5 * size_of(expected)
+    returned = implementation.call(case.function, case.inputs)
+    obtained = shaped(returned, expected, FUNCTIONS[case.function].results, tolerance)
+    if size_of([obtained[0] - expected[0]]) <= tolerance:
+        return judges.PASSED
+    return Outcome("failed", "over half of the digits are wrong", expected, obtained)
 
 
 _TOP = float(np.finfo(float).max) ** 0.96
@@ -121,6 +133,20 @@ ADVISORIES = [
         "A weight that is symmetric but for rounding is accepted.",
         _asymmetric,
         [_both_forms([[-0.5, 1, 0], [0, -0.5, 1], [0, 0, -0.25]], [[1, 0, 1], [0, 1, 0]], _WEIGHT, _I2)],
+    ),
+    Advisory(
+        _CONTINUOUS + _DISCRETE,
+        "small_units",
+        "Weights that are all tiny, as variances in SI units may be, are solved.",
+        _half_the_digits,
+        [_both_forms([[-0.5, 1], [0, -0.25]], [[1, 0.5]], size * _I2, size) for size in (1e-10, 1e-14)],
+    ),
+    Advisory(
+        _DISCRETE,
+        "weak_coupling",
+        "One tiny entry, which misleads balancing, costs no digits.",
+        judges.value,
+        [_both_forms([[-1.25, -4e-10], [0, -0.5]], [[-1.1, 0], [1.2, 0]], _I2, np.diag([0.5, 1]))],
     ),
     Advisory(
         _DISCRETE,

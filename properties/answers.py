@@ -56,6 +56,11 @@ class Answer(NamedTuple):
     yardstick: Yardstick
     residual: Yardstick | None = None
 
+    @property
+    def tolerance(self) -> float:
+        """About how far the values may be off, all together."""
+        return PASS_MARK * self.yardstick.relative_noise * (size_of(self.values) or 1)
+
 
 class Case:
     """One call. Its inputs are in the implementation's own `conventions`."""
@@ -123,8 +128,11 @@ class Case:
         return Answer(values, main, yardstick(RESIDUALS[self.function], (np.zeros_like(values[0]),)))
 
 
-def shaped(values: Values, like: Sequence[Any], names: Sequence[str]) -> Values:
-    """`values` in the expected shapes. A number or a flat vector fits where only one shape does."""
+def shaped(values: Values, like: Sequence[Any], names: Sequence[str], imaginary: float) -> Values:
+    """`values` in the expected shapes. A number or a flat vector fits where only one shape does.
+
+    Solvers that work in complex numbers leave an imaginary part of rounding errors, up to `imaginary`.
+    """
     if len(values) != len(like):
         raise MalformedError(f"it returned {len(values)} results, not {len(like)} ({', '.join(names)})")
     for M, model, name in zip(values, like, names, strict=True):
@@ -132,7 +140,6 @@ def shaped(values: Values, like: Sequence[Any], names: Sequence[str]) -> Values:
         if M.shape != model.shape and not flat:
             wanted = "a number" if model.size == 1 else "×".join(map(str, model.shape))
             raise MalformedError(f"{name} has the shape {M.shape}, and must be {wanted}")
-        # Solvers that work in complex numbers leave an imaginary part of rounding errors.
-        if np.iscomplexobj(M) and frobenius(M.imag) > _SWAMPED * size_of([M.real for M in values]):
+        if np.iscomplexobj(M) and not frobenius(M.imag) <= imaginary:
             raise MalformedError(f"{name} is complex")
     return tuple(M.real.reshape(model.shape) for M, model in zip(values, like, strict=True))

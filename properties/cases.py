@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lqcert.properties.answers import size_of
-from lqcert.properties.formulas import controller_at, filter_at
+from lqcert.properties.formulas import controller_at, filter_at, plant_of
 from lqcert.properties.functions import Inputs, Scope
-from lqcert.properties.strategies import control, estimation
+from lqcert.properties.strategies import control, estimation, regimes
 from lqcert.properties.strategies.choices import Choose, definite_matrix, matrix, proved, semidefinite_matrix
 from lqcert.properties.strategies.dynamics import FAMILIES, Shape, stable_matrix
 from lqcert.reference.arithmetic import FLOAT64
@@ -47,7 +47,7 @@ def _unit(choose: Choose, shape: Shape, strength: int) -> float:
 
 def lyapunov(choose: Choose, shape: Shape, scope: Scope, *, discrete: bool) -> Inputs:
     """W may be indefinite, as it is in the adjoint equation of the regulariser."""
-    n, A = shape.n, stable_matrix(choose, shape._replace(discrete=discrete))
+    n, A = shape.n, regimes.off_symmetry(choose, stable_matrix(choose, shape._replace(discrete=discrete)))
     weight = choose((definite_matrix, definite_matrix, semidefinite_matrix, None))
     if weight:
         W = weight(choose, n)
@@ -63,6 +63,8 @@ def riccati(choose: Choose, shape: Shape, scope: Scope, *, discrete: bool) -> In
     plant = build(choose, shape._replace(discrete=discrete, bits=shape.bits * 2 // 3))
     if choose((False, False, False, True)):
         plant = estimation.with_singular_noise(choose, plant)
+    if shape.family == "badly_scaled":
+        plant = regimes.with_sensor_units(choose, shape, plant)
     return plant._asdict()
 
 
@@ -80,8 +82,8 @@ def _plant(choose: Choose, shape: Shape, scope: Scope, *, regular: bool) -> Plan
         plant = estimation.stable_plant(choose, shape._replace(bits=shape.bits // 2), shape.n - 1)
     else:
         plant = estimation.stable_plant(choose, shape._replace(bits=shape.bits * 2 // 3))
-    noise = _unit(choose, shape, 4) if not regular else 1.0
-    plant = plant._replace(W1=plant.W1 * noise, W2=plant.W2 * noise)
+    noise = _unit(choose, shape, 8) if not regular else 1.0
+    plant = plant._replace(A=regimes.off_symmetry(choose, plant.A), W1=plant.W1 * noise, W2=plant.W2 * noise)
     return plant._replace(G=np.eye(shape.n)) if scope.only_identity_G else plant
 
 
@@ -124,10 +126,29 @@ def informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
         return min((_joined(*pair) for pair in pairs), key=difficulty)
 
 
+def in_any_units(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+    """An informative filter, at a level of noise that may put all of Σ under any fixed floor."""
+    inputs, noise = informative_filter(choose, shape, scope), _unit(choose, shape, 8)
+    return inputs | {key: inputs[key] * noise for key in ("W1", "W2")}
+
+
+def _at_any_stage(choose: Choose, inputs: Inputs) -> Inputs:
+    """The filter as it is, or as it would be in the middle of a run."""
+    if choose((False, False, False, False, True)):
+        K = Realization(*(inputs[key] for key in Realization._fields))
+        return inputs | regimes.nearly_reconditioned(choose, plant_of(inputs), K)._asdict()
+    return inputs
+
+
+def recondition(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+    inputs = in_any_units(choose, shape, scope)
+    return inputs if shape.family == "badly_scaled" else _at_any_stage(choose, inputs)
+
+
 def regularizer_gradient(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     """This loses the most digits of all, so in float32 only benign cases have more than two states."""
     small = scope.dtype != "float64" and shape.family != "benign"
-    return informative_filter(choose, shape._replace(n=min(shape.n, 2)) if small else shape, scope)
+    return in_any_units(choose, shape._replace(n=min(shape.n, 2)) if small else shape, scope)
 
 
 def unstable_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
@@ -147,7 +168,8 @@ def _safe_step(choose: Choose, size: float, slope: float, descends: Callable[[fl
 
 
 def irpg_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
-    inputs = informative_filter(choose, shape, scope) | {"lam": choose((1.0, 0.1, 0.0001, 0.01, 0.0))}
+    inputs = _at_any_stage(choose, informative_filter(choose, shape, scope))
+    inputs["lam"] = choose((1.0, 0.1, 0.0001, 0.01, 0.0))
     with np.errstate(all="ignore"):
         K, lam = filter_at(FLOAT64, inputs).reconditioned(), inputs["lam"]
         at = filter_at(FLOAT64, inputs | K._asdict())
@@ -172,6 +194,8 @@ def controller(choose: Choose, shape: Shape, scope: Scope, horizons: Any = None)
     problem, K = control.controlled_problem(choose, shape._replace(bits=shape.bits * 2 // 3), horizons)
     if problem.horizon <= control.SHORT_HORIZON and choose((False, False, True)):
         K = matrix(choose, *K.shape)
+    if shape.family == "benign" and choose((False, False, False, True)):
+        problem, K = regimes.delay_ring(choose, problem), np.zeros_like(K)
     weight = _unit(choose, shape, 5)
     states = problem.initial_states * _unit(choose, shape, 3)
     return problem._replace(Q=problem.Q * weight, R=problem.R * weight, initial_states=states)._asdict() | {
@@ -228,9 +252,9 @@ CASES: dict[str, tuple[Build, int]] = {
     "discrete_lqr_gain": (partial(regulator, discrete=True), 12),
     "oe_loss": (any_filter, 12),
     "oe_gradient": (any_filter, 12),
-    "regularizer": (informative_filter, 8),
+    "regularizer": (in_any_units, 8),
     "regularizer_gradient": (regularizer_gradient, 6),
-    "recondition": (informative_filter, 8),
+    "recondition": (recondition, 8),
     "irpg_step": (irpg_step, 6),
     "lqr_cost": (controller, 12),
     "lqr_gradient": (controller, 12),

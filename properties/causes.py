@@ -160,6 +160,9 @@ def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
             return None
         first = failures[0][0]
         place = first.function, first.conventions
+        if _fits(formula_of(*place), failures, roundoff):
+            # SciPy, on which slips are tried, errs alike here, so any slip without effect would fit.
+            return None
         for words, formula in chain(_slips(*place), _combined_conventions(*place)):
             if _fits(formula, failures, roundoff):
                 return words

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from lqcert.properties.answers import PASS_MARK, Answer, Case, shaped, size_of
+from lqcert.properties.answers import PASS_MARK, Answer, Case, shaped
 from lqcert.properties.functions import (
     FUNCTIONS,
     BreakdownError,
@@ -37,6 +38,7 @@ class Outcome:
 
 Judge: TypeAlias = Callable[[Implementation, Case], Outcome]
 PASSED, INCONCLUSIVE = Outcome("passed"), Outcome("inconclusive")
+DECLINED = Outcome("skipped", "it reported them as not implemented")
 
 
 def judged(judge: Judge, implementation: Implementation, case: Case) -> Outcome:
@@ -46,7 +48,7 @@ def judged(judge: Judge, implementation: Implementation, case: Case) -> Outcome:
     try:
         return judge(implementation, case)
     except OutOfScopeError:
-        return Outcome("skipped", "it reported them as not implemented")
+        return DECLINED
     except (RefusalError, MalformedError, BreakdownError) as error:
         expected = (case.function != "irpg" and case.verified) or "an answer, or an error message"
         return Outcome(
@@ -73,7 +75,11 @@ def _after_value(judge: Callable[[Implementation, Case, Answer, Values], Outcome
 
 
 def _call(implementation: Implementation, case: Case, answer: Answer, inputs: Inputs) -> Values:
-    return shaped(implementation.call(case.function, inputs), answer.values, FUNCTIONS[case.function].results)
+    return _shaped(implementation.call(case.function, inputs), case, answer)
+
+
+def _shaped(returned: Values, case: Case, answer: Answer) -> Values:
+    return shaped(returned, answer.values, FUNCTIONS[case.function].results, answer.tolerance)
 
 
 def _by_ratio(ratio: float, what: str, expected: Values | str, obtained: Values) -> Outcome:
@@ -93,7 +99,7 @@ def value(implementation: Implementation, case: Case) -> Outcome:
         return INCONCLUSIVE
     returned = implementation.call(case.function, case.inputs)
     try:
-        obtained = shaped(returned, answer.values, FUNCTIONS[case.function].results)
+        obtained = _shaped(returned, case, answer)
     except MalformedError as error:
         return Outcome("failed", str(error), answer.values, tuple(M.real for M in returned))
     return _by_ratio(answer.yardstick.ratio(case.inputs, obtained), "the error", answer.values, obtained)
@@ -138,13 +144,20 @@ def deterministic(implementation: Implementation, case: Case, answer: Answer, fi
         return outcome
     inputs, keys = _relabelled_inputs(case.inputs, -1), matrix_keys(case.inputs)
     nearly_one = 1 - 4 * math.sqrt(implementation.declaration.scope.roundoff)
-    # A cache that holds one entry is fooled only by the last of these calls, so each key takes its turn.
-    for key in np.roll(keys, int(size_of([case.inputs["A"]]) * 1e3 % len(keys))):
-        with suppress(RefusalError, MalformedError, OutOfScopeError):
-            implementation.call(case.function, inputs | {key: inputs[key] * nearly_one})
-    expected, obtained = tuple(_relabelled(M, -1) for M in first), _call(implementation, case, answer, inputs)
-    what = "after calls with nearly the same arguments, the error"
-    return _by_ratio(answer.yardstick.ratio(inputs, obtained, expected), what, expected, obtained)
+    relabelled = inputs, tuple(_relabelled(M, -1) for M in first)
+    # The first round fools a cache that keeps everything. One that keeps a single entry is fooled only by
+    # the call that fills it, so two problems then take turns to evict each other, with one key changed.
+    rounds = [(relabelled, keys), *zip(cycle([(case.inputs, first), relabelled]), zip(keys))]
+    for (inputs, expected), changed in rounds:
+        for key in changed:
+            with suppress(RefusalError, MalformedError, OutOfScopeError):
+                implementation.call(case.function, inputs | {key: inputs[key] * nearly_one})
+        obtained = _call(implementation, case, answer, inputs)
+        what = f"after a call with a slightly different {' or '.join(changed)}, the error"
+        outcome = _by_ratio(answer.yardstick.ratio(inputs, obtained, expected), what, expected, obtained)
+        if outcome.status == "failed":
+            break
+    return outcome
 
 
 def pure(implementation: Implementation, case: Case) -> Outcome:

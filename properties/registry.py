@@ -65,6 +65,10 @@ class Check:
     name: str = field(init=False)
     advisory: bool = field(init=False)
 
+    def is_main(self) -> bool:
+        """Whether it judges the result itself. A function's other checks show little without this."""
+        return self.property in ("value", "descends", "converges")
+
     def matches(self, pattern: str) -> bool:
         """A pattern is a check's name, a function's name, or a glob such as `*.value`."""
         return pattern == self.function or fnmatchcase(self.name, pattern)

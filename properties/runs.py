@@ -69,10 +69,11 @@ def _filter(inputs: Inputs) -> Realization:
 
 
 def _final_filter(implementation: Implementation, case: Case) -> Values:
-    final = shaped(implementation.call("irpg", case.inputs), _filter(case.inputs), GROUPS["filter"])
-    if not all(np.isfinite(M).all() for M in final):
+    returned = implementation.call("irpg", case.inputs)
+    imaginary = implementation.declaration.scope.roundoff**0.5 * size_of([M.real for M in returned])
+    if not all(np.isfinite(M).all() for M in returned):
         raise MalformedError("the final filter is not finite")
-    return final
+    return shaped(returned, _filter(case.inputs), GROUPS["filter"], imaginary)
 
 
 def descends(implementation: Implementation, case: Case) -> Outcome:
@@ -98,6 +99,9 @@ def converges(implementation: Implementation, case: Case) -> Outcome:
     final, accuracy = _final_filter(implementation, case), implementation.declaration.accuracy
     certificate = certify(Plant(*plant_of(case.inputs)[:5]), Filter(*final), digits=6, tolerance=accuracy)
     if certificate.data["outcome"] != "refuted":
+        start = FilterEvaluation(PlantModel(plant_of(case.inputs)), _filter(case.inputs))
+        if certificate and float(certificate.values["gap"]["upper"]) > start.gap / 2:
+            return Outcome("inconclusive", "The declared accuracy is met without halving the gap")
         return PASSED if certificate else INCONCLUSIVE
     gap, optimum = (float(certificate.values[name]["lower"]) for name in ("gap", "optimal_loss"))
     reason = f"the final filter is proved not optimal: its gap is {gap / optimum:.2g} of the optimal loss"

@@ -159,7 +159,7 @@ def test_a_declared_scope_is_respected():
 
     def lqr_cost(problem, K):
         assert problem.horizon < math.inf
-        if len(problem.A) > 1:
+        if problem.horizon > 30:
             raise NotImplementedError
         return right.lqr_cost(problem, K)
 
@@ -168,6 +168,54 @@ def test_a_declared_scope_is_respected():
     assert record
     assert record.checks["oe_loss.value"]["cases"] == 48
     assert "left out" in record.checks["lqr_cost.value"]["reason"]
+
+
+def test_declining_nearly_every_case_is_no_pass():
+    def lqr_pg(problem, K, step, steps):
+        if steps:
+            raise NotImplementedError
+        return K
+
+    record = quick({"lqr_pg": lqr_pg})
+    assert record.exit_status == 3
+    assert "as not implemented" in record.checks["lqr_pg.value"]["reason"]
+
+
+def test_a_stub_is_not_tested_though_some_of_its_cases_are_swamped():
+    def stub(*_):
+        raise NotImplementedError
+
+    name, options = "regularizer_gradient", {"LQCERT": {"dtype": "float32"}}
+    assert quick({name: right.regularizer_gradient} | options).checks[f"{name}.value"]["conclusive"] < 48
+    record = quick({"lyapunov": right.lyapunov, name: stub} | options)
+    assert record
+    assert record.checks[f"{name}.value"]["status"] == "not_tested"
+
+
+def test_refusing_unstable_filters_alone_is_no_pass():
+    def oe_loss(plant, filter):
+        if right.oe_loss(plant, filter) < math.inf:
+            raise NotImplementedError
+        return math.inf
+
+    assert quick({"oe_loss": oe_loss}).exit_status == 3
+
+
+def test_a_loose_accuracy_does_not_pass_a_run_that_never_moves():
+    record = quick({"irpg": lambda plant, filter, lam, max_steps: filter, "LQCERT": {"accuracy": 0.9}})
+    assert record.exit_status == 3
+    assert "without halving the gap" in record.checks["irpg.converges"]["reason"]
+
+
+@pytest.mark.parametrize(("imaginary", "status"), [(1e-16j, 0), (1e-9j, 1)])
+def test_only_rounding_may_be_imaginary(imaginary, status):
+    assert quick({"lyapunov": lambda A, W: right.lyapunov(A, W) * (1 + imaginary)}).exit_status == status
+
+
+def test_an_error_that_scipy_shares_is_blamed_on_no_slip():
+    entry = quick("scipy", only="discrete_riccati.weak_coupling").checks["discrete_riccati.weak_coupling"]
+    assert entry["status"] == "failed"
+    assert "cause" not in entry
 
 
 def test_nothing_tested_is_undecided_and_near_misses_are_named():
