@@ -65,6 +65,8 @@ def riccati(choose: Choose, shape: Shape, scope: Scope, *, discrete: bool) -> In
         plant = estimation.with_singular_noise(choose, plant)
     if shape.family == "badly_scaled":
         plant = regimes.with_sensor_units(choose, shape, plant)
+    elif shape.family == "benign" and build is estimation.stable_plant and choose((False, True)):
+        plant = regimes.with_faint_noise(choose, shape, plant)
     return plant._asdict()
 
 

@@ -27,6 +27,11 @@ def with_sensor_units(choose: Choose, shape: Shape, plant: PlantMatrices) -> Pla
     return plant._replace(C=plant.C * scales, W2=plant.W2 * scales * scales.T)
 
 
+def with_faint_noise(choose: Choose, shape: Shape, plant: PlantMatrices) -> PlantMatrices:
+    """A stable plant that is barely disturbed, so that P is near the thresholds that code cleans up with."""
+    return plant._replace(W1=plant.W1 * 2.0 ** -(3 * shape.bits + choose((0, 1, 2, 3))))
+
+
 def nearly_reconditioned(choose: Choose, plant: PlantMatrices, K: Realization) -> Realization:
     """An equivalent filter whose Σ22 is near I, as it is in the middle of a run."""
     n = len(K.A_K)
