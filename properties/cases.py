@@ -26,6 +26,7 @@ _LARGE_ORDERS = (12, 9, 20, 10, 17, 11, 33, 16)
 _LARGE_EVERY = 24
 _LONG_HORIZONS = (130, 260, 260, 1030, 1030)
 _MOST_SHORTENINGS = 80
+_CLEAR_INVERSE = 1e-2
 
 
 def shape_at(index: int, scope: Scope, largest: int) -> Shape:
@@ -173,7 +174,11 @@ def irpg_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     inputs = _at_any_stage(choose, informative_filter(choose, shape, scope))
     inputs["lam"] = choose((1.0, 0.1, 0.0001, 0.01, 0.0))
     with np.errstate(all="ignore"):
-        K, lam = filter_at(FLOAT64, inputs).reconditioned(), inputs["lam"]
+        given = filter_at(FLOAT64, inputs)
+        # Where Z is singular to rounding its gradient is noise, and a tiny step would hide that it is.
+        if not abs(given.regularizer) * size_of([given.model.Sigma11]) * scope.roundoff < _CLEAR_INVERSE:
+            inputs["lam"] = 0.0
+        K, lam = given.reconditioned(), inputs["lam"]
         at = filter_at(FLOAT64, inputs | K._asdict())
         if not math.isfinite(start := at.objective(lam)):
             return inputs | {"step": 0.0}

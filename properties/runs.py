@@ -30,6 +30,7 @@ from lqcert.reference.search.irpg import METHODS, irpg
 
 # A start is easy if the published algorithm comes this close in this many steps. The run gets far more.
 _EASY_GAP, _EASY_STEPS, _STEPS_ALLOWED = 1e-10, 120, 2000
+_RESOLVED = 0.1
 
 
 def few_steps(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
@@ -48,7 +49,15 @@ def easy_run(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
         settings = {"lam": choose((0.0001, 0.001, 0.01)), "max_steps": _STEPS_ALLOWED}
         return plant._asdict() | similar(FLOAT64, K, basis)._asdict() | settings
 
-    return proved(choose, build, _is_easy)
+    return proved(choose, build, lambda inputs: _is_resolved(inputs, scope.roundoff) and _is_easy(inputs))
+
+
+def _is_resolved(inputs: Inputs, roundoff: float) -> bool:
+    """A line search stalls where rounding in λ R_info hides what is left of the gap."""
+    model = PlantModel(plant_of(inputs))
+    regularizer = FLOAT64.trace(FLOAT64.inv(model.Z))
+    noise = inputs["lam"] * regularizer**2 * size_of([model.Sigma11]) * roundoff
+    return bool(noise < _RESOLVED * roundoff**0.5 * model.optimal_loss)
 
 
 def _is_easy(inputs: Inputs) -> bool:

@@ -9,11 +9,14 @@ from operator import add
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from lqcert.reference.arithmetic import FLOAT64, Matrix, Scalar
-from lqcert.reference.arithmetic.noise import Noisy
+from lqcert.reference.arithmetic.noise import Noisy, NoisyMatrix, frobenius
 from lqcert.reference.control.sweeps import Sweep
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
+
+_BALANCING_SPREAD = 16
 
 
 class ClosedLoop(FilterEvaluation):
@@ -119,4 +122,24 @@ def pencil_solution(model: PlantModel) -> Matrix:
     if not model.discrete:
         # Newton's method forms P S P with S = Cᵀ W2⁻¹ C, and there only one factor P shapes the error.
         residual = residual + noisy.disturbed(np.zeros((1, *P.shape)), P.size * data[-1].size) @ P
+    residual = residual + _balanced_error(noisy, model, data[-1], P)
     return P + noisy.dynamics(F, model.discrete).lyapunov(residual + T.mT @ E @ T)
+
+
+def _balanced_error(noisy: Noisy, model: PlantModel, S: Matrix, P: Matrix) -> Matrix:
+    """The same for a solver that first balances the Hamiltonian, and so solves for D⁻¹ P D⁻¹.
+
+    Balancing can lose any number of digits, which is a fault. Only a modest spread in D is allowed for.
+    """
+    A, W1, S = (np.abs(M.samples[0]) for M in (model.A, model.W1, S))
+    n, coupling = len(A), A - np.diag(A.diagonal())
+    if not (W1.any() and S.any()):
+        return P * 0
+    scales = lapack.dgebal(np.block([[coupling, W1], [S, coupling.T]]), scale=1)[3]
+    level = (frobenius(W1) / frobenius(S)) ** 0.25
+    d = np.clip(np.sqrt(scales[:n] / scales[n:]), level / _BALANCING_SPREAD, level * _BALANCING_SPREAD)
+    size = sum(map(frobenius, (A * d / d[:, None], W1 / d / d[:, None], S * d * d[:, None]))) + model.discrete
+    T = NoisyMatrix(
+        np.concatenate([np.broadcast_to(np.diag(d), P.samples.shape), P.samples / d[:, None]], 1), noisy
+    )
+    return T.mT @ noisy.disturbed(np.zeros((1, 2 * n, 2 * n)), size) @ T

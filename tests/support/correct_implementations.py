@@ -58,7 +58,10 @@ def kronecker():
         return A_cl, Sigma, regression, np.linalg.inv(Sigma[:n, n:] @ regression)
 
     def regularizer(plant, filter):
-        return np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
+        try:
+            return np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
+        except np.linalg.LinAlgError:  # a trial step of the line search may be far from informative
+            return math.inf
 
     def regularizer_gradient(plant, filter):
         A_cl, Sigma, regression, Z_inverse = blocks(plant, filter)
