@@ -81,15 +81,14 @@ def _load(target: str) -> tuple[Any, str | None]:
     try:
         module = _import(place)
     except (Exception, SystemExit) as error:
-        remedy = f"; install lqcert[{_EXTRAS[place]}]" if place in _EXTRAS else ""
+        remedy = f'; in a clone, run pip install ".[{_EXTRAS[place]}]"' if place in _EXTRAS else ""
         raise InputError(
             f"cannot be imported: {type(error).__name__}: {error}{remedy}", source=place
         ) from error
     file = place if place.endswith(".py") else getattr(module, "__file__", None)
+    is_users = file and place not in ADAPTERS and Path(file).is_file()
     try:
-        return reduce(getattr, path, module), file if file and place not in ADAPTERS and Path(
-            file
-        ).is_file() else None
+        return reduce(getattr, path, module), file if is_users else None
     except AttributeError:
         raise InputError(f"has no {'.'.join(path)}", source=place) from None
 

@@ -57,9 +57,7 @@ def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> Matrix:
     if _spans(rows, B.mT) and _spans(rows, rows @ A.mT):
         return rows
     if n > exact_order:
-        raise EffortError(
-            f"the rank looks deficient, and proving that at order {n} is past the effort limit"
-        )
+        raise EffortError(f"the rank looks deficient, and proving that at order {n} is past the effort limit")
     return krylov_rows(EXACT, A, B)
 
 

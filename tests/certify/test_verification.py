@@ -3,7 +3,6 @@ import json
 import subprocess
 import sys
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,13 +121,6 @@ def test_a_malformed_certificate_is_bad_input(honest, path, value):
 def test_damaged_certificates_give_only_clear_errors():
     outcomes = fuzz(300, seed=0)
     assert outcomes["refused"] and outcomes["failed"] and outcomes["verified"]
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).with_name("stored").glob("*.json")), ids=lambda p: p.stem
-)
-def test_stored_certificates_of_released_formats_verify(path):
-    assert verify(path)
 
 
 def test_certify_and_verify_import_no_optimiser_or_algebra_system():

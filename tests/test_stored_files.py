@@ -1,0 +1,43 @@
+"""Files that a release wrote must open in every later one. Add to `stored/`, and never regenerate it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+from lqcert import examples
+from lqcert.certify import certify, verify
+from lqcert.conformance import check, check_answers
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.mark.parametrize("subject", ["filter", "gain", "controller"])
+def test_certificates(subject):
+    assert verify(STORED / f"{subject}.certificate.json")
+
+
+@pytest.mark.parametrize("example", ["dc_motor", "shift_system"])
+def test_policies(example):
+    assert certify(examples.path(example), STORED / f"{example}.policy.json").verdict("optimal") == "proved"
+
+
+def test_a_run():
+    assert certify(examples.path("dc_motor"), run=STORED / "dc_motor.run.json").verdict("rate") == "proved"
+
+
+def test_vectors(tmp_path):
+    path, answers = STORED / "lyapunov.vectors.json", {}
+    for vector in json.loads(path.read_text())["vectors"]:
+        A, W = (np.array(vector["inputs"][key]) for key in ("A", "W"))
+        answers[vector["id"]] = scipy.linalg.solve_continuous_lyapunov(A, -W).tolist()
+    (tmp_path / "answers.json").write_text(json.dumps({"format": 1, "answers": answers}))
+    assert check_answers(path, tmp_path / "answers.json")
+
+
+def test_known_failures():
+    wrong = {"lyapunov": lambda A, W: W}
+    result = check(wrong, only="lyapunov.near_overflow", known_failures=STORED / "known_failures.toml")
+    assert result.checks["lyapunov.near_overflow"]["status"] == "known_failure"
