@@ -21,7 +21,7 @@ import correct_implementations
 COUNTED = ("value", "descends", "converges")
 
 
-def main(seeds: int = 5, first: int = 300) -> int:
+def main(seeds: int = 5, first: int = 400) -> int:
     targets = {
         "SciPy": "scipy",
         "Slycot": correct_implementations.slycot(),

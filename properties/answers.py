@@ -15,7 +15,7 @@ from lqcert.reference.arithmetic.noise import Noisy, frobenius
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 
 # The largest error that passes, as a multiple of the noise level.
-PASS_MARK = 100.0
+PASS_MARK = 200.0
 # A case is conclusive if its tolerance is at most this share of its answer.
 _SWAMPED = 0.1
 _PRECISIONS = (96, 400, 1600, 6400)

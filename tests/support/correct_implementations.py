@@ -58,9 +58,12 @@ def kronecker():
         return A_cl, Sigma, regression, np.linalg.inv(Sigma[:n, n:] @ regression)
 
     def regularizer(plant, filter):
+        return np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
+
+    def objective(plant, filter, lam):
         try:
-            return np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
-        except np.linalg.LinAlgError:  # a trial step of the line search may be far from informative
+            return own._objective(plant, filter, lam)
+        except np.linalg.LinAlgError:  # a long trial step of the line search can make any solve singular
             return math.inf
 
     def regularizer_gradient(plant, filter):
@@ -76,6 +79,7 @@ def kronecker():
         return S @ A_K @ np.linalg.inv(S), S @ B_K, C_K @ np.linalg.inv(S)
 
     module.update(regularizer=regularizer, regularizer_gradient=regularizer_gradient, recondition=recondition)
+    module.update(_objective=objective)
     return module
 
 
