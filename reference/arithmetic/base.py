@@ -17,6 +17,9 @@ Scalar: TypeAlias = Any
 
 
 class Arithmetic(ABC):
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
     @abstractmethod
     def matrix(self, data: Any) -> Matrix:
         """Exact data, an exact matrix, or a matrix of this arithmetic, as a matrix of this arithmetic."""
