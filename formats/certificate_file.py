@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from lqcert.formats.certificate import Certificate, CertificateData, Verdict
 from lqcert.formats.errors import InputError
-from lqcert.formats.files import printable, read_bytes, read_json
+from lqcert.formats.files import printable, read_bytes, strict_json
 from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT
 
@@ -30,7 +30,8 @@ def read_certificate(source: Any) -> tuple[CertificateData, dict[str, str]]:
     if isinstance(source, Certificate | dict):
         return _checked(source.data if isinstance(source, Certificate) else source), {}
     try:
-        return _checked(read_json(source)), {str(source): hashlib.sha256(read_bytes(source)).hexdigest()}
+        content = read_bytes(source)
+        return _checked(strict_json(content, source)), {str(source): hashlib.sha256(content).hexdigest()}
     except InputError as error:
         raise InputError(error.message, key=error.key, source=str(source)) from None
 

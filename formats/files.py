@@ -24,8 +24,13 @@ _DEEP_TOML_KEY = r"""(?m)(?:^|[{,\[])[ \t]*+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'
 
 def read_json(path: PathLike) -> Any:
     """Strict JSON: no repeated key, no NaN or infinity, and within the limits on size and depth."""
+    return strict_json(read_bytes(path), path)
+
+
+def strict_json(content: bytes, path: PathLike) -> Any:
+    """As `read_json`, for content that has been read already."""
     with _blaming(path):
-        document = _parse_json(read_bytes(path))
+        document = _parse_json(content)
         for value in _values(document):
             if type(value) is float and not math.isfinite(value):
                 raise InputError(f"holds the number {value}, which JSON does not allow; write the file again")

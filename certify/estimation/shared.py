@@ -54,10 +54,7 @@ def exact_filter(work: Work) -> Filter | Realization:
     """The dynamic filter; for a gain, the observer (A − L C, L, G) that predicts with it."""
     if isinstance(work.policy, Filter):
         return work.policy
-    plant, L = field_model(work, EXACT), EXACT.matrix(work.policy.L)
-    if work.policy.form == "filter":
-        L = plant.A @ L
-    return Realization(plant.A - L @ plant.C, L, plant.G)
+    return field_model(work, EXACT).observer(work.policy.L, work.policy.form)
 
 
 @per_precision

@@ -40,7 +40,6 @@ POLICY_VALUES = (
     ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
 )
 
-FILTER_CLAIMS = (*paper.FILTER_CLAIMS,)
 FILTER_VALUES = (ValueRule("regularizer", "informative", informativity.regularizer), *paper.FILTER_VALUES)
 
 
@@ -61,7 +60,7 @@ def _rounding_claims(*, default: bool) -> tuple[ClaimRule, ...]:
     )
 
 
-ALL_CLAIMS = PLANT_CLAIMS + POLICY_CLAIMS + FILTER_CLAIMS + _rounding_claims(default=False)
+ALL_CLAIMS = PLANT_CLAIMS + POLICY_CLAIMS + paper.FILTER_CLAIMS + _rounding_claims(default=False)
 
 
 def subject(case: Case) -> Subject:

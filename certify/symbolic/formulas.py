@@ -102,7 +102,7 @@ def gain_is_observer(model: PlantModel, L: Matrix, form: str) -> bool:
     X = GainEvaluation(model, L, form).X
     if form == "filter":
         X, L = model.A @ X @ model.A.mT + model.W1, model.A @ L
-    observer = FilterEvaluation(model, Realization(model.A - L @ model.C, L, model.G))
+    observer = FilterEvaluation(model, model.observer(L))
     return _equal([model.outputs(X)], [observer.error_covariance])
 
 

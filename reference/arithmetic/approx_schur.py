@@ -26,6 +26,14 @@ class SchurForm(NamedTuple):
     adjoint: Basis
     excess: float  # the spectral abscissa, or the spectral radius less 1; NaN if the factorisation failed
 
+    def transposed(self) -> "SchurForm":
+        return SchurForm(self.adjoint, self.forward, self.excess)
+
+
+def is_clear(excess: Any, size: Any) -> Any:
+    """Whether float64 eigenvalues settle stability, for a matrix whose largest entry is `size`."""
+    return abs(excess) > 1e-7 * size + 1e-14
+
 
 def _never(real: float, imaginary: float) -> bool:
     return False

@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from lqcert.reference.arithmetic.approx_schur import Floats, SchurForm, approx_schur, approx_schur_solve
+from lqcert.reference.arithmetic.approx_schur import (
+    Floats,
+    SchurForm,
+    approx_schur,
+    approx_schur_solve,
+    is_clear,
+)
 from lqcert.reference.arithmetic.balls import Balls
 from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Scalar
 from lqcert.reference.arithmetic.dense import DenseMatrix
-from lqcert.reference.arithmetic.multiprecision import CLEAR_MARGIN
 
 # Up to this many unknowns, one stacked linear solve beats a Python loop over Schur forms.
 _KRONECKER_UNKNOWNS = 36
@@ -128,7 +133,7 @@ class FloatDynamics(Dynamics):
         if schur is None and A.ndim == 2:
             size = lapack.dlange("M", A)
             self._schur = approx_schur(A if math.isfinite(size) else np.zeros_like(A), discrete)
-            if abs(self._schur.excess) > CLEAR_MARGIN * size + 1e-14:
+            if is_clear(self._schur.excess, size):
                 self._stable = bool(self._schur.excess < 0)
 
     @property
@@ -147,7 +152,7 @@ class FloatDynamics(Dynamics):
         finite = np.isfinite(size)
         excess = _excess(_or_identity(A, finite), np.where(finite, size, 1), self.discrete)
         stable = finite & (excess < 0)
-        for member in zip(*np.nonzero(finite & (np.abs(excess) <= CLEAR_MARGIN * size + 1e-14)), strict=True):
+        for member in zip(*np.nonzero(finite & ~is_clear(excess, size)), strict=True):
             stable[member] = self._proved_stable(A[member])
         return stable
 
@@ -157,8 +162,7 @@ class FloatDynamics(Dynamics):
 
     @property
     def adjoint(self) -> "FloatDynamics":
-        schur = self._schur
-        swapped = schur and SchurForm(schur.adjoint, schur.forward, schur.excess)
+        swapped = self._schur and self._schur.transposed()
         adjoint = FloatDynamics(self.arithmetic, self.A.mT, self.discrete, swapped)
         adjoint._stable = self._stable
         return adjoint

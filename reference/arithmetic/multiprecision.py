@@ -22,6 +22,7 @@ from lqcert.reference.arithmetic.approx_schur import (
     SchurForm,
     approx_schur,
     approx_schur_solve,
+    is_clear,
 )
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
 from lqcert.reference.arithmetic.ball import at_precision
@@ -29,9 +30,6 @@ from lqcert.reference.arithmetic.base import Dynamics, Scalar, coupled_matrix
 from lqcert.reference.arithmetic.dense import DenseMatrix
 from lqcert.reference.arithmetic.exact import EXACT
 from lqcert.reference.errors import SingularError
-
-# Float64 eigenvalues settle stability only this far from the boundary, relative to the largest entry.
-CLEAR_MARGIN = 1e-7
 
 
 class Multiprecision(ArbArithmetic):
@@ -94,7 +92,7 @@ class RefinedDynamics(Dynamics):
 
     @cached_property
     def stable(self) -> bool:
-        if self.schur and abs(self.schur.excess) > CLEAR_MARGIN * np.abs(self.floats).max() + 1e-14:
+        if self.schur and is_clear(self.schur.excess, np.abs(self.floats).max()):
             return bool(self.schur.excess < 0)
         exact = self.arithmetic.midpoints(self.A) if self.A.source is None else EXACT.matrix(self.A.source)
         return spectrum.is_stable(exact, self.discrete)
@@ -102,8 +100,7 @@ class RefinedDynamics(Dynamics):
     @cached_property
     def adjoint(self) -> "RefinedDynamics":
         adjoint = type(self)(self.arithmetic, self.A.mT, self.discrete)
-        schur = self.schur
-        adjoint.schur = schur and SchurForm(schur.adjoint, schur.forward, schur.excess)
+        adjoint.schur = self.schur and self.schur.transposed()
         return adjoint
 
     def sylvester(self, other: "RefinedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:

@@ -62,6 +62,13 @@ class PlantModel:
         matrix = self.arithmetic.matrix
         return Realization(matrix(K.A_K), matrix(K.B_K), matrix(K.C_K))
 
+    def observer(self, L: Any, form: str = "predictor") -> Realization:
+        """(A − L C, L, G). A filter gain predicts with A L."""
+        L = self.arithmetic.matrix(L)
+        if form == "filter":
+            L = self.A @ L
+        return Realization(self.A - L @ self.C, L, self.G)
+
     def outputs(self, X: Matrix) -> Matrix:
         """G X Gᵀ."""
         return self.G @ X @ self.G.mT
@@ -123,7 +130,7 @@ class PlantModel:
     @cached_property
     def kalman_filter(self) -> Realization:
         """(A − L* C, L*, G)."""
-        return Realization(self.A - self.kalman_gain @ self.C, self.kalman_gain, self.G)
+        return self.observer(self.kalman_gain)
 
     @cached_property
     def optimal_error_covariance(self) -> Matrix:

@@ -125,9 +125,7 @@ def _given_start(
     if given is None:
         return None
     if isinstance(given, Gain):
-        L = model.arithmetic.matrix(given.L)
-        L = model.A @ L if given.form == "filter" else L
-        start = Realization(model.A - L @ model.C, L, model.G)
+        start = model.observer(given.L, given.form)
         notes.append("The search starts from the observer (A − L C, L, G) of the given gain, as a predictor.")
     else:
         start = model.realization(given)
