@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# Child processes must run the working tree too, whatever is installed.
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "src")
 
 
 @pytest.fixture(scope="session")
