@@ -1,0 +1,42 @@
+"""The same problem in other units. Powers of two change no digit, so the two are exactly equivalent."""
+
+import numpy as np
+
+
+def in_other_units(entries, rng, spread=100):
+    """Problem-file entries with each state, input, measurement and output, and the cost, times its own 2^k."""
+
+    def exponents(key, axis=0):
+        size = np.shape(entries[key])[axis] if key in entries else 0
+        extreme = rng.random(size) < 0.3
+        return np.where(extreme, rng.choice([-spread, spread], size), rng.integers(-spread, spread + 1, size))
+
+    x, xi, u, y, z = exponents("A"), exponents("A_K"), exponents("B", 1), exponents("C"), exponents("G")
+    cost = rng.integers(-spread, spread + 1)
+    rows_and_columns = {
+        "A": (x, -x),
+        "B": (x, -u),
+        "C": (y, -x),
+        "G": (z, -x),
+        "W1": (x, x),
+        "W2": (y, y),
+        "Q": (cost - x, -x),
+        "R": (cost - u, -u),
+        "initial_states": (np.zeros(1, dtype=int), x),
+        "K": (u, -x),
+        "L_predictor": (x, -y),
+        "L_filter": (x, -y),
+        "A_K": (xi, -xi),
+        "B_K": (xi, -y),
+        "C_K": (z, -xi),
+    }
+    return {
+        key: value if np.ndim(value) == 0 else _scaled(value, np.add.outer(*rows_and_columns[key]))
+        for key, value in entries.items()
+    }
+
+
+def _scaled(M, exponents):
+    scaled = np.ldexp(np.asarray(M, dtype=float), exponents)
+    assert (np.ldexp(scaled, -exponents) == M).all(), "the change of units was not exact"
+    return scaled

@@ -1,0 +1,101 @@
+"""Neither units, nor digits, nor effort decide a verdict."""
+
+import itertools
+
+import numpy as np
+import pytest
+import scipy.linalg
+from instances import covariance, observer, random_plant, scipy_gain, stable_matrix
+from units import in_other_units
+
+from lqcert.certify import certify
+
+# The relative error put into one entry of the best policy, and the exit status that it earns.
+QUALITIES = {"optimal": (0, 0), "nearly_optimal": (1e-7, 0), "just_short": (1e-2, 1), "bad": (0.9, 1)}
+ESTIMATORS = ("continuous_gain", "predictor_gain", "filter_gain", "continuous_filter", "discrete_filter")
+CONTROLLERS = ("infinite_horizon", "long_horizon", "deadbeat")
+# These speak of the range of float32, or of lengths and angles in the coordinates given.
+ABOUT_COORDINATES = {"optimal_float32", "extrapolates", "exploration_floor", "agrees_with_baseline"}
+
+
+def spoiled(M, error):
+    M = M.copy()
+    M[0, 0] *= 1 - error
+    return M
+
+
+def beside_one_more_state(plant):
+    """Two loops that do not touch: a total that mixes units would let either hide the other."""
+    lone = {"A": 0.5 if plant.discrete else -1, "C": 1, "W1": 1, "W2": 1, "G": 1}
+    matrices = {key: scipy.linalg.block_diag(lone[key], M) for key, M in plant.matrices().items()}
+    return type(plant)(**matrices, dt=plant.dt)
+
+
+def estimator(rng, kind, error, coupled):
+    discrete = not kind.startswith("continuous")
+    plant = random_plant(rng, 2, 2, 2, discrete=discrete)
+    if not coupled:
+        plant = beside_one_more_state(plant)
+    L = scipy_gain(plant)
+    if kind == "filter_gain":
+        policy = {"L_filter": spoiled(np.linalg.solve(plant.A, L), error)}
+    elif kind.endswith("gain"):
+        policy = {"L_predictor": spoiled(L, error)}
+    else:
+        policy = observer(plant, spoiled(L, error)).matrices()
+    return plant.matrices() | policy | {"dt": int(discrete)}
+
+
+def controller(rng, kind, error, coupled):
+    A, B = stable_matrix(rng, 2, discrete=True) * 1.5, rng.normal(size=(2, 2))
+    Q, R = covariance(rng, 2), covariance(rng, 2) * (kind != "deadbeat")
+    if not coupled:
+        A, B, Q, R = (scipy.linalg.block_diag(0.9 * M.any(), M) for M in (A, B, Q, R))
+    X = Q if kind == "deadbeat" else scipy.linalg.solve_discrete_are(A, B, Q, R)
+    K = spoiled(-np.linalg.solve(R + B.T @ X @ B, B.T @ X @ A), error)
+    horizon = {"infinite_horizon": "inf", "long_horizon": 60, "deadbeat": 3}[kind]
+    states = np.triu(rng.integers(1, 4, A.shape)) if coupled else np.eye(len(A))
+    return {"A": A, "B": B, "Q": Q, "R": R, "K": K, "initial_states": states, "horizon": horizon, "dt": 1}
+
+
+def verdicts(entries, **settings):
+    certificate = certify(entries, **settings)
+    found = {name: certificate.verdict(name) for name in (*certificate.claims, *certificate.data["omitted"])}
+    return {name: found[name] for name in found.keys() - ABOUT_COORDINATES} | {
+        "status": certificate.exit_status
+    }
+
+
+@pytest.fixture(params=itertools.product(ESTIMATORS + CONTROLLERS, QUALITIES), ids="-".join)
+def design(request):
+    """A generator, a coupled and an uncoupled problem, and the exit status that they should have."""
+    kind, quality = request.param
+    rng, (error, status) = np.random.default_rng(request.param_index), QUALITIES[quality]
+    draw = estimator if kind in ESTIMATORS else controller
+    return rng, [draw(rng, kind, error, coupled) for coupled in (True, False)], status
+
+
+def test_units_change_no_verdict_about_a_policy(design):
+    rng, problems, status = design
+    for entries in problems:
+        expected = verdicts(entries)
+        assert expected["status"] == status
+        for spread in (20, 100):
+            assert verdicts(in_other_units(entries, rng, spread)) == expected
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+@pytest.mark.parametrize("family", ["benign", "integer", "jordan", "lightly_damped"])
+def test_units_change_no_verdict_about_a_plant(family, discrete):
+    rng = np.random.default_rng(0)
+    for n in (1, 2, 3):
+        entries = random_plant(rng, n, 2, 2, family, discrete).matrices() | {"dt": int(discrete)}
+        assert verdicts(in_other_units(entries, rng)) == verdicts(entries)
+
+
+def test_digits_and_effort_change_no_verdict(design):
+    rng, (entries, _), _ = design
+    for problem in (entries, in_other_units(entries, rng)):
+        expected = verdicts(problem)
+        for settings in ({"digits": 1}, {"digits": 3, "effort": 4}):
+            assert verdicts(problem, **settings) == expected
