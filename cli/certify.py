@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from lqcert.cli.output import Outputs, result_options
+from lqcert.cli.reading import reading_options
 
 _OPTIONS = (
     click.option(
@@ -33,6 +34,7 @@ def certificate_options(command: Callable[..., int]) -> Callable[..., int]:
 @click.argument("files", nargs=-1, metavar="FILE...")
 @click.option("--run", metavar="RUN.json", help="Also certify the rate of convergence along this run.")
 @certificate_options
+@reading_options
 @result_options
 def command(
     files: tuple[str, ...],
@@ -51,6 +53,6 @@ def command(
     from lqcert.certify import certify
     from lqcert.reference.loading import as_problem, assignments
 
-    problem = as_problem(*files, assignments(assigned))
+    problem = as_problem(*files, assignments(assigned), use=options.pop("use"), ignore=options.pop("ignore"))
     outputs.check([*problem.files, *filter(None, [options["run"]])])
     return outputs.finish(certify(problem, require=require or None, **options))

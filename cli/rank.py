@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.reading import reading_options
 
 
 @click.command()
@@ -12,6 +13,7 @@ from lqcert.cli.output import Outputs, progress, result_options
 @click.option("--step", metavar="ETA", help="Train with this fixed step, and not to convergence.")
 @click.option("--steps", type=int, help="The number of fixed steps.")
 @click.option("--limit", type=int, default=500, show_default=True, help="Try all choices up to this many.")
+@reading_options
 @result_options
 def command(files: tuple[str, ...], assigned: tuple[str, ...], outputs: Outputs, **options: Any) -> int:
     """Rank choices of initial states by how training extrapolates.
@@ -24,7 +26,7 @@ def command(files: tuple[str, ...], assigned: tuple[str, ...], outputs: Outputs,
     from lqcert.reference.control.ranking import rank_initial_states
     from lqcert.reference.loading import as_problem, assignments
 
-    problem = as_problem(*files, assignments(assigned))
+    problem = as_problem(*files, assignments(assigned), use=options.pop("use"), ignore=options.pop("ignore"))
     outputs.check(problem.files)
     with progress("Training") as advance:
         ranking = rank_initial_states(problem, progress=advance, **options)

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.reading import reading_options
 from lqcert.formats.errors import InputError
 
 _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -27,6 +28,7 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option("--lam", metavar="L", help="A fixed weight of the regulariser.")
 @click.option("--step", metavar="ETA", help="The fixed step, or the line search's first.")
 @click.option("--max-steps", type=int, help="Stop after this many steps.")
+@reading_options
 @result_options
 def command(
     files: tuple[str, ...],
@@ -47,7 +49,7 @@ def command(
     from lqcert.reference.problems import Plant
     from lqcert.reference.search import Unfinished, solve
 
-    problem = as_problem(*files, assignments(assigned))
+    problem = as_problem(*files, assignments(assigned), use=options.pop("use"), ignore=options.pop("ignore"))
     outputs.check(problem.files, also=[output, record])
     for path in filter(None, (output, record)):
         if path.suffix.lower() != ".json":

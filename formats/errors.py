@@ -1,5 +1,10 @@
 """The error that blames the user's input, and never lqcert."""
 
+from contextvars import ContextVar
+
+# The arguments of the running command, so that a remedy can be a command to paste; None from Python.
+COMMAND_LINE: ContextVar[list[str] | None] = ContextVar("command_line", default=None)
+
 
 class InputError(ValueError):
     """Bad input or usage, as one line that gives the cause and the remedy.

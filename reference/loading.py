@@ -30,7 +30,7 @@ _MEANINGS = {
 }
 
 
-def as_problem(*sources: Any, **entries: Any) -> Problem:
+def as_problem(*sources: Any, use: Any = None, ignore: Any = None, **entries: Any) -> Problem:
     """Merge paths, mappings, lqcert's own objects and state-space objects into one problem.
 
     Keywords give single entries, and win over the sources. `filter=` takes a filter as a state-space
@@ -144,10 +144,11 @@ def _estimator(merged: Merged, plant: Plant) -> Filter | Gain | None:
 
 
 def _lqr_problem(merged: Merged) -> LQRProblem:
-    values = {key: _required(merged, key, LQRProblem) for key in ("A", "B", "Q", "R", "horizon")}
-    if "dt" in merged and not sampling_time(merged.take("dt")):
-        raise InputError("says continuous time, but LQR here is discrete; discretise the system", key="dt")
-    return LQRProblem(**values, initial_states=merged.take("initial_states"))
+    values = {key: _required(merged, key, LQRProblem) for key in ("A", "B", "Q", "R")}
+    dt = sampling_time(merged.take("dt")) if "dt" in merged else None
+    return LQRProblem(
+        **values, horizon=merged.take("horizon", "inf"), initial_states=merged.take("initial_states"), dt=dt
+    )
 
 
 def _controller(merged: Merged, problem: LQRProblem) -> Controller | None:

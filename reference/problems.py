@@ -182,6 +182,7 @@ class LQRProblem(_Part):
     """x⁺ = A x + B u with the cost Σₕ xₕᵀ Q xₕ + uₕᵀ R uₕ up to `horizon`, from each row of `initial_states`.
 
     Q and R are positive semidefinite up to rounding, so a proof that needs their sign must test it.
+    `dt` is the sampling time. Only a whole-number horizon, which counts steps, may go without it.
     """
 
     MATRICES = ("A", "B", "Q", "R", "initial_states")
@@ -191,9 +192,12 @@ class LQRProblem(_Part):
     R: Data
     horizon: int | float
     initial_states: Data
+    dt: Fraction | None
     notes: tuple[str, ...] = field(init=False, repr=False)
 
-    def __init__(self, A: Any, B: Any, Q: Any, R: Any, horizon: Any, initial_states: Any = None) -> None:
+    def __init__(
+        self, A: Any, B: Any, Q: Any, R: Any, horizon: Any = "inf", initial_states: Any = None, dt: Any = None
+    ) -> None:
         states = "I" if initial_states is None else initial_states
         held = fit({"A": A, "B": B, "Q": Q, "R": R, "initial_states": states})
         notes: tuple[str, ...] = ()
@@ -203,7 +207,8 @@ class LQRProblem(_Part):
             notes += averaged
         if initial_states is not None:
             check_clear_rank(held["initial_states"], "initial_states")
-        self._hold(**held, horizon=_horizon(horizon), notes=notes)
+        steps = _horizon(horizon)
+        self._hold(**held, horizon=steps, dt=_regulator_period(dt, steps), notes=notes)
 
     @property
     def n(self) -> int:
@@ -215,8 +220,13 @@ class LQRProblem(_Part):
         """The number of inputs."""
         return len(self.R)
 
+    @property
+    def discrete(self) -> bool:
+        return self.dt != 0
+
     def entries(self) -> dict[str, Any]:
-        return self.matrices() | {"horizon": "inf" if self.horizon == math.inf else self.horizon}
+        entries = self.matrices() | {"horizon": "inf" if self.horizon == math.inf else self.horizon}
+        return entries | ({} if self.dt is None else {"dt": number_to_json(self.dt)})
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -232,12 +242,16 @@ class Controller(_Part):
 
 @dataclass(frozen=True)
 class Problem:
-    """A system, perhaps a policy that fits it, what reading them turned up, and each file's SHA-256."""
+    """A system, perhaps a policy that fits it, what reading them turned up, and each file's SHA-256.
+
+    `reading` is the user's choice of entries, such as {"use": {"A": "Ad"}, "ignore": ["gamma"]}.
+    """
 
     system: Plant | LQRProblem
     policy: Filter | Gain | Controller | None = None
     notes: tuple[str, ...] = field(default=(), compare=False)
     files: Mapping[str, str] = field(default_factory=dict, compare=False)
+    reading: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         system, policy = self.system, self.policy
@@ -271,6 +285,23 @@ def sampling_time(value: Any, key: str = "dt") -> Fraction:
     if dt < 0 and dt != -1:
         raise InputError("is negative; give the sampling time, or 0 for continuous time", key=key)
     return abs(dt)
+
+
+def _regulator_period(dt: Any, horizon: int | float) -> Fraction | None:
+    if dt is None:
+        if horizon == math.inf:
+            raise InputError(
+                "is missing, so the regulator could be in continuous or in discrete time; "
+                "if x⁺ = A x + B u, give its sampling time, as in --set dt=1",
+                key="dt",
+            )
+        return None
+    if not (period := sampling_time(dt)):
+        raise InputError(
+            "says continuous time, but LQR here is discrete; discretise the system, and give its sampling time",
+            key="dt",
+        )
+    return period
 
 
 def _horizon(value: Any) -> int | float:
