@@ -69,3 +69,17 @@ def unreachable_part(A: Any, B: Any) -> Matrix | None:
     if not (free and pivots):
         return A if free else None
     return A[free, free] - rows[:, free].mT @ A[pivots, free]
+
+
+def dies_out(A: Any, B: Any, row: Any, discrete: bool) -> bool:
+    """Whether the output `row` x of (A, B) tends to zero from every start, whatever the input.
+
+    With B = W1 that proves row P* = 0. With Aᵀ, B = Q and a row x₀ᵀ, it proves that x₀ has no least cost.
+    """
+    A, B, row = map(EXACT.matrix, (A, B, row))
+    if not EXACT.is_zero(row @ B):
+        return False
+    if EXACT.is_zero(row):
+        return True
+    seen = reachable_rows(A.mT, row.mT)
+    return EXACT.is_zero(seen @ B) and EXACT.is_stable((seen @ A)[:, EXACT.pivots(seen)], discrete)
