@@ -71,7 +71,7 @@ def unreachable_part(A: Any, B: Any) -> Matrix | None:
     return A[free, free] - rows[:, free].mT @ A[pivots, free]
 
 
-def dies_out(A: Any, B: Any, row: Any, discrete: bool) -> bool:
+def dies_out(A: Any, B: Any, row: Any, discrete: bool, exact_order: float = math.inf) -> bool:
     """Whether the output `row` x of (A, B) tends to zero from every start, whatever the input.
 
     With B = W1 that proves row P* = 0. With Aᵀ, B = Q and a row x₀ᵀ, it proves that x₀ has no least cost.
@@ -81,5 +81,5 @@ def dies_out(A: Any, B: Any, row: Any, discrete: bool) -> bool:
         return False
     if EXACT.is_zero(row):
         return True
-    seen = reachable_rows(A.mT, row.mT)
+    seen = reachable_rows(A.mT, row.mT, exact_order=exact_order)
     return EXACT.is_zero(seen @ B) and EXACT.is_stable((seen @ A)[:, EXACT.pivots(seen)], discrete)

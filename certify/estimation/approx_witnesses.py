@@ -73,7 +73,7 @@ def _solve(objective: Any, constraints: list[Any]) -> bool:
     problem = cvxpy.Problem(objective, constraints)
     tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), _SOLVER_TOLERANCE)
     with warnings.catch_warnings(action="ignore"), suppress(cvxpy.SolverError):
-        problem.solve(solver=cvxpy.CLARABEL, accept_unknown=True, **tolerances)
+        problem.solve(solver=cvxpy.CLARABEL, **tolerances)
     return all(variable.value is not None for variable in problem.variables())
 
 

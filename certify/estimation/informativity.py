@@ -3,7 +3,8 @@
 import math
 from contextlib import suppress
 
-from lqcert.certify.estimation.plant import FRAGILE, ROUNDING, rank_finding, reachable_rank
+from lqcert.certify.comparison import ROUNDING
+from lqcert.certify.estimation.plant import FRAGILE, rank_finding, reachable_rank
 from lqcert.certify.estimation.shared import exact_filter, field_model, filter_evaluation, stable_filter
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.settings import MODULAR_ORDER
@@ -96,12 +97,13 @@ def informative(work: Work) -> Finding:
     try:
         margin = _margin(work)
     except PrecisionError:
-        return proved(f"{reason}, by a margin too small to enclose. {FRAGILE}", complete=False)
+        return proved(f"{reason}, by a margin that could not be enclosed.", complete=False)
     reason, values = f"{reason}, by a margin of about {about(margin)}.", {"margin": Value(margin)}
     if margin.is_above(_FRAGILE_MARGIN):
         return proved(reason, values=values, facts={"fragile": False})
-    facts = {"fragile": True} if margin.is_at_most(_FRAGILE_MARGIN) else {}
-    return proved(f"{reason} {FRAGILE}", values=values, facts=facts)
+    if margin.is_at_most(_FRAGILE_MARGIN):
+        return proved(f"{reason} {FRAGILE}", values=values, facts={"fragile": True})
+    return proved(reason, values=values, complete=False)
 
 
 def regularizer(work: Work) -> Value:

@@ -1,19 +1,21 @@
 """How far a filter or gain is from the Kalman filter, output by output."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
+from lqcert.certify.comparison import ROUNDING, Allowance, compare
 from lqcert.certify.estimation.plant import stability_finding
-from lqcert.certify.estimation.shared import evaluation_of, model, plant_is_stable, solved_model
-from lqcert.certify.findings import Finding, proved, refuted
-from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work, per_precision
-from lqcert.reference.arithmetic import Ball, Matrix
-from lqcert.reference.errors import PrecisionError
-from lqcert.reference.estimation.model import FLOOR_CAP, FLOOR_SHARE
+from lqcert.certify.estimation.shared import evaluation_of, field_model, solved_model
+from lqcert.certify.findings import Finding, refuted
+from lqcert.certify.settings import ELIMINATION_ORDER
+from lqcert.certify.values import Value
+from lqcert.certify.work import Work, per_case, per_precision
+from lqcert.reference.arithmetic import EXACT, Ball, Matrix
+from lqcert.reference.estimation import GainEvaluation
+from lqcert.reference.estimation.scales import OutputScales
 from lqcert.reference.problems import Filter, Gain
-
-_NAMED_OUTPUTS = 6
+from lqcert.reference.ranks import dies_out
 
 
 class Optimum(NamedTuple):
@@ -48,53 +50,67 @@ def filter_stable(work: Work) -> Finding:
     return stability_finding(evaluation_of(work, work.policy).stable, matrix, discrete)
 
 
-def _floor(work: Work) -> Ball:
-    total = abs(_optimum(work).total)
-    if plant_is_stable(work):
-        total = abs(work.balls.trace(model(work).output_covariance)).min(total * FLOOR_CAP)
-    return total * FLOOR_SHARE
+@per_case
+def _scales(work: Work) -> OutputScales:
+    return OutputScales(work.system, ELIMINATION_ORDER * work.settings.effort)
+
+
+@per_case
+def _error_system(work: Work, policy: Filter | Gain) -> tuple[Matrix, Matrix, Matrix]:
+    """Exactly: the dynamics of the error, a matrix that spans its noise, and the outputs' errors."""
+    plant = field_model(work, EXACT)
+    if isinstance(policy, Gain):
+        gain = GainEvaluation(plant, policy.L, policy.form)
+        return gain.F, EXACT.block([[plant.W1, gain.L]]), plant.G
+    A_K, B_K, C_K = plant.realization(policy)
+    n, (order, m) = work.system.n, B_K.shape
+    return (
+        EXACT.block([[plant.A, EXACT.zeros(n, order)], [B_K @ plant.C, A_K]]),
+        EXACT.block([[plant.W1, EXACT.zeros(n, m)], [EXACT.zeros(order, n), B_K]]),
+        EXACT.block([[plant.G, -C_K]]),
+    )
+
+
+def _least_is_zero(work: Work, output: int) -> bool:
+    return _scales(work).has_no_variance(work.system.G[output])
+
+
+@per_case
+def _loss_is_zero(work: Work, policy: Filter | Gain, output: int) -> bool:
+    F, noise, errors = _error_system(work, policy)
+    limit = ELIMINATION_ORDER * work.settings.effort
+    return dies_out(F, noise, errors[output : output + 1, :], work.system.discrete, limit)
+
+
+def _allowance(work: Work, policy: Filter | Gain, output: int) -> Allowance:
+    # A ball that is clear of zero spares the exact test, and gives the same answer.
+    no_least = not _optimum(work).losses[output].is_nonzero() and _least_is_zero(work, output)
+    if no_least and not _losses(work, policy)[output].is_nonzero() and _loss_is_zero(work, policy, output):
+        return Allowance(None, least_is_zero=True, loss_is_zero=True)
+    return Allowance(_scales(work).scale(solved_model(work), work.system.G[output]), no_least)
+
+
+def output_sizes(work: Work) -> list[Ball | None]:
+    """Each output's loss, with the rounding allowance if its least is zero; None for a loss of exactly zero."""
+    sizes: list[Ball | None] = []
+    for i, loss in enumerate(_losses(work, work.policy)):
+        if not loss.is_nonzero() and _loss_is_zero(work, work.policy, i):
+            sizes.append(None)
+            continue
+        scale = _allowance(work, work.policy, i).scale if _least_is_zero(work, i) else None
+        sizes.append(abs(loss) if scale is None else abs(loss) + scale * ROUNDING)
+    return sizes
 
 
 def optimal(work: Work, policy: Any = None) -> Finding:
-    """Each output's gap is at most T × max(its optimal loss, the floor)."""
     policy = policy or work.policy
     if not evaluation_of(work, policy).stable:
         return refuted("The filter is not stable, so its loss is infinite.")
-    optimum, tolerance = _optimum(work), work.settings.tolerance
-    losses = _losses(work, policy)
-    gaps = [loss - least for loss, least in zip(losses, optimum.losses, strict=True)]
-    allowed = [abs(least) * tolerance for least in optimum.losses]
-    # The floor only loosens the test, and costs a Lyapunov equation, so it waits until it matters.
-    floored = [i for i, gap in enumerate(gaps) if not gap.is_at_most(allowed[i])]
-    if floored:
-        floor = _floor(work) * tolerance
-        allowed = [limit.max(floor) for limit in allowed]
-    scale = sum(losses[1:], losses[0])
-    values = {
-        "output_gap": Value(gaps, scale, nonnegative=True),
-        "output_optimal_loss": Value(optimum.losses, scale),
-    }
-    failing = [i for i, gap in enumerate(gaps) if gap.is_above(allowed[i])]
-    if failing:
-        i = failing[0]
-        others = f" It fails on {len(failing)} of {len(gaps)} outputs." if len(failing) > 1 else ""
-        return refuted(
-            f"Output {i + 1} has a loss of about {about(losses[i])}, about {about(gaps[i])} above the "
-            f"least; the tolerance allows about {about(allowed[i])}.{others}",
-            values=values,
-        )
-    if not all(gap.is_at_most(limit) for gap, limit in zip(gaps, allowed, strict=True)):
-        raise PrecisionError("a gap cannot be told from the tolerance")
-    within = f"within a relative {about(tolerance)} of the least"
-    if not floored:
-        return proved(f"Each output's loss is {within}.", values=values)
-    named = ", ".join(str(i + 1) for i in floored[:_NAMED_OUTPUTS]) + ", …" * (len(floored) > _NAMED_OUTPUTS)
-    return proved(
-        f"Beside the total, the least loss of output {named} is at rounding level, so its gap is only proved "
-        f"below about {about(floor)}; rescale G if it matters. Any other output's loss is {within}.",
-        values=values,
-        facts={"floored": True},
-    )
+    least, losses = _optimum(work).losses, _losses(work, policy)
+    gaps = [loss - best for loss, best in zip(losses, least, strict=True)]
+    scale = sum(losses[1:], losses[0])  # for the digits shown, and no part of the verdict
+    values = {"output_gap": Value(gaps, scale, nonnegative=True), "output_optimal_loss": Value(least, scale)}
+    return compare(losses, least, partial(_allowance, work, policy), work.settings.tolerance, values=values)
 
 
 def optimal_loss(work: Work) -> Value:

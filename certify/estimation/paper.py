@@ -21,7 +21,7 @@ PLANT_CLAIMS = (
 
 FILTER_CLAIMS = (
     ClaimRule("minimal", "The filter is controllable and observable.", saddle.minimal),
-    ClaimRule("saddle", "It is stationary, and a direction curves downward.", saddle.saddle),
+    ClaimRule("saddle", "The summed loss is stationary, and curves downward.", saddle.saddle),
     ClaimRule("weak_pl", "The gradient's norm is at least α × the gap.", weak_pl.weak_pl),
     _on_request("weak_pl_dcl", "The gradient's norm is at least α_DCL × the gap.", weak_pl.weak_pl_dcl),
     _on_request("path", "Informative points on a path lead down to the optimum.", path.path),
@@ -35,7 +35,9 @@ FILTER_CLAIMS = (
     _on_request("proposition_4_3", "A polynomial bounds the Lyapunov constant.", norm_bounds.proposition_4_3),
     _on_request("bound_4_1", "‖C_K‖ ≤ √(L_OE × ‖Σ⁻¹‖).", norm_bounds.bound_4_1),
     _on_request(
-        "bound_4_1_as_printed", "‖C_K‖ ≤ √(L_OE / ‖Σ⁻¹‖).", partial(norm_bounds.bound_4_1, as_printed=True)
+        "bound_4_1_as_printed",
+        "In the units given, ‖C_K‖ ≤ √(L_OE / ‖Σ⁻¹‖).",
+        partial(norm_bounds.bound_4_1, as_printed=True),
     ),
 )
 FILTER_VALUES = (ValueRule("alpha", "weak_pl", weak_pl.alpha),)

@@ -4,6 +4,9 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
+from lqcert.certify.comparison import ROUNDING
 from lqcert.certify.estimation.shared import (
     field_model,
     model,
@@ -21,7 +24,8 @@ from lqcert.reference.definite import definite_floor, is_positive_definite
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
 from lqcert.reference.ranks import krylov_rows, reachable_rows, unreachable_part
 
-ROUNDING = Fraction(1, 2**52)
+# A covariance that comes from a matrix exponential, or from a long sum, is off by many roundings.
+_NOISE_ROUNDING = Fraction(1, 2**42)
 FRAGILE = "A change at rounding level could reverse this."
 
 
@@ -53,12 +57,29 @@ def observable(work: Work) -> Finding:
     return rank_finding(reachable_rank(work, plant.A.T, plant.C.T), plant.n, "the observability matrix")
 
 
+def _nudged(W1: Any, share: Fraction) -> Matrix:
+    """W1 + n × share × its own diagonal, which rescaling the states does not change."""
+    W1 = EXACT.matrix(W1)
+    n = W1.shape[0]
+    return W1 + EXACT.diagonal([W1[i, i] for i in range(n)]) * (n * share)
+
+
+def noise_semidefinite(work: Work) -> Finding:
+    """A zero on the diagonal gets no room, since in some units any other entry of its row is large."""
+    W1 = work.system.W1
+    noisy = np.flatnonzero(W1.any(axis=0))
+    if not len(noisy) or is_positive_definite(_nudged(W1[np.ix_(noisy, noisy)], _NOISE_ROUNDING)):
+        return proved("W1 is positive semidefinite, or indefinite by no more than rounding.")
+    return refuted(
+        "W1 is indefinite beyond rounding, so it is no covariance: it gives some direction a negative variance.",
+        remedy="Check its signs. If it is singular and was copied with few digits, give it as B_w and Q.",
+    )
+
+
 def noise_definite(work: Work) -> Finding:
     """W2 ≻ 0 holds of every `Plant`. Rounding moves W1 by at most n 2⁻⁵² times its own diagonal."""
-    n, definite = work.system.n, is_positive_definite(work.system.W1)
-    W1 = EXACT.matrix(work.system.W1)
-    nudge = EXACT.diagonal([W1[i, i] for i in range(n)]) * (n * ROUNDING)
-    fragile = is_positive_definite(W1 - nudge if definite else W1 + nudge) != definite
+    definite = is_positive_definite(work.system.W1)
+    fragile = is_positive_definite(_nudged(work.system.W1, -ROUNDING if definite else ROUNDING)) != definite
     reason = "W1 and W2 are positive definite." if definite else "W1 is singular or indefinite."
     verdict = proved if definite else refuted
     return verdict(f"{reason} {FRAGILE}" if fragile else reason, facts={"fragile": fragile})

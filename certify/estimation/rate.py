@@ -4,12 +4,15 @@ It follows from weak-PL where each step lowers L_λ by c ηₜ ‖∇ₜ‖². B
 are checked at every step, on the stored iterates as exact numbers. The run is the claim's witness.
 """
 
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
+from lqcert.certify.comparison import at_most
 from lqcert.certify.estimation.hypotheses import lifting_model
 from lqcert.certify.estimation.informativity import is_informative
+from lqcert.certify.estimation.optimality import optimal
 from lqcert.certify.estimation.runs import run_filters
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
@@ -74,7 +77,7 @@ class _Iterate:
         """In the loss as well as in L_λ, where a large λ tr Z⁻¹ could hide any loss."""
         share = 1 + self.work.settings.tolerance
         return all(
-            _at_most(self.at.objective(weight), _least(self.work, weight) * share, "a gap")
+            at_most(self.at.objective(weight), _least(self.work, weight) * share, "a gap")
             for weight in (lam, Fraction(0))
         )
 
@@ -98,14 +101,6 @@ class _Iterate:
         return 1 / self._norm(LiftedPath(self.at, _optimum(self.work)).velocity, self._basis)
 
 
-def _at_most(value: Ball, limit: Ball, what: str) -> bool:
-    if value.is_at_most(limit):
-        return True
-    if value.is_above(limit):
-        return False
-    raise PrecisionError(f"{what} cannot be told from its limit")
-
-
 def rate(work: Work) -> Finding:
     run, filters = _run(work)
     judged: list[_Judged] = []
@@ -126,7 +121,7 @@ def rate(work: Work) -> Finding:
             continue
         slope = here.gradient_norm(lam)
         promised = slope * slope * (run.decrease * step)
-        if not _at_most(promised, before - after, f"the decrease of step {t}"):
+        if not at_most(promised, before - after, f"the decrease of step {t}"):
             shortfall = (
                 f"lowered L_λ by about {about(before - after)}, and c η ‖∇‖² is about {about(promised)}."
             )
@@ -136,12 +131,28 @@ def rate(work: Work) -> Finding:
             starts.append(before)
         alpha = here.alpha
         bound = 1 / (1 / bound + alpha * alpha * (run.decrease * step))
-        if not _at_most(after, bound, f"the gap after step {t}"):
+        if not at_most(after, bound, f"the gap after step {t}"):
             return _failure(t, f"left a gap of about {about(after)}, above the bound {about(bound)}.", judged)
         judged.append(_Judged(t + 1, after, bound))
     if not judged:
         raise NotApplicable("The whole run is within the tolerance of the optimum; lower --tolerance.")
     return _success(run, judged, starts, _least(work, run.iterates[judged[-1].number - 1].lam))
+
+
+def run_optimal(work: Work) -> Finding:
+    """The last filter is a witness of its own, as a certificate keeps no run where `rate` does not apply."""
+    if "run_optimal" in work.case.witnesses and "rate" not in work.case.witnesses:
+        last = Problem(work.system, Filter(**work.case.witnesses["run_optimal"])).policy
+    else:
+        last = _run(work)[1][-1]
+        work.witness("run_optimal", last.to_json)
+    finding = optimal(work, last)
+    remedy = "Let the run go on, or ask only about its steps with --require rate."
+    return replace(
+        finding,
+        reason=f"The run's last filter is judged. {finding.reason}",
+        remedy=remedy if finding.verdict == "refuted" else finding.remedy,
+    )
 
 
 def _failure(step: int, what: str, judged: list[_Judged]) -> Finding:

@@ -87,8 +87,9 @@ def _fits(design: Design, settings: Settings) -> bool:
     evaluation = GainEvaluation(PlantModel(problem.system), design.L, design.form)
     if not evaluation.stable:
         return False
-    first, second = evaluation.gradient_terms()
-    nearly = FLOAT64.norm(first + second) <= _NEARLY_STATIONARY * FLOAT64.norm(first)
+    # An output with no variance looks far from stationary even for the right gain, so one near it is enough.
+    decrement, losses = evaluation.decrement().diagonal(), evaluation.error_covariance.diagonal()
+    nearly = (decrement <= _NEARLY_STATIONARY**2 * losses).any()
     return bool(nearly) and _verdict(problem, settings) == "proved"
 
 
@@ -114,8 +115,9 @@ def _is_observer(K: Filter, A: Floats, C: Floats, G: Floats) -> bool:
     if len(A) != K.order:
         return False
     A_K, B_K, C_K = map(FLOAT64.matrix, (K.A_K, K.B_K, K.C_K))
-    pairs = (A_K, A - B_K @ C), (C_K, G)
-    return all(FLOAT64.norm(given - usual) <= _SAME_MATRIX * FLOAT64.norm(usual) for given, usual in pairs)
+    # Entry by entry, since a norm would let the units of one state hide another.
+    same_dynamics = abs(A_K - A + B_K @ C) <= _SAME_MATRIX * (abs(A) + abs(B_K) @ abs(C))
+    return bool(same_dynamics.all() and np.allclose(C_K, G, rtol=_SAME_MATRIX, atol=0))
 
 
 def _slips_in_the_gain(design: Design) -> Iterator[Slip]:

@@ -1,20 +1,23 @@
-"""Whether the gradient vanishes, relative to the terms that cancel in it."""
+"""Whether the gradient is zero, or small beside a quantity in the same units."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from lqcert.certify.estimation.informativity import controllable_rank, exact_evaluation, informative_filter
-from lqcert.certify.estimation.plant import reachable_rank
-from lqcert.certify.estimation.shared import exact_filter, field_model, stable_evaluation
+from lqcert.certify.estimation.optimality import output_sizes
+from lqcert.certify.estimation.shared import field_model, stable_evaluation
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
-from lqcert.reference.definite import definite_floor
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, GainEvaluation
+from lqcert.reference.ranks import reachable_rows
 
 
 class Block(NamedTuple):
@@ -24,12 +27,22 @@ class Block(NamedTuple):
     terms: list[Matrix]
 
 
+class Slope(NamedTuple):
+    """The size of a part of the gradient, and a size in the same units that it should be small beside."""
+
+    name: str
+    size: Ball
+    reference: Ball
+
+
+def _summed(named: dict[str, list[Matrix]]) -> dict[str, Block]:
+    return {name: Block(sum(terms[1:], terms[0]), terms) for name, terms in named.items()}
+
+
 def _blocks_of(evaluation: FilterEvaluation | GainEvaluation, lam: Fraction) -> dict[str, Block]:
     if isinstance(evaluation, GainEvaluation):
-        named = {"L": evaluation.gradient_terms()}
-    else:
-        named = evaluation.gradient_terms(lam)._asdict()
-    return {name: Block(sum(terms[1:], terms[0]), terms) for name, terms in named.items()}
+        return _summed({"L": evaluation.gradient_terms()})
+    return _summed(evaluation.gradient_terms(lam)._asdict())
 
 
 @per_precision
@@ -75,29 +88,62 @@ def is_exactly_stationary(work: Work) -> bool | None:
     return False if False in answers else None if None in answers else True
 
 
-def _gain_norm(work: Work, evaluation: GainEvaluation) -> Callable[[Matrix], Ball]:
-    """The norm in bases where the error and the innovation have covariance I, if there are such."""
-    balls, observer, X = work.balls, exact_filter(work), evaluation.prior
-    noises = EXACT.block([[field_model(work, EXACT).W1, EXACT.matrix(observer.B_K)]])
-    if reachable_rank(work, observer.A_K, noises) < work.system.n or definite_floor(balls, X) is None:
-        return balls.norm
-    inverse = balls.inv(evaluation.model.riccati.innovation(X))
-    return lambda M: balls.inner(X @ M, M @ inverse).sqrt()
+def _inverse_where_reached(work: Work, gramian: Matrix, A: Any, B: Any) -> Matrix:
+    """A generalised inverse of a Gramian of (A, B). Any other gives the same norm on its range."""
+    limit, balls = ELIMINATION_ORDER * work.settings.effort, work.balls
+    pivots = EXACT.pivots(reachable_rows(A, B, exact_order=limit))
+    if not pivots:
+        return balls.zeros(*gramian.shape)
+    chosen = balls.matrix(np.eye(gramian.shape[0])[pivots])
+    return chosen.mT @ balls.solve(chosen @ gramian @ chosen.mT, chosen)
 
 
-def _norms(work: Work) -> dict[str, Callable[[Matrix], Ball]]:
-    """Each block's norm in a basis with Σ22 = I, where there is one. No square root of Σ22 is needed."""
-    balls, evaluation = work.balls, stable_evaluation(work)
-    if isinstance(evaluation, GainEvaluation):
-        return {"L": _gain_norm(work, evaluation)}
-    if controllable_rank(work) < work.policy.order or definite_floor(balls, evaluation.Sigma22) is None:
-        return dict.fromkeys(gradient_blocks(work), balls.norm)
-    Sigma22, inverse = evaluation.Sigma22, balls.inv(evaluation.Sigma22)
+def _norms(work: Work, evaluation: FilterEvaluation, D: Matrix) -> dict[str, Callable[[Matrix], Ball]]:
+    """Each block's norm in bases with Σ22 = I and W2 = I, which needs no square root of either.
+
+    Where Σ22 is singular, the rows are measured by the filter's observability Gramian instead.
+    """
+    balls, K, rows = work.balls, work.policy, evaluation.Sigma22
+    states = _inverse_where_reached(work, rows, K.A_K, K.B_K)
+    if controllable_rank(work) < K.order:
+        C_K = D @ evaluation.K.C_K
+        seen = evaluation.dynamics.adjoint.lyapunov(C_K.mT @ C_K)
+        rows = _inverse_where_reached(work, seen, K.A_K.T, K.C_K.T)
+    sensors = balls.inv(evaluation.model.W2)
     return {
-        "A_K": lambda M: balls.inner(Sigma22 @ M, M @ inverse).sqrt(),
-        "B_K": lambda M: balls.inner(Sigma22 @ M, M).sqrt(),
-        "C_K": lambda M: balls.inner(M, M @ inverse).sqrt(),
+        "A_K": lambda M: abs(balls.inner(rows @ M, M @ states)).sqrt(),
+        "B_K": lambda M: abs(balls.inner(rows @ M, M @ sensors)).sqrt(),
+        "C_K": lambda M: abs(balls.inner(M, M @ states)).sqrt(),
     }
+
+
+def _filter_slopes(work: Work, evaluation: FilterEvaluation) -> tuple[list[Slope], str]:
+    """A filter of the plant's order can serve all outputs at once, so their units need not count."""
+    balls, blocks, D = work.balls, gradient_blocks(work), work.balls.eye(work.system.p)
+    weights = "For the outputs and states in the units given"
+    if not work.settings.lam and work.policy.order >= work.system.n:
+        D = balls.diagonal([balls.number(1) if s is None else 1 / s.sqrt() for s in output_sizes(work)])
+        blocks = _summed(evaluation.rescaled_gradient_terms(D)._asdict())
+        weights = "With each output scaled to a loss of 1"
+    norms = _norms(work, evaluation, D)
+    return [
+        Slope(
+            f"the gradient in {name}",
+            norms[name](block.total),
+            sum(map(norms[name], block.terms), balls.number(0)),
+        )
+        for name, block in blocks.items()
+        if not _zero_blocks(work)[name]
+    ], weights
+
+
+def _gain_slopes(work: Work, evaluation: GainEvaluation) -> list[Slope]:
+    decrement = evaluation.decrement()
+    return [
+        Slope(f"the gradient of output {i + 1}", abs(decrement[i, i]).sqrt(), size.sqrt())
+        for i, size in enumerate(output_sizes(work))
+        if size is not None
+    ]
 
 
 def stationary(work: Work) -> Finding:
@@ -105,24 +151,23 @@ def stationary(work: Work) -> Finding:
     facts = {} if exact is None else {"exact": exact}
     if exact:
         return proved("The gradient is exactly zero.", facts=facts)
-    norms, limit = _norms(work), work.balls.number(work.settings.tolerance).sqrt()
-    settled = True
-    for name, block in gradient_blocks(work).items():
-        if _zero_blocks(work)[name]:
-            continue
-        size, cancelled = norms[name](block.total), sum(map(norms[name], block.terms))
-        if size.is_above(limit * cancelled):
+    evaluation, limit = stable_evaluation(work), work.balls.number(work.settings.tolerance).sqrt()
+    if isinstance(evaluation, GainEvaluation):
+        slopes, setting = _gain_slopes(work, evaluation), "In the Gauss–Newton metric"
+        each, yardstick = "each output's gradient", "the root of its loss"
+    else:
+        slopes, setting = _filter_slopes(work, evaluation)
+        each, yardstick = "each block of the gradient", "the terms that should cancel in it"
+    for name, size, reference in slopes:
+        if size.is_above(limit * reference):
             return refuted(
-                f"The gradient in {name} is about {about(size / cancelled)} of the terms that should cancel "
-                f"in it; the tolerance allows about {about(limit)}.",
+                f"{setting}, {name} is about {about(size / reference)} of {yardstick}; the tolerance allows "
+                f"about {about(limit)}.",
                 facts=facts,
             )
-        settled = settled and size.is_at_most(limit * cancelled)
-    if not settled:
+    if not all(size.is_at_most(limit * reference) for _, size, reference in slopes):
         raise PrecisionError("the gradient cannot be told from the tolerance")
-    return proved(
-        f"Each block of the gradient is within about {about(limit)} of its terms' size.", facts=facts
-    )
+    return proved(f"{setting}, {each} is at most about {about(limit)} of {yardstick}.", facts=facts)
 
 
 def gradient_norm(work: Work) -> Value:

@@ -137,6 +137,11 @@ class FilterEvaluation:
             N12, M22 = N12 + scale(weight, R12), M22 + scale(weight, R22)
         return GradientTerms(*self._pull_back(N12, M22), self._output_terms)
 
+    def rescaled_gradient_terms(self, D: Matrix) -> GradientTerms:
+        """Those of the loss of the outputs D z."""
+        G, C_K = D @ self.model.G, D @ self.K.C_K
+        return GradientTerms(*self._pull_back(G.mT @ C_K, C_K.mT @ C_K), [D @ M for M in self._output_terms])
+
     def regularizer_gradient(self) -> Realization:
         """∇R_info."""
         no_effect = self.arithmetic.zeros(*self.K.C_K.shape[-2:])

@@ -55,17 +55,33 @@ class GainEvaluation:
         """tr(G X Gᵀ)."""
         return self.arithmetic.or_infinity(self.stable, lambda: self.arithmetic.trace(self.error_covariance))
 
-    def gradient_terms(self) -> list[Matrix]:
-        """The terms that sum to half the gradient: Y L T and −Y X Cᵀ, with Y = Lyap(Fᵀ, Gᵀ G).
+    @cached_property
+    def _normal_equation(self) -> tuple[Matrix, Matrix]:
+        """T and S of L T = S: the covariance of the innovation, and X Cᵀ for the prior X.
 
-        T is the covariance of the innovation, and X the prior. A discrete predictor has A X in the second.
+        A discrete predictor has A X Cᵀ.
         """
         model, X = self.model, self.prior
         correlation = X @ model.C.mT
         if model.discrete and not self.updates:
             correlation = model.A @ correlation
-        Y = self.dynamics.adjoint.lyapunov(model.G.mT @ model.G)
-        return [Y @ (self.L @ model.riccati.innovation(X)), -Y @ correlation]
+        return model.riccati.innovation(X), correlation
+
+    def gradient_terms(self) -> list[Matrix]:
+        """The terms that sum to half the gradient: Y L T and −Y S, with Y = Lyap(Fᵀ, Gᵀ G)."""
+        T, S = self._normal_equation
+        Y = self.dynamics.adjoint.lyapunov(self.model.G.mT @ self.model.G)
+        return [Y @ (self.L @ T), -Y @ S]
+
+    def decrement(self) -> Matrix:
+        """G Lyap(F, E T⁻¹ Eᵀ) Gᵀ for E = L T − S.
+
+        Its diagonal is the squared half-gradient of each output's loss in the Gauss–Newton metric, which has
+        the units of that loss whatever the basis.
+        """
+        T, S = self._normal_equation
+        E = self.L @ T - S
+        return self.model.outputs(self.dynamics.lyapunov(E @ self.arithmetic.solve(T, E.mT)))
 
     def gradient(self) -> Matrix:
         first, second = self.gradient_terms()

@@ -10,11 +10,6 @@ from lqcert.reference.equations import kalman_covariance
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import NoSolutionError
 
-# An output with next to no variance is judged against FLOOR_SHARE of the zero filter's total loss. That loss
-# has no bound as a pole nears the boundary, and would then excuse any gap: FLOOR_CAP × the optimum caps it.
-FLOOR_SHARE = 2.0**-52
-FLOOR_CAP = 2**26
-
 
 class Realization(NamedTuple):
     """A filter, or a gradient with respect to one, as matrices of some arithmetic."""
@@ -131,6 +126,12 @@ class PlantModel:
     def kalman_filter(self) -> Realization:
         """(A − L* C, L*, G)."""
         return self.observer(self.kalman_gain)
+
+    @cached_property
+    def information(self) -> Matrix:
+        """W = Lyap((A − L* C)ᵀ, Cᵀ W2⁻¹ C). The sensors could just notice an error of 1 / √Wⱼⱼ in state j."""
+        loop = self.arithmetic.dynamics(self.kalman_filter.A_K, self.discrete)
+        return loop.adjoint.lyapunov(self.C.mT @ self.arithmetic.solve(self.W2, self.C))
 
     @cached_property
     def optimal_error_covariance(self) -> Matrix:

@@ -15,7 +15,7 @@ from lqcert.formats.runs import Iterate, RunFile
 from lqcert.reference.arithmetic import FLOAT64, Multiprecision
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
-from lqcert.reference.estimation.model import FLOOR_CAP, FLOOR_SHARE
+from lqcert.reference.estimation.scales import OutputScales
 from lqcert.reference.problems import Filter, Gain, Plant
 from lqcert.reference.search.descent import DENSE_RECORDS, Interrupted, descend
 from lqcert.reference.search.history import Stop
@@ -160,17 +160,17 @@ def _attempt(oracle: Oracle, start: Realization, method: Method, options: Option
 
 
 def _worst_relative_gap(at: FilterEvaluation) -> Any:
-    """Over the outputs, each against its own optimal loss, down to the floor of the claim `optimal`."""
+    """Over the outputs, each against its own least loss or, if that is exactly zero, its rounding scale."""
     if not at.stable:
         return np.inf
-    floor = (
-        min(at.arithmetic.trace(at.model.output_covariance), at.model.optimal_loss * FLOOR_CAP) * FLOOR_SHARE
-    )
-    losses, optima = (
-        np.diagonal(M.tolist()) for M in (at.error_covariance, at.model.optimal_error_covariance)
-    )
-    gaps = [(loss - least, max(least, floor)) for loss, least in zip(losses, optima, strict=True)]
-    return max((gap / scale if scale > 0 else np.inf for gap, scale in gaps if gap > 0), default=0)
+    model, scales, worst = at.model, OutputScales(at.model.plant), 0
+    losses, optima = (np.diagonal(M.tolist()) for M in (at.error_covariance, model.optimal_error_covariance))
+    for row, loss, least in zip(model.plant.G, losses, optima, strict=True):
+        size = (scales.scale(model, row) or 0) * 2.0**-52 if scales.has_no_variance(row) else abs(least)
+        # A gap below zero shows that the precision is too low for this output, and must not pass.
+        if gap := abs(loss - least):
+            worst = max(worst, gap / size if size else np.inf)
+    return worst
 
 
 def _exhibits(run: Run, model: PlantModel, optimum: Any, *, sampled: bool) -> list[Exhibit]:
