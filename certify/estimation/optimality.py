@@ -12,6 +12,7 @@ from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value
 from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
+from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import GainEvaluation
 from lqcert.reference.estimation.scales import OutputScales
 from lqcert.reference.problems import Filter, Gain
@@ -91,14 +92,17 @@ def _allowance(work: Work, policy: Filter | Gain, output: int) -> Allowance:
 
 
 def output_sizes(work: Work) -> list[Ball | None]:
-    """Each output's loss, with the rounding allowance if its least is zero; None for a loss of exactly zero."""
+    """Each output's loss, plus the rounding allowance if its least is zero; None if it is exactly zero."""
     sizes: list[Ball | None] = []
     for i, loss in enumerate(_losses(work, work.policy)):
         if not loss.is_nonzero() and _loss_is_zero(work, work.policy, i):
             sizes.append(None)
             continue
         scale = _allowance(work, work.policy, i).scale if _least_is_zero(work, i) else None
-        sizes.append(abs(loss) if scale is None else abs(loss) + scale * ROUNDING)
+        size = abs(loss) if scale is None else abs(loss) + scale * ROUNDING
+        if not size.is_above(0):
+            raise PrecisionError("a loss cannot be told from zero")
+        sizes.append(size)
     return sizes
 
 

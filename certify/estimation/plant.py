@@ -71,7 +71,7 @@ def noise_semidefinite(work: Work) -> Finding:
     if not len(noisy) or is_positive_definite(_nudged(W1[np.ix_(noisy, noisy)], _NOISE_ROUNDING)):
         return proved("W1 is positive semidefinite, or indefinite by no more than rounding.")
     return refuted(
-        "W1 is indefinite beyond rounding, so it is no covariance: it gives some direction a negative variance.",
+        "W1 is indefinite beyond rounding, so it gives some direction a negative variance.",
         remedy="Check its signs. If it is singular and was copied with few digits, give it as B_w and Q.",
     )
 
