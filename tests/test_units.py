@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from instances import covariance, observer, random_plant, scipy_gain, stable_matrix
-from units import in_other_units
+from units import ABOUT_COORDINATES, in_other_units
 
 from lqcert.certify import certify
 
@@ -14,8 +14,6 @@ from lqcert.certify import certify
 QUALITIES = {"optimal": (0, 0), "nearly_optimal": (1e-7, 0), "just_short": (1e-2, 1), "bad": (0.9, 1)}
 ESTIMATORS = ("continuous_gain", "predictor_gain", "filter_gain", "continuous_filter", "discrete_filter")
 CONTROLLERS = ("infinite_horizon", "long_horizon", "deadbeat")
-# These speak of the range of float32, or of lengths and angles in the coordinates given.
-ABOUT_COORDINATES = {"optimal_float32", "extrapolates", "exploration_floor", "agrees_with_baseline"}
 
 
 def spoiled(M, error):

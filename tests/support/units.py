@@ -1,10 +1,22 @@
 """The same problem in other units. Powers of two change no digit, so the two are exactly equivalent."""
 
+from fractions import Fraction
+
 import numpy as np
+
+# These speak of the range of float32, of decimals, or of lengths and angles in the coordinates given.
+ABOUT_COORDINATES = {
+    "optimal_float32",
+    "optimal_rounded",
+    "bound_4_1_as_printed",
+    "extrapolates",
+    "exploration_floor",
+    "agrees_with_baseline",
+}
 
 
 def in_other_units(entries, rng, spread=100):
-    """Problem-file entries with each state, input, measurement and output, and the cost, times its own 2^k."""
+    """The entries with each state, input, measurement and output, and the cost, times its own 2^k."""
 
     def exponents(key, axis=0):
         size = np.shape(entries[key])[axis] if key in entries else 0
@@ -37,6 +49,8 @@ def in_other_units(entries, rng, spread=100):
 
 
 def _scaled(M, exponents):
-    scaled = np.ldexp(np.asarray(M, dtype=float), exponents)
+    if M.dtype == object:
+        return M * Fraction(2) ** exponents.astype(object)
+    scaled = np.ldexp(M.astype(float), exponents)
     assert (np.ldexp(scaled, -exponents) == M).all(), "the change of units was not exact"
     return scaled
