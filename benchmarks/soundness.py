@@ -1,49 +1,74 @@
-"""The long soundness run: `python benchmarks/soundness.py [INSTANCES] [SEED]`. Exits with 1 on a violation.
+"""The long soundness run. It exits with 1 on a violation.
 
-It audits random instances as tests/support/audits.py describes, then fuzzes everything that reads input.
+It audits random instances, as tests/support/audits/ describes, until the time is up. Then it fuzzes everything
+that reads input.
 """
 
-import os
+import itertools
 import sys
+import time
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-from joblib import Parallel, delayed
+import click
+from joblib import Parallel, delayed, effective_n_jobs
 
 SUPPORT = str(Path(__file__).parents[1] / "tests" / "support")
-CHUNK = 1000
+sys.path.append(SUPPORT)
 
 
-def audit_chunk(start: int, stop: int, seed: int) -> tuple[Counter[str], list[tuple[int, str, str]]]:
+def audit_share(first: int, stride: int, seed: int, seconds: float) -> tuple[int, Counter[Any], int]:
+    """One process's instances, its statements and its violations. It prints those as it finds them."""
     sys.path.append(SUPPORT)
-    from audits import audit
+    from audits import AUDITS, audit
 
-    return audit(range(start, stop), seed)
+    start, instances, counts, violations = time.process_time(), 0, Counter[Any](), 0
+    # Whole rounds, so that each audit has its share however many processes there are.
+    for number in itertools.count(first, stride):
+        compared, found = audit(range(number * len(AUDITS), (number + 1) * len(AUDITS)), seed)
+        instances, counts, violations = instances + len(AUDITS), counts + compared, violations + len(found)
+        for index, name, error in found:
+            print(f"violation in {name}, with --seed {seed} --replay {index}: {error}", flush=True)
+        if time.process_time() - start >= seconds:
+            break
+    return instances, counts, violations
 
 
-def main(instances: int = 100_000, seed: int = 0) -> int:
-    counts, violations = Counter[str](), []
-    chunks = (delayed(audit_chunk)(i, min(i + CHUNK, instances), seed) for i in range(0, instances, CHUNK))
-    for count, found in Parallel(int(os.environ.get("JOBS", "-1")), return_as="generator")(chunks):
-        counts += count
-        violations += found
-        for violation in found:
-            print("violation at instance", *violation, flush=True)
-    print(
-        f"{counts.pop('instances'):,} instances, {counts.total():,} statements, {len(violations)} violations"
-    )
-    print("statements by audit:", dict(counts), flush=True)
-
-    sys.path.append(SUPPORT)
+def fuzz(files: int, seed: int) -> None:
     import fuzz_certificates
     import fuzz_check
     import fuzz_files
 
-    print("problem files:", dict(fuzz_files.fuzz(instances, seed)), flush=True)
-    print("certificates:", dict(fuzz_certificates.fuzz(instances // 20, seed, also="all")), flush=True)
-    print("protocol, vectors, known failures:", dict(fuzz_check.fuzz(instances // 5, seed)), flush=True)
-    return 1 if violations else 0
+    print("problem files:", dict(fuzz_files.fuzz(files, seed)), flush=True)
+    print("certificates:", dict(fuzz_certificates.fuzz(files // 20, seed, also="all")), flush=True)
+    print("protocol, vectors, known failures:", dict(fuzz_check.fuzz(files // 5, seed)), flush=True)
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.option("--minutes", default=10.0, help="CPU time for the audits, over all processes.")
+@click.option("--files", default=100_000, help="Problem files to damage; other input is in proportion.")
+@click.option("--seed", default=0)
+@click.option("--jobs", default=-1, help="Processes; -1 is one for each core.")
+@click.option("--replay", type=int, help="Run just this instance, and show its traceback.")
+def main(minutes: float, files: int, seed: int, jobs: int, replay: int | None) -> None:
+    if replay is not None:
+        from audits import AUDITS, run_one
+
+        print(run_one(AUDITS[replay % len(AUDITS)], replay, seed))
+        return
+    jobs = effective_n_jobs(jobs)
+    shares = Parallel(jobs)(delayed(audit_share)(i, jobs, seed, 60 * minutes / jobs) for i in range(jobs))
+    instances, counts, violations = zip(*shares, strict=True)
+    statements = sum(counts, Counter[Any]())
+    print(f"{sum(instances):,} instances, {statements.total():,} statements, {sum(violations)} violations")
+    for place, heading in enumerate(("audit", "route", "name")):
+        totals = Counter(statement[place] for statement in statements.elements())
+        print(f"statements by {heading}:", dict(sorted(totals.items())), flush=True)
+    if files:
+        fuzz(files, seed)
+    sys.exit(1 if any(violations) else 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    main()

@@ -11,6 +11,15 @@ from lqcert.reference import Filter, Plant
 FAMILIES = ("benign", "stiff", "lightly_damped", "non_normal", "jordan", "badly_scaled", "integer")
 
 
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def perturbed(rng, M, digits=17):
+    """Floats that are off by anything from rounding, or 10^−digits, to their whole size."""
+    return M.astype(float) * (1 + rng.normal(size=M.shape) * 10.0 ** rng.uniform(-digits, 0))
+
+
 def stable_matrix(rng, n, family="benign", discrete=False):
     """Stable but for rounding, which in the hard families may make it unstable."""
     M = rng.normal(size=(n, n))

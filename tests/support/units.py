@@ -1,8 +1,7 @@
 """The same problem in other units. Powers of two change no digit, so the two are exactly equivalent."""
 
-from fractions import Fraction
-
 import numpy as np
+from instances import fractions
 
 # These speak of the range of float32, of decimals, or of lengths and angles in the coordinates given.
 ABOUT_COORDINATES = {
@@ -50,7 +49,7 @@ def in_other_units(entries, rng, spread=100):
 
 def _scaled(M, exponents):
     if M.dtype == object:
-        return M * Fraction(2) ** exponents.astype(object)
+        return fractions(M) * fractions(np.ldexp(1.0, exponents))
     scaled = np.ldexp(M.astype(float), exponents)
     assert (np.ldexp(scaled, -exponents) == M).all(), "the change of units was not exact"
     return scaled
