@@ -1,7 +1,7 @@
 """The long soundness run. It exits with 1 on a violation.
 
-It audits random instances, as tests/support/audits/ describes, until the time is up. Then it fuzzes everything
-that reads input.
+It audits random instances, as tests/support/audits/ describes, until the time is up. Then it fuzzes
+everything that reads input.
 """
 
 import itertools

@@ -25,7 +25,7 @@ def run_one(check, index, seed):
 
 
 def audit(indices, seed, audits=AUDITS):
-    """Counts of compared statements by (audit, route, name), and the violations with their instance numbers."""
+    """Counts of statements by (audit, route, name), and the violations with their instance numbers."""
     counts, violations = Counter(), []
     for index in indices:
         check = audits[index % len(audits)]

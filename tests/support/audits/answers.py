@@ -48,7 +48,7 @@ def error_covariance(L, A, C, W1, W2, discrete):
 
 
 def newton_riccati(A, C, W1, W2, discrete):
-    """P* and its gain. From any stabilising gain Kleinman's iteration converges, so its start needs no trust."""
+    """P* and L*. Kleinman's iteration converges from any stabilising gain, so its start needs no trust."""
     data = (*map(fractions, (A, C, W1, W2)), discrete)
     balls = Balls(400)
     P = np.array(balls.midpoints(kalman_covariance(A, C, W1, W2, balls, discrete=discrete)).tolist())

@@ -151,7 +151,7 @@ def audit_theory(rng, family, regularised):
 
 
 def audit_stationary_filter(rng, family, optimal):
-    """Separate modes with P* = L* = diag(k). The Kalman filter in any basis is stationary, as is no filter."""
+    """Separate modes with P* = L* = diag(k). The Kalman filter and the zero filter are stationary."""
     n = int(rng.integers(1, 3))
     a, k, G = (np.diag(rng.choice(8, n, replace=False) + 1.0) for _ in range(3))
     S = fractions(np.triu(rng.integers(1, 4, (n, n))))
