@@ -3,12 +3,13 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.reading import reading_options
 
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 profile_option = click.option(
@@ -32,7 +33,7 @@ only_option = click.option(
 @contextmanager
 def _unwinding_on_termination() -> Iterator[None]:
     """A cancelled job must stop its worker too, and by default these signals skip all cleaning up."""
-    stops = (signal.SIGTERM, signal.SIGHUP)
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
     previous = [signal.signal(stop, lambda number, _: sys.exit(128 + number)) for stop in stops]
     try:
         yield
@@ -59,8 +60,9 @@ def _unwinding_on_termination() -> Iterator[None]:
     type=click.FloatRange(0, 86_400, min_open=True),
     default=60,
     show_default=True,
-    help="Seconds that --exec waits for one reply.",
+    help="Seconds to wait for one call of the code under test.",
 )
+@reading_options
 @result_options
 def command(
     target: str | None,
@@ -72,6 +74,8 @@ def command(
     problems: tuple[Path, ...],
     known_failures: Path | None,
     timeout: float,
+    use: tuple[str, ...],
+    ignore: tuple[str, ...],
     outputs: Outputs,
 ) -> int:
     """Test an implementation against verified answers.
@@ -81,24 +85,24 @@ def command(
     """
     if (target is None) == (program is None):
         raise click.UsageError("Give either a TARGET, such as scipy or my_filter.py, or --exec 'COMMAND'.")
+    if (use or ignore) and not problems:
+        raise click.UsageError("--use and --ignore choose entries of a --problem, and none is given.")
     outputs.check([*problems, *filter(None, [known_failures])])
 
-    from lqcert.conformance import Worker, check
+    from lqcert.conformance import Isolated, Worker, check
 
-    # What the code under test prints on import must not mix with the result.
-    with (
-        _unwinding_on_termination() if program else nullcontext(),
-        progress("Checking") as advance,
-        redirect_stdout(sys.stderr),
-    ):
+    code = Isolated(target or "", timeout=timeout) if program is None else Worker(program, timeout=timeout)
+    with _unwinding_on_termination(), progress("Checking") as advance:
         record = check(
-            target if program is None else Worker(program, timeout=timeout),
+            code,
             profile=profile,
             seed=seed,
             strict=strict,
             only=",".join(only),
             problems=problems,
             known_failures=known_failures,
+            use=use,
+            ignore=ignore,
             progress=advance,
         )
     return outputs.finish(record)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lqcert.conformance.assertions import assert_case, assert_certified, assert_optimal
+    from lqcert.conformance.isolated import Isolated
     from lqcert.conformance.starters import write_starter
     from lqcert.conformance.suite import check
     from lqcert.conformance.testing import conformance_tests
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from lqcert.conformance.worker import Worker
 
 __all__ = [
+    "Isolated",
     "Worker",
     "assert_case",
     "assert_certified",
@@ -26,6 +28,7 @@ __all__ = [
     "write_starter",
 ]
 _MODULES = {
+    "Isolated": "isolated",
     "Worker": "worker",
     "assert_case": "assertions",
     "assert_certified": "assertions",

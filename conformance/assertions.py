@@ -43,7 +43,7 @@ def assert_case(target: Any, check: str, /, **inputs: Any) -> None:
         if function not in implementation.functions:
             raise InputError(f"does not define {function}", source=implementation.name)
         conventions = implementation.declaration.conventions.get(function, ())
-        case = Case(function, read_inputs(function, inputs, conventions), "given", conventions)
+        case = Case(function, read_inputs(function, inputs, conventions), "given", conventions, own=True)
         entry = Run(CHECKS[check], implementation).try_all([case]).entry(shrink=False)
     if entry["status"] != "passed":
         raise AssertionError(described(check, entry, test=False))

@@ -121,7 +121,8 @@ def counterexample(check: Check, implementation: Implementation, failure: Failur
 
 
 def _test_to_paste(check: Check, target: str, inputs: dict[str, Any]) -> str:
-    names = "Worker, assert_case" if target.startswith("Worker(") else "assert_case"
+    wrapper = target.partition("(")[0]
+    names = f"{wrapper}, assert_case" if wrapper in ("Worker", "Isolated") else "assert_case"
     arguments = [target, repr(check.name), *(f"{key}={value!r}" for key, value in inputs.items())]
     lines = [
         f"def test_{check.name.replace('.', '_')}():",

@@ -8,7 +8,6 @@ from typing import Any
 from lqcert.formats.errors import InputError
 from lqcert.formats.known_failures import checked_known_failures
 from lqcert.formats.numbers import shown
-from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION
 from lqcert.properties.functions import Declaration, Scope
 
 _KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
@@ -46,10 +45,14 @@ def declaration_from(entries: Any, source: str) -> Declaration:
     conventions = conventions.replace(",", " ").split() if isinstance(conventions, str) else conventions
     require(isinstance(conventions, list | tuple | set), "conventions", 'must be a list, such as ["u=-Kx"]')
     known_failures = checked_known_failures(entries.get("known_failures", {}), source)
-    return Declaration(scope, float(accuracy), _by_function(conventions, source), known_failures)
+    by_function = _by_function(conventions, source) if conventions else {}
+    return Declaration(scope, float(accuracy), by_function, known_failures)
 
 
 def _by_function(declared: Iterable[Any], source: str) -> dict[str, tuple[str, ...]]:
+    # This loads the whole reference, which the process of an isolated target otherwise does without.
+    from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION
+
     pairs = set()
     for entry in declared:
         function, _, name = (part.strip() for part in str(entry).rpartition(":"))

@@ -2,11 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from lqcert.conformance.runner import Run
 from lqcert.formats.exhibits import Plot, Series, Table
-from lqcert.properties.answers import PASS_MARK, Case
+from lqcert.properties.answers import PASS_MARK
 from lqcert.properties.functions import Declaration, Scope
 from lqcert.properties.strategies.dynamics import FAMILIES
 
@@ -24,12 +24,12 @@ def declared(declaration: Declaration) -> list[str]:
     return [f"It declares {', '.join(parts)}."] if parts else []
 
 
-def own_problems(runs: Sequence[Run], own: Mapping[str, list[Case]]) -> list[Table]:
+def own_problems(runs: Sequence[Run]) -> list[Table]:
     rows = [
         [case.family, case.function, outcome.status, "" if outcome.ratio is None else f"{outcome.ratio:.2g}"]
         for run in runs
         for case, outcome in run.trials
-        if case in own.get(case.function, ())
+        if case.own
     ]
     columns = ["Problem", "Function", "Outcome", "Error ratio"]
     return [Table(type="table", title="Your problems", columns=columns, rows=sorted(rows))] if rows else []

@@ -2,10 +2,11 @@
 
 import inspect
 import io
+import sys
 import warnings
 from collections import namedtuple
-from collections.abc import Callable, Mapping
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from typing import Any
 
@@ -17,6 +18,7 @@ from lqcert.formats.numbers import shown
 from lqcert.properties.functions import (
     FUNCTIONS,
     GROUPS,
+    BreakdownError,
     Implementation,
     Inputs,
     MalformedError,
@@ -55,10 +57,22 @@ def near_misses(names: list[str]) -> tuple[str, ...]:
     return tuple(notes)
 
 
+@contextmanager
+def exits_as_breakdowns() -> Iterator[None]:
+    """`sys.exit` and its like would end the caller's program, so they are no way to report an error."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise BreakdownError(f"it raised {error!r}") from error
+
+
 class PythonImplementation(Implementation):
     """The functions of a module, an object or a mapping."""
 
     shares_memory = True
+    captures_output = True
 
     def __init__(self, code: Any, name: str, source: str | None) -> None:
         self.name, self.source = name, source
@@ -93,8 +107,9 @@ class PythonImplementation(Implementation):
         with (
             warnings.catch_warnings(),
             np.errstate(all="ignore"),
-            redirect_stdout(printed),
-            redirect_stderr(printed),
+            redirect_stdout(printed if self.captures_output else sys.stdout),
+            redirect_stderr(printed if self.captures_output else sys.stderr),
+            exits_as_breakdowns(),
         ):
             warnings.simplefilter("ignore")
             given = inputs | {key: inputs[key].astype(dtype) for key in matrix_keys(inputs)}
@@ -106,7 +121,7 @@ class PythonImplementation(Implementation):
                 result = self._functions[function](*arguments)
             except NotImplementedError as error:
                 raise OutOfScopeError(str(error)) from error
-            except (Exception, SystemExit) as error:
+            except Exception as error:
                 raise RefusalError(f"it raised {type(error).__name__}: {error}") from error
             finally:
                 self.output = printed.getvalue()

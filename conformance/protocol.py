@@ -11,6 +11,7 @@ from lqcert.properties.functions import BreakdownError, Inputs, OutOfScopeError,
 
 VERSION = 1
 MARK = b"@lqcert "
+REQUEST_VARIABLE = "LQCERT_REQUEST"
 HELLO = f"0 hello {VERSION}\n".encode()
 _SIZE = re.compile(r"[0-9]{1,6}")
 # As C, MATLAB, Julia and Fortran print them. Python's float() alone would take "1_0" too.

@@ -30,7 +30,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     # Under xdist the workers send their results, and only the controller writes.
-    if (names := config.getoption("lqcert_report")) and not hasattr(config, "workerinput"):
+    if not hasattr(config, "workerinput"):
+        names = config.getoption("lqcert_report") or ()
         config.pluginmanager.register(_Reporter([config.invocation_params.dir / name for name in names]))
 
 
@@ -42,34 +43,48 @@ def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, A
     return report
 
 
+def _check_reports(paths: list[Path]) -> None:
+    from lqcert.formats.errors import InputError
+    from lqcert.formats.output import check_outputs
+
+    try:
+        check_outputs(paths)
+        for path in paths:
+            if path.suffix.lower() not in (".html", ".md", ".json"):
+                raise InputError("must end in .html, .md or .json", source=str(path))
+    except InputError as error:
+        raise pytest.UsageError(f"--lqcert-report: {error}") from None
+
+
 class _Reporter:
     def __init__(self, paths: list[Path]) -> None:
-        from lqcert.formats.errors import InputError
-        from lqcert.formats.output import check_outputs
-
-        try:
-            check_outputs(paths)
-            for path in paths:
-                if path.suffix.lower() not in (".html", ".md", ".json"):
-                    raise InputError("must end in .html, .md or .json", source=str(path))
-        except InputError as error:
-            raise pytest.UsageError(f"--lqcert-report: {error}") from None
+        if paths:
+            _check_reports(paths)
         self._paths = paths
         self._results: dict[str, Any] = {}
+        self._other_tests = False
+        self._summary = "no check ran, so no report" if paths else ""
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if hasattr(report, "lqcert"):
             self._results[report.nodeid] = report.lqcert
+        elif report.when == "call" and report.passed:
+            self._other_tests = True
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        outcome = (
-            f"report in {', '.join(map(str, self._paths))}" if self._results else "no check ran, so no report"
-        )
-        terminalreporter.write_sep("-", f"lqcert: {outcome}")
-
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._results:
+            return
         from lqcert import reports
         from lqcert.formats.conformance import merged
 
-        for path in self._paths if self._results else ():
-            reports.save(merged(self._results), path)
+        record = merged(self._results)
+        for path in self._paths:
+            reports.save(record, path)
+        self._summary = record.headline + "".join(f" Report in {path}." for path in self._paths)
+        # pytest takes a run of nothing but skips and expected failures for a success.
+        if session.exitstatus == pytest.ExitCode.OK and not (record.judged or self._other_tests):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._summary:
+            terminalreporter.write_line(f"lqcert: {self._summary}")

@@ -1,6 +1,7 @@
 """Running one check on its cases, and saying what came of it."""
 
 import math
+import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ class Run:
     check: Check
     implementation: Implementation
     trials: list[Failure] = field(default_factory=list)
+    _started: float = field(default_factory=time.perf_counter)
     _output: dict[Case, str] = field(default_factory=dict)
 
     def try_all(self, cases: Iterable[Case]) -> "Run":
@@ -65,8 +67,21 @@ class Run:
         ratios = [outcome.ratio for _, outcome in self.trials if outcome.ratio is not None]
         if ratios and max(ratios) < math.inf:
             entry["worst_ratio"] = float(f"{max(ratios):.3g}")
+        if self.declined:
+            entry["declined"] = self.declined
+        left = [trial for trial in self.trials if trial[0].own and trial[1].status != "passed"]
         if counts["failed"]:
             self._explain(entry, shrink)
+        elif left and conclusive:
+            case, outcome = left[0]
+            why = outcome.reason.replace("they are", "it is").replace("them", "it")
+            why = why or (
+                "rounding swamps its answer" if case.verified else "it has no finite answer to verify"
+            )
+            entry["status"], entry["reason"] = (
+                "inconclusive",
+                f"Your problem {case.family} was not judged: {why}.",
+            )
         # A swamped case is never sent, so it must not make a function that declines all others inconclusive.
         elif counts["inconclusive"] > conclusive + self.declined:
             entry["status"] = "inconclusive"
@@ -84,6 +99,7 @@ class Run:
             if counts["skipped"]:
                 why = next(outcome.reason for _, outcome in self.trials if outcome.status == "skipped")
                 entry["reason"] = f"{counts['skipped']} of {len(self.trials)} cases were left out, as {why}."
+        entry["seconds"] = round(time.perf_counter() - self._started, 3)
         return entry
 
     def _explain(self, entry: Entry, shrink: bool) -> None:
@@ -99,12 +115,13 @@ class Run:
         if output:
             entry["stderr"] = output
         if self.check.judge is judges.value:
+            roundoff = implementation.declaration.scope.roundoff
             results = [
                 (case, outcome.obtained)
                 for case, outcome in failures
-                if not isinstance(outcome.obtained, str)
+                if not isinstance(outcome.obtained, str) and case.answer(roundoff)
             ]
-            if cause := likely_cause(results, implementation.declaration.scope.roundoff):
+            if results and (cause := likely_cause(results, roundoff)):
                 entry["cause"] = f"{cause[0].upper() if cause.split()[0].isalpha() else cause[0]}{cause[1:]}."
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike, check_outputs, write_text
 
 _TEMPLATES = {".py": "adapter.py", ".m": "worker.m", ".c": "worker.c"}
+
+
+def _quoted(word: str) -> str:
+    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
 
 
 def write_starter(path: PathLike) -> str:
@@ -21,9 +26,9 @@ def write_starter(path: PathLike) -> str:
     check_outputs([path])
     write_text(path, (files("lqcert.conformance.templates") / _TEMPLATES[path.suffix]).read_text("utf-8"))
     # A name that starts with a dash, or a program's name without a folder, would be misread.
-    source, program = (shlex.quote(os.path.join(os.curdir, name)) for name in (path, path.with_suffix("")))  # noqa: PTH118
+    source, program = (_quoted(os.path.join(os.curdir, name)) for name in (path, path.with_suffix("")))  # noqa: PTH118
     return {
         ".py": f"lqcert check {source}",
-        ".m": f"lqcert check --exec {shlex.quote(f'octave-cli --quiet --norc {source}')}",
-        ".c": f"cc -O2 -o {program} {source} -lm && lqcert check --exec {shlex.quote(program)}",
+        ".m": f"lqcert check --exec {_quoted(f'octave-cli --quiet --norc {source}')}",
+        ".c": f"cc -O2 -o {program} {source} -lm && lqcert check --exec {_quoted(program)}",
     }[path.suffix]

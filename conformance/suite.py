@@ -1,10 +1,9 @@
 """The checks of one implementation, and the record of their results."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import chain
 from typing import Any
@@ -20,12 +19,15 @@ from lqcert.formats.known_failures import checked_known_failures, read_known_fai
 from lqcert.properties import judges
 from lqcert.properties.answers import PASS_MARK, Case
 from lqcert.properties.conventions import prepared
-from lqcert.properties.functions import FUNCTIONS
-from lqcert.properties.own_cases import own_inputs
+from lqcert.properties.functions import FUNCTIONS, BreakdownError
+from lqcert.properties.own_cases import off_optimum, own_inputs
 from lqcert.properties.registry import CHECKS, PROFILES, Check
 from lqcert.reference.loading import as_problem
 
 STALE = "It is listed as a known failure, but passes; remove it from the list."
+
+# The share of a profile's cases on which a check that runs alone first makes sure of the value.
+_CONTROL_SHARE = 1 / 8
 
 
 def matching(pattern: str, key: str, source: str | None = None) -> list[Check]:
@@ -35,9 +37,12 @@ def matching(pattern: str, key: str, source: str | None = None) -> list[Check]:
     raise unknown(pattern, "check or function", known, key=key, source=source)
 
 
+def _patterns(only: str | Iterable[str] | None) -> list[str]:
+    return only.replace(",", " ").split() if isinstance(only, str) else list(only or ())
+
+
 def selected(only: str | Iterable[str] | None) -> list[Check]:
-    patterns = only.replace(",", " ").split() if isinstance(only, str) else only
-    names = {check.name for pattern in patterns or ["*"] for check in matching(pattern, "only")}
+    names = {check.name for pattern in _patterns(only) or ["*"] for check in matching(pattern, "only")}
     return [check for check in CHECKS.values() if check.name in names]
 
 
@@ -53,6 +58,8 @@ class Suite:
     problems: Iterable[Any] = ()
     known_failures: Mapping[str, str] | str | os.PathLike[str] | None = None
     shrink: bool = True
+    use: Any = None
+    ignore: Any = None
     runs: dict[str, Run] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -61,7 +68,11 @@ class Suite:
         if type(self.seed) is not int:
             raise InputError("must be an integer", key="seed")
         self.implementation = as_implementation(self.target)
-        self.checks = list(filter(self._applies, selected(self.only)))
+        self.only = _patterns(self.only)
+        self.demanded = {check.name for pattern in self.only for check in self._demanded_by(pattern)}
+        self.checks = [
+            check for check in selected(self.only) if self._applies(check) or check.name in self.demanded
+        ]
         self.files = dict(self.implementation.files)
         self._own = self._own_cases()
         self._known = self._known_failures()
@@ -72,17 +83,34 @@ class Suite:
     def _can_run(self, check: Check) -> bool:
         return self._applies(check) and check.function in self.implementation.functions
 
-    def _own_cases(self) -> dict[str, list[Case]]:
-        cases = defaultdict(list)
+    def _demanded_by(self, pattern: str) -> list[Check]:
+        """The checks that were asked for so plainly that leaving them untested is no pass."""
+        checks = matching(pattern, "only")
+        if len({check.function for check in checks}) == 1:
+            return [check for check in checks if check.is_main()] or checks
+        return [] if any(map(self._can_run, checks)) else checks
+
+    def _own_cases(self) -> list[list[Case]]:
+        """For each problem, its cases for the checks that will run."""
+        problems = []
+        values = {each.function for each in self.checks if each.property == "value" and self._can_run(each)}
         given = [self.problems] if isinstance(self.problems, str | os.PathLike | Mapping) else self.problems
         for number, source in enumerate(given, 1):
-            problem = as_problem(*source) if isinstance(source, tuple | list) else as_problem(source)
+            sources = source if isinstance(source, tuple | list) else [source]
+            problem = as_problem(*sources, use=self.use, ignore=self.ignore)
             self.files |= problem.files
+            label, cases = ", ".join(problem.files) or f"problem {number}", []
             for function, inputs in own_inputs(problem):
                 conventions = self.implementation.declaration.conventions.get(function, ())
-                label = ", ".join(problem.files) or f"problem {number}"
-                cases[function].append(Case(function, prepared(inputs, conventions), label, conventions))
-        return cases
+                cases.append(Case(function, prepared(inputs, conventions), label, conventions, own=True))
+            problems.append([case for case in cases if case.function in values])
+            if not problems[-1]:
+                fits = ", ".join(f"{case.function}.value" for case in cases) or "none"
+                message = (
+                    f"would go untested: no check that it fits is both defined and selected; it fits {fits}"
+                )
+                raise InputError(message, source=label)
+        return problems
 
     def _known_failures(self) -> dict[str, str]:
         given, source = self.known_failures, None
@@ -95,9 +123,49 @@ class Suite:
         return known
 
     def run(self, check: Check) -> Entry:
+        entry = self._entry(check)
+        if entry["status"] == "not_tested":
+            if check.name in self.demanded:
+                entry["status"] = "inconclusive"
+                entry["reason"] = f"It was selected, but not tested. {entry['reason']}"
+            elif check.property == "value" and (label := self._declined_problem(check)):
+                entry["status"] = "inconclusive"
+                entry["reason"] = f"No function answered your problem {label}. {entry['reason']}"
+        return entry
+
+    def _declined_problem(self, check: Check) -> str | None:
+        """A problem that this check was the last chance to judge."""
+        for cases in self._own:
+            runs = [self.runs.get(f"{case.function}.value") for case in cases]
+            if any(case.function == check.function for case in cases) and all(
+                run and not run.judged for run in runs
+            ):
+                return cases[0].family
+        return None
+
+    def _tried(self, check: Check, own: Iterable[Case] = ()) -> Run:
+        cases = check.cases(self.implementation.declaration, PROFILES[self.profile], self.seed)
+        return Run(check, self.implementation).try_all(chain(cases, own))
+
+    def _control(self, check: Check) -> Entry | None:
+        """Wrong results can be pure, repeatable and invariant. So a check that runs alone judges them too."""
+        main = next(each for each in CHECKS.values() if each.function == check.function and each.is_main())
+        if main.name in self.runs or self.known_reason(main):
+            return None
+        run = self._tried(replace(main, share=check.share if check.supply == main.supply else _CONTROL_SHARE))
+        if run.holds:
+            return None
+        entry = run.entry(shrink=self.shrink)
+        entry["statement"], entry["advisory"] = check.statement, check.advisory
+        entry["reason"] = f"It rests on {main.name}, which does not pass. {entry['reason']}"
+        return entry
+
+    def _entry(self, check: Check) -> Entry:
         implementation, function = self.implementation, check.function
         if function not in implementation.functions:
             return untested(check, f"{function} is not defined.")
+        if not self._applies(check):
+            return untested(check, "It applies only to Python code.")
         earlier = [
             run for run in self.runs.values() if run.check.function == function and not run.check.advisory
         ]
@@ -108,11 +176,15 @@ class Suite:
         main = [run for run in earlier if run.check.is_main()]
         if not check.is_main() and main and all(run.declined and not run.judged for run in main):
             return untested(check, f"It answered no case of {main[0].check.name}.")
-        cases = check.cases(implementation.declaration, PROFILES[self.profile], self.seed)
-        own = self._own.get(function, ()) if check.property == "value" else ()
-        run = self.runs[check.name] = Run(check, implementation).try_all(chain(cases, own))
         reason = self.known_reason(check)
-        entry = run.entry(shrink=self.shrink and not reason)
+        if check.is_main() or not (entry := self._control(check)):
+            own = [
+                off_optimum(case, implementation.declaration.scope.roundoff)
+                for case in chain(*self._own)
+                if case.function == function and check.property == "value"
+            ]
+            self.runs[check.name] = self._tried(check, own)
+            entry = self.runs[check.name].entry(shrink=self.shrink and not reason)
         if reason and entry["status"] == "failed":
             entry["status"], entry["reason"] = "known_failure", f"Known: {reason}"
         elif check.name in self._known and entry["status"] == "passed":
@@ -138,7 +210,7 @@ class Suite:
             self.implementation.name, entries, self.profile, self.seed, self.strict, PASS_MARK, self.files
         )
         record.data["notes"] = notes
-        record.data["exhibits"] = [*exhibits.own_problems(runs, self._own), *exhibits.error_ratios(runs)]
+        record.data["exhibits"] = [*exhibits.own_problems(runs), *exhibits.error_ratios(runs)]
         return record
 
 
@@ -152,22 +224,48 @@ def check(
     problems: Iterable[Any] = (),
     known_failures: Mapping[str, str] | str | os.PathLike[str] | None = None,
     shrink: bool = True,
+    use: Any = None,
+    ignore: Any = None,
     progress: Callable[..., None] | None = None,
 ) -> Conformance:
     """Test an implementation against verified answers. The result is true only if it conforms.
 
-    `target` is a built-in adapter's name, "module", "module:object", "file.py", a `Worker`, or any module,
-    object or dict with some of the functions. `profile` is "quick", "ci" or "deep". `strict` makes advisory
+    `target` is a built-in adapter's name, "module", "module:object", "file.py", a `Worker`, an `Isolated`,
+    or any module, object or dict with some of the functions.
+    `profile` is "quick", "ci" or "deep". `strict` makes advisory
     checks and stale known failures count. `only` selects checks by name, by function or by glob. `problems`
     are more cases: files, or whatever `certify` takes, with a tuple for one that has several sources.
+    `use` and `ignore` choose their entries, as in `certify`.
     `known_failures` maps checks to reasons, or names a file that does.
     """
-    implementation = as_implementation(target)
-    with closing(implementation):
-        suite = Suite(implementation, profile, seed, strict, only, problems, known_failures, shrink)
+    with ExitStack() as stack:
+        try:
+            implementation = stack.enter_context(closing(as_implementation(target)))
+            suite = Suite(
+                implementation, profile, seed, strict, only, problems, known_failures, shrink, use, ignore
+            )
+        except BreakdownError as error:
+            entries = {"import": _failed_import(error, getattr(target, "output", ""))}
+            name = str(getattr(target, "name", target))
+            return conformance_record(name, entries, profile, seed, strict, PASS_MARK, {})
         entries = {}
         for each in suite.checks:
             if progress:
                 progress(description=each.name, total=len(suite.checks))
             entries[each.name] = suite.run(each)
     return suite.record(entries)
+
+
+def _failed_import(error: BreakdownError, output: str) -> Entry:
+    entry = Entry(
+        status="failed",
+        function="import",
+        statement="The code can be imported.",
+        advisory=False,
+        cases=1,
+        conclusive=1,
+        reason=f"On import {error}.",
+    )
+    if output:
+        entry["stderr"] = output
+    return entry

@@ -10,7 +10,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from lqcert.conformance.implementation import PythonImplementation
+from lqcert.conformance.implementation import PythonImplementation, exits_as_breakdowns
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_bytes
 from lqcert.formats.output import PathLike
@@ -26,8 +26,9 @@ def as_implementation(target: Any) -> Implementation:
         return target
     if isinstance(target, str | os.PathLike):
         name = os.fspath(target)
-        code, file = _load(name)
-        implementation = PythonImplementation(_instance(code, name), name, repr(name))
+        with exits_as_breakdowns():
+            code, file = _load(name)
+            implementation = PythonImplementation(_instance(code, name), name, repr(name))
         implementation.files = {file: file_digest(file)} if file else {}
         return implementation
     name = _importable_name(target)
@@ -80,7 +81,7 @@ def _load(target: str) -> tuple[Any, str | None]:
         raise InputError(f"is no target; {remedy}", source=target or '""')
     try:
         module = _import(place)
-    except (Exception, SystemExit) as error:
+    except Exception as error:
         remedy = f'; in a clone, run pip install ".[{_EXTRAS[place]}]"' if place in _EXTRAS else ""
         raise InputError(
             f"cannot be imported: {type(error).__name__}: {error}{remedy}", source=place

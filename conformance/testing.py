@@ -23,7 +23,11 @@ def conformance_tests(target: Any, **options: Any) -> Callable[..., None]:
     implementation = declared.implementation
     # A worker has said what it offers. It is started again only if one of these tests is selected.
     implementation.close()
-    names = {check.name: check for check in declared.checks if check.function in implementation.functions}
+    names = {
+        check.name: check
+        for check in declared.checks
+        if check.function in implementation.functions or check.name in declared.demanded
+    }
 
     @cache
     def suite_for(config: pytest.Config) -> Suite:

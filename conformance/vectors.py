@@ -166,7 +166,7 @@ class _Answers(Implementation):
 
 
 def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
-    """Judge a file of answers. A function with no answers is not tested; one with some must have them all."""
+    """Judge a file of answers. A function with no answers is inconclusive; one with some must have all."""
     document = read_vectors(vectors)
     implementation = _Answers(answers, declaration_from({"dtype": document["dtype"]}, os.fspath(vectors)))
     cases: dict[str, dict[str, _StoredCase]] = defaultdict(dict)
@@ -182,7 +182,10 @@ def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
     for function, group in cases.items():
         check = CHECKS[f"{function}.value"]
         if group.keys().isdisjoint(implementation.answers):
-            entries[check.name] = untested(check, f"There are no answers for {function}.")
+            entries[check.name] = untested(
+                check, f'There are no answers for {function}. Export with --only, or answer "unsupported".'
+            )
+            entries[check.name]["status"] = "inconclusive"
             continue
         runs.append(Run(check, implementation).try_all(implementation.asked(group)))
         entries[check.name] = entry = runs[-1].entry(shrink=False)

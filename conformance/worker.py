@@ -1,8 +1,9 @@
 """A program in any language as an implementation."""
 
-import os
+from abc import abstractmethod
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 from lqcert.conformance import protocol
 from lqcert.conformance.child import Child
@@ -11,28 +12,42 @@ from lqcert.conformance.implementation import near_misses
 from lqcert.formats.errors import InputError
 from lqcert.properties.functions import FUNCTIONS, BreakdownError, Declaration, Implementation, Inputs, Values
 
-# MATLAB and Julia take this long to start, however short the timeout for one call.
+# MATLAB, Julia and PyTorch take this long to start, however short the timeout for one call.
 _LEAST_START_SECONDS = 20
 
 
-class Worker(Implementation):
-    """The shell command of a program that speaks the line protocol.
+class Offer(NamedTuple):
+    """What a child says of itself when it starts."""
 
-    It is started when first needed, and again after a crash, a hang, a flood or a garbled reply.
-    """
+    functions: tuple[str, ...]
+    declaration: Declaration
+    notes: tuple[str, ...]
 
-    def __init__(self, command: str, *, timeout: float = 60) -> None:
-        if os.name != "posix":
-            raise InputError("needs Linux or macOS; elsewhere, export test vectors", key="--exec")
+
+class ChildImplementation(Implementation):
+    """Code in a process that is started when first needed, and again after it breaks down."""
+
+    def __init__(self, command: str | list[str], timeout: float) -> None:
         if not 0 < timeout < float("inf"):
             raise InputError("must be a positive number of seconds", key="timeout")
-        self.name, self.source, self.timeout = command, f"Worker({command!r})", timeout
+        self._command, self.timeout = command, timeout
         self._child: Child | None = None
-        self._sequence = count(1)
 
-    def _start(self) -> str:
-        self._child = Child(self.name)
-        return self._exchange(protocol.HELLO, max(self.timeout, _LEAST_START_SECONDS))
+    @abstractmethod
+    def _greeted(self, line: str) -> Offer:
+        """Read the child's first line."""
+
+    @abstractmethod
+    def _ask(self, function: str, inputs: Inputs) -> Values:
+        """Make one call of a child that is running."""
+
+    def _start(self) -> Offer:
+        self._child = Child(self._command)
+        try:
+            return self._greeted(self._exchange(protocol.HELLO, max(self.timeout, _LEAST_START_SECONDS)))
+        except BaseException:
+            self.close()
+            raise
 
     def _exchange(self, request: bytes, timeout: float) -> str:
         assert self._child
@@ -42,37 +57,31 @@ class Worker(Implementation):
             self.output = self._child.output
 
     @cached_property
-    def _greeting(self) -> tuple[list[str], Declaration]:
-        try:
-            names, entries = protocol.greeting(self._start())
-        except BreakdownError as error:
-            self.close()
-            last = "".join(
-                f"; its last output was: {line[:300]}" for line in self.output.strip().splitlines()[-1:]
-            )
-            raise InputError(f"did not complete the handshake: {error}{last}", source=self.name) from None
-        return names, declaration_from(entries, self.name)
+    def _offer(self) -> Offer:
+        return self._first_start()
+
+    def _first_start(self) -> Offer:
+        return self._start()
 
     @property
     def functions(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(name for name in FUNCTIONS if name in self._greeting[0])
+        return self._offer.functions
 
     @property
     def declaration(self) -> Declaration:  # type: ignore[override]
-        return self._greeting[1]
+        return self._offer.declaration
 
     @property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
-        return near_misses(self._greeting[0])
+        return self._offer.notes
 
     def call(self, function: str, inputs: Inputs) -> Values:
-        sequence = next(self._sequence)
         try:
             if not (self._child and self._child.stop.alive):
-                protocol.greeting(self._start())
-            return protocol.result(
-                self._exchange(protocol.request(sequence, function, inputs), self.timeout), sequence
-            )
+                self._start()
+            return self._ask(function, inputs)
+        except InputError as error:
+            raise BreakdownError(f"it could not be started again: {error}") from None
         except BreakdownError:
             self.close()
             raise
@@ -80,3 +89,35 @@ class Worker(Implementation):
     def close(self) -> None:
         if self._child:
             self._child.stop()
+
+
+class Worker(ChildImplementation):
+    """The shell command of a program that speaks the line protocol. `timeout` is for one reply."""
+
+    def __init__(self, command: str, *, timeout: float = 60) -> None:
+        super().__init__(command, timeout)
+        self.name, self.source = command, f"Worker({command!r})"
+        self._sequence = count(1)
+
+    def _greeted(self, line: str) -> Offer:
+        assert self._child
+        names, entries = protocol.greeting(line)
+        if (channel := entries.pop("requests", "stdin")) not in ("stdin", "file"):
+            raise InputError("must be stdin or file", key="requests", source=self.name)
+        self._child.reads_file = channel == "file"
+        functions = tuple(name for name in FUNCTIONS if name in names)
+        return Offer(functions, declaration_from(entries, self.name), near_misses(names))
+
+    def _first_start(self) -> Offer:
+        try:
+            return self._start()
+        except BreakdownError as error:
+            last = "".join(
+                f"; its last output was: {line[:300]}" for line in self.output.strip().splitlines()[-1:]
+            )
+            raise InputError(f"did not complete the handshake: {error}{last}", source=self.name) from None
+
+    def _ask(self, function: str, inputs: Inputs) -> Values:
+        sequence = next(self._sequence)
+        reply = self._exchange(protocol.request(sequence, function, inputs), self.timeout)
+        return protocol.result(reply, sequence)

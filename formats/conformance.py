@@ -1,5 +1,6 @@
 """The record of `check`."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -27,6 +28,8 @@ class Check(TypedDict):
     cause: NotRequired[str]
     counterexample: NotRequired[Counterexample]
     stderr: NotRequired[str]
+    declined: NotRequired[int]  # cases that the code reported as not implemented
+    seconds: NotRequired[float]
 
 
 class ConformanceData(Envelope):
@@ -49,10 +52,15 @@ class Conformance(Record[ConformanceData]):
         ]
 
     @property
+    def judged(self) -> bool:
+        """Whether ordinary input was judged at all. Advisory checks alone do not show that code is right."""
+        return any(check["status"] == "passed" and not check["advisory"] for check in self.checks.values())
+
+    @property
     def exit_status(self) -> ExitStatus:
         if self._binding("failed"):
             return ExitStatus.FAILS
-        if self._binding("inconclusive") or not self._binding("passed"):
+        if self._binding("inconclusive") or not self.judged:
             return ExitStatus.UNDECIDED
         return ExitStatus.HOLDS
 
@@ -61,8 +69,37 @@ class Conformance(Record[ConformanceData]):
         for status in ("failed", "inconclusive"):
             if names := self._binding(status):
                 return f"{status.capitalize()}: {', '.join(names)}."
-        passed = self._binding("passed")
-        return f"Passed: {len(passed)} checks." if passed else "Inconclusive: nothing could be tested."
+        if self.judged:
+            return f"Passed: {_counted(len(self._binding('passed')), 'check')}.{self._reservations()}"
+        if any(check["status"] != "not_tested" for check in self.checks.values()):
+            return "Inconclusive: only advisory checks or known failures were judged."
+        return "Inconclusive: nothing could be tested."
+
+    def _reservations(self) -> str:
+        """What a pass does not cover."""
+        checks = self.checks.values()
+        tested = {check["function"] for check in checks if check["status"] != "not_tested"}
+        tally = Counter(check["status"] for check in checks if check["function"] in tested)
+        groups = {
+            "Not tested": {
+                "function": len({check["function"] for check in checks} - tested),
+                "check": tally["not_tested"],
+                "declined case": sum(check.get("declined", 0) for check in checks if check["conclusive"]),
+            },
+            "Not counted": {
+                "known failure": tally["known_failure"],
+                "advisory failure": tally["failed"] + tally["inconclusive"],
+            },
+        }
+        return "".join(
+            f" {title}: {', '.join(_counted(count, noun) for noun, count in counts.items() if count)}."
+            for title, counts in groups.items()
+            if any(counts.values())
+        )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def conformance_record(

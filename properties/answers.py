@@ -63,9 +63,12 @@ class Answer(NamedTuple):
 
 
 class Case:
-    """One call. Its inputs are in the implementation's own `conventions`."""
+    """One call. Its inputs are in the implementation's own `conventions`. A user's `own` must be judged."""
 
-    def __init__(self, function: str, inputs: Inputs, family: str, conventions: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, function: str, inputs: Inputs, family: str, conventions: tuple[str, ...] = (), own: bool = False
+    ) -> None:
+        self.own = own
         self.function = function
         self.inputs = {key: inputs[key] for key in FUNCTIONS[function].keys}
         self.family = family
@@ -77,7 +80,7 @@ class Case:
         return len(self.inputs["A"])
 
     def with_inputs(self, changes: Inputs) -> "Case":
-        return Case(self.function, self.inputs | changes, self.family, self.conventions)
+        return Case(self.function, self.inputs | changes, self.family, self.conventions, self.own)
 
     @cached_property
     def verified(self) -> Values | None:

@@ -7,13 +7,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-
-from lqcert.reference.arithmetic.approx_schur import Floats
+from numpy.typing import NDArray
 
 # The matrices and numbers of one call, under their problem-file keys and in the order of the parameters.
 Inputs: TypeAlias = dict[str, Any]
 # The matrices of one result. A number is 1×1.
-Values: TypeAlias = tuple[Floats, ...]
+Values: TypeAlias = tuple[NDArray[np.float64], ...]
 
 GROUPS = {
     "plant": ("A", "C", "W1", "W2", "G"),

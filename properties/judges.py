@@ -12,6 +12,7 @@ import numpy as np
 from lqcert.properties.answers import PASS_MARK, Answer, Case, shaped
 from lqcert.properties.functions import (
     FUNCTIONS,
+    NUMBER,
     BreakdownError,
     Implementation,
     Inputs,
@@ -57,7 +58,10 @@ def judged(judge: Judge, implementation: Implementation, case: Case) -> Outcome:
 
 
 def _after_value(judge: Callable[[Implementation, Case, Answer, Values], Outcome]) -> Judge:
-    """One fault should fail one check, so these look only at cases whose value is right."""
+    """One fault should fail one check, so these look only at cases whose value is right.
+
+    A suite that has not judged the value does so on the same cases first.
+    """
 
     def guarded(implementation: Implementation, case: Case) -> Outcome:
         answer = case.answer(implementation.declaration.scope.roundoff)
@@ -93,10 +97,29 @@ def _by_ratio(ratio: float, what: str, expected: Values | str, obtained: Values)
     return Outcome("failed", reason, expected, obtained, ratio)
 
 
+def _sign(implementation: Implementation, case: Case) -> Outcome:
+    """With no answer to compare with, a cost or the trace of a covariance still cannot be negative."""
+    try:
+        obtained = tuple(M.real for M in implementation.call(case.function, case.inputs))
+    except RefusalError:
+        return INCONCLUSIVE
+    names = FUNCTIONS[case.function].results
+    if case.verified:
+        obtained = shaped(obtained, case.verified, names, 0)
+    # A Lyapunov equation may have an indefinite W, or an unstable A.
+    if names in (NUMBER, ("P",)) or (names == ("X",) and case.verified):
+        sign = -1 if "negated" in case.conventions else 1
+        trace = float(np.trace(np.atleast_2d(obtained[0])).sum())
+        if sign * trace < 0 and not (case.verified and sign * np.trace(case.verified[0]) <= 0):
+            reason = f"it gave {trace:.3g} for a trace that must be {'positive' if sign > 0 else 'negative'}"
+            return Outcome("failed", reason, case.verified or "an error, or infinity", obtained)
+    return INCONCLUSIVE
+
+
 def value(implementation: Implementation, case: Case) -> Outcome:
     answer = case.answer(implementation.declaration.scope.roundoff)
     if answer is None:
-        return INCONCLUSIVE
+        return _sign(implementation, case) if case.own else INCONCLUSIVE
     returned = implementation.call(case.function, case.inputs)
     try:
         obtained = _shaped(returned, case, answer)

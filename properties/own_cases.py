@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from lqcert.properties import cases
+from lqcert.properties.answers import Case
 from lqcert.properties.functions import Inputs
 from lqcert.properties.strategies import control, estimation
 from lqcert.reference.definite import is_positive_definite
@@ -15,6 +16,16 @@ from lqcert.reference.problems import Filter, LQRProblem, Problem
 
 # Beyond this order Σ12 is as a rule singular to float64, and verifying it would only cost time.
 _LARGEST_REGULARISED = 16
+
+
+def off_optimum(case: Case, roundoff: float) -> Case:
+    """At an optimal policy the gradient is all rounding error, so it is judged at one nearby."""
+    key = {"oe_gradient": "C_K", "lqr_gradient": "K"}.get(case.function)
+    if key is None or not case.verified or case.answer(roundoff):
+        return case
+    moved = case.with_inputs({key: case.inputs[key] * (15 / 16)})
+    moved.family += f" (with 15/16 of its {key})"
+    return moved if moved.answer(roundoff) else case
 
 
 def own_inputs(problem: Problem) -> Iterator[tuple[str, Inputs]]:
@@ -31,9 +42,9 @@ def own_inputs(problem: Problem) -> Iterator[tuple[str, Inputs]]:
             if is_positive_definite(inputs["R"]):
                 yield from ((function, inputs) for function in ("discrete_riccati", "discrete_lqr_gain"))
             inputs = inputs if policy else inputs | {"K": control.stabilising_controller(choose, system)}
-            yield from (
-                (function, inputs) for function in ("lqr_cost", "lqr_gradient", "extrapolation_error")
-            )
+            yield from ((function, inputs) for function in ("lqr_cost", "lqr_gradient"))
+            if np.linalg.matrix_rank(inputs["initial_states"]) < system.n:
+                yield "extrapolation_error", inputs
             return
         stable, time = estimation.is_stable(inputs["A"], system.discrete), "discrete_" * system.discrete
         if stable:

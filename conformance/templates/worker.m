@@ -1,9 +1,10 @@
 % A worker for `lqcert check --exec`, in Octave or MATLAB.
 % Put your own code in evaluate(), and list what it offers in the handshake.
 %
-%   lqcert check --exec 'octave-cli --quiet --norc worker.m'
+%   lqcert check --exec "octave-cli --quiet --norc worker.m"
+%   lqcert check --exec "matlab -batch worker"
 %
-% MATLAB wants a script's functions at its end: move the loop above them, and drop the "1;".
+% Before R2024a, MATLAB wants a script's functions at its end: move the last lines, from "file =", above them.
 1;
 
 function results = evaluate(name, args)
@@ -53,10 +54,6 @@ function args = read_matrices(text)
 end
 
 function text = answer(name, request)
-  if strcmp(name, 'hello')
-    text = handshake();
-    return
-  end
   try
     results = evaluate(name, read_matrices(request));
     text = 'ok';
@@ -75,19 +72,43 @@ function text = answer(name, request)
   end
 end
 
-while true
-  try
-    % fgetl(stdin) would wait for the next line before it gave this one.
-    request = input('', 's');
-  catch
-    break
-  end
-  if isempty(request)
-    break
-  end
-  words = regexp(request, '^(\S+) (\S+)(.*)$', 'tokens', 'once');
-  fprintf('\n@lqcert %s %s\n', words{1}, answer(words{2}, words{3}));
+function reply(number, text)
+  fprintf('\n@lqcert %s %s\n', number, text);
   if exist('OCTAVE_VERSION', 'builtin')
     fflush(stdout);
   end
+end
+
+% Empty once lqcert has removed the folder, or has been silent for an hour.
+function request = next_request(file)
+  request = '';
+  waiting = tic;
+  id = fopen(file, 'r');
+  while id < 0
+    if ~isfolder(fileparts(file)) || toc(waiting) > 3600
+      return
+    end
+    pause(min(0.0002 + toc(waiting) / 10, 0.05));
+    id = fopen(file, 'r');
+  end
+  request = fgetl(id);
+  fclose(id);
+  if exist('OCTAVE_VERSION', 'builtin')
+    unlink(file);  % Octave's delete would read the path as a pattern.
+  else
+    delete(file);
+  end
+end
+
+% Requests come in a file, because MATLAB cannot read its standard input under -batch.
+file = getenv('LQCERT_REQUEST');
+if isempty(file)
+  error('Start this worker with lqcert check --exec, on the same machine.');
+end
+reply('0', [handshake(), ' requests=file']);
+request = next_request(file);
+while ~isempty(request)
+  words = regexp(request, '^(\S+) (\S+)(.*)$', 'tokens', 'once');
+  reply(words{1}, answer(words{2}, words{3}));
+  request = next_request(file);
 end

@@ -121,7 +121,7 @@ def lqr_problems(
     """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and 1 to n + 2 initial states."""
 
     def build(choose: Choose, shape: Shape) -> LQRProblem:
-        return LQRProblem(*control.controlled_problem(choose, shape, horizons)[0][:6])
+        return LQRProblem(*control.controlled_problem(choose, shape, horizons)[0][:6], dt=1)
 
     return _systems(build, families, range(min_order, max_order + 1), discrete=True)
 

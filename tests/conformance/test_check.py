@@ -117,6 +117,8 @@ def test_results_depend_on_the_seed_alone(tmp_path):
         environment = os.environ | {"PYTHONHASHSEED": number}
         assert subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True).returncode == 1
     first, second = (json.loads((tmp_path / f"{number}.json").read_text())["checks"] for number in "12")
+    for entry in (*first.values(), *second.values()):
+        entry.pop("seconds", None)
     assert first == second
     assert {path.name for path in tmp_path.iterdir()} == {"mine.py", "1.json", "2.json"}
     seeds = [quick("scipy", only="lyapunov.value", seed=seed).data["exhibits"] for seed in (0, 1)]
@@ -313,5 +315,6 @@ def test_the_python_starter_runs_and_is_never_overwritten(tmp_path):
     path = str(tmp_path / "adapter.py")
     assert run(["starter", path]) == 0
     assert run(["starter", path]) == 2
-    assert run(["check", path, "--profile", "quick", "--only", "lyapunov,riccati"]) == 0
+    assert run(["check", path, "--profile", "quick", "--only", "lyapunov,riccati"]) == 3
+    assert run(["check", path, "--profile", "quick"]) == 0
     assert run(["check"]) == 2

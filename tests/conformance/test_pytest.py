@@ -46,6 +46,19 @@ def test_each_check_is_one_test(tmp_path, workers):
     assert report["checks"]["lqr_cost.value"]["status"] == "known_failure"
 
 
+def test_a_run_of_advisories_alone_is_no_success(tmp_path):
+    (tmp_path / "test_mine.py").write_text(TESTS)
+    result = pytest_in(tmp_path, "-k", "overflow")
+    assert result.returncode == 1
+    assert "lqcert: Inconclusive: only advisory checks" in result.stdout
+
+
+def test_importing_lqcert_before_pytest_gives_no_warning(tmp_path):
+    (tmp_path / "test_other.py").write_text("def test_sum(): assert 1 + 1 == 2")
+    code = "import sys, lqcert, pytest; sys.exit(pytest.main(['-q', '-Werror::pytest.PytestWarning']))"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode == 0
+
+
 def test_the_plugin_imports_nothing_heavy():
     heavy = {"numpy", "scipy", "hypothesis", "flint"}
     code = f"import sys, lqcert.conformance.pytest_plugin; print({heavy} & set(sys.modules))"

@@ -59,7 +59,14 @@ def test_wrong_answers_fail_with_their_cause(vectors, answers):
     wrong = {name: np.negative(M).tolist() for name, M in answers.items() if name.startswith("lqr_gain")}
     checks = judged(vectors, wrong).checks
     assert "u = −K x" in checks["lqr_gain.value"]["cause"]
-    assert checks["lyapunov.value"]["status"] == "not_tested"
+    assert checks["lyapunov.value"]["status"] == "inconclusive"
+
+
+def test_a_function_left_unanswered_is_no_pass_unless_it_is_unsupported(vectors, answers):
+    given = {name: M for name, M in answers.items() if name.startswith("lyapunov")}
+    assert judged(vectors, given).exit_status == 3
+    record = judged(vectors, dict.fromkeys(answers, "unsupported") | given)
+    assert (record.exit_status, record.headline) == (0, "Passed: 1 check. Not tested: 4 functions.")
 
 
 @pytest.mark.parametrize("answer", [None, "nan", {"error": "singular"}, [], [[1, 2, 3]]])

@@ -65,6 +65,7 @@ def test_one_child_serves_the_run_despite_stray_output(tmp_path):
         ("sys.exit(7)", "exited with status 7"),
         ("time.sleep(600)", "no reply in 2 s"),
         ("while True: sys.stdout.write('x' * 65536)", "without a reply"),
+        ("while True: sys.stderr.write('x' * 65536)", "without a reply"),
         ("print('@lqcert', number, 'ok 2 2 1', flush=True)", "garbled"),
         ("print('@lqcert 999 ok 1 1 1', flush=True)", "request's number"),
     ],
@@ -76,6 +77,22 @@ def test_a_breakdown_is_a_finding_and_the_child_is_restarted(tmp_path, trouble, 
     assert finding in checks["lyapunov.value"]["reason"]
     assert "x" in trouble or "about to" in checks["lyapunov.value"]["stderr"]
     assert checks["discrete_lyapunov.value"]["status"] == "passed"
+    assert not survivors(tmp_path)
+
+
+@pytest.mark.parametrize(("trouble", "status"), [("pass", 0), ("sys.exit(0)", 1), ("time.sleep(600)", 1)])
+def test_nothing_that_windows_lacks_is_needed(tmp_path, monkeypatch, trouble, status):
+    for name in ("killpg", "set_blocking", "setsid"):
+        monkeypatch.delattr(os, name)
+    for name in ("selectors.DefaultSelector", "select.select", "select.poll", "signal.SIGHUP"):
+        monkeypatch.delattr(name)
+    # In place of Windows' own program, which ends a process with its descendants.
+    taskkill = tmp_path / "taskkill"
+    taskkill.write_text('#!/bin/sh\n[ "$1 $2 $3" = "/F /T /PID" ] && kill -9 -"$4"\n')
+    taskkill.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    options = ["--profile", "quick", "--only", "lyapunov.value", "--timeout", "1" if status else "30"]
+    assert run(["check", "--exec", command(tmp_path, trouble), *options]) == status
     assert not survivors(tmp_path)
 
 
