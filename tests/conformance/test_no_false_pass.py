@@ -74,7 +74,7 @@ def test_the_headline_says_what_a_pass_leaves_out():
 
     code = {"lyapunov": lyapunov, "riccati": lambda *_: 0}
     assert quick(code, only="*.value,*.near_overflow", known_failures={"riccati": "to do"}).headline == (
-        "Passed: 1 check. Not tested: 18 functions, 3 declined cases. "
+        "Passed: 1 check. Not tested: 17 functions, 3 declined cases. "
         "Not counted: 1 known failure, 1 advisory failure."
     )
 
