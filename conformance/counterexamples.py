@@ -112,11 +112,15 @@ def _result(values: Values | str) -> Any:
 def counterexample(check: Check, implementation: Implementation, failure: Failure) -> Counterexample:
     case, outcome = failure
     inputs = {key: plain(value) for key, value in case.inputs.items()}
+    target = implementation.source or "implementation"
+    if outcome.breakdown and target.startswith(("'", '"')):
+        # Replayed in pytest's own process, the case would end or block the whole run.
+        target = f"Isolated({target})"
     return Counterexample(
         inputs=inputs,
         expected=_result(outcome.expected),
         obtained=_result(outcome.obtained),
-        test=_test_to_paste(check, implementation.source or "implementation", inputs),
+        test=_test_to_paste(check, target, inputs),
     )
 
 

@@ -44,14 +44,13 @@ class Isolated(ChildImplementation):
 
     def __init__(self, target: PathLike, *, timeout: float = 60) -> None:
         self.name = os.fspath(target)
-        self.source = f"Isolated({self.name!r})"
+        self.source = repr(self.name)
         super().__init__([sys.executable, "-u", "-c", _PROGRAM, self.name, *sys.path], timeout)
 
     def _greeted(self, line: str) -> Offer:
         if isinstance(message := _message(line), Exception):
             raise message
-        offer, self.files = message
-        return offer
+        return message
 
     def _ask(self, function: str, inputs: Inputs) -> Values:
         result, self.modified = _message(self._exchange(_line((function, inputs)), self.timeout))
@@ -80,7 +79,7 @@ def serve(target: str) -> None:
         return
     assert isinstance(code, PythonImplementation)
     code.captures_output = False
-    reply((Offer(code.functions, code.declaration, code.notes), dict(code.files)))
+    reply(Offer(code.functions, code.declaration, code.notes, dict(code.files)))
     for line in requests:
         try:
             reply((code.call(*_message(line)), code.modified))

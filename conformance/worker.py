@@ -22,6 +22,7 @@ class Offer(NamedTuple):
     functions: tuple[str, ...]
     declaration: Declaration
     notes: tuple[str, ...]
+    files: dict[str, str]
 
 
 class ChildImplementation(Implementation):
@@ -75,6 +76,10 @@ class ChildImplementation(Implementation):
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         return self._offer.notes
 
+    @property
+    def files(self) -> dict[str, str]:  # type: ignore[override]
+        return self._offer.files
+
     def call(self, function: str, inputs: Inputs) -> Values:
         try:
             if not (self._child and self._child.stop.alive):
@@ -106,7 +111,7 @@ class Worker(ChildImplementation):
             raise InputError("must be stdin or file", key="requests", source=self.name)
         self._child.reads_file = channel == "file"
         functions = tuple(name for name in FUNCTIONS if name in names)
-        return Offer(functions, declaration_from(entries, self.name), near_misses(names))
+        return Offer(functions, declaration_from(entries, self.name), near_misses(names), {})
 
     def _first_start(self) -> Offer:
         try:

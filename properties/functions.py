@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 # The matrices and numbers of one call, under their problem-file keys and in the order of the parameters.
 Inputs: TypeAlias = dict[str, Any]
 # The matrices of one result. A number is 1×1.
-Values: TypeAlias = tuple[NDArray[np.float64], ...]
+Values: TypeAlias = tuple[NDArray[np.floating[Any]], ...]
 
 GROUPS = {
     "plant": ("A", "C", "W1", "W2", "G"),

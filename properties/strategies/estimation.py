@@ -67,9 +67,14 @@ def stable_plant(choose: Choose, shape: Shape, least_sensors: int = 1) -> PlantM
 
 def regular_plant(choose: Choose, shape: Shape, least_sensors: int = 1) -> PlantMatrices:
     """A plant that meets Assumptions 2.1 to 2.4."""
-    return proved(
-        choose, lambda choose: stable_plant(choose, shape, least_sensors), has_controllable_kalman_filter
-    )
+
+    def build(choose: Choose) -> PlantMatrices:
+        plant = stable_plant(choose, shape, least_sensors)
+        # A stiff discrete plant has a pole at 0, with which Z* is never definite.
+        singular = shape.discrete and shape.family == "stiff"
+        return plant._replace(A=(plant.A + np.eye(shape.n)) / 2) if singular else plant
+
+    return proved(choose, build, has_controllable_kalman_filter)
 
 
 def detectable_plant(choose: Choose, shape: Shape) -> PlantMatrices:

@@ -50,6 +50,13 @@ def test_a_breakdown_in_a_call_fails_that_function_alone(trouble):
     assert checks["discrete_lyapunov.value"]["seconds"] > 0
 
 
+def test_a_crash_can_be_replayed():
+    pasted = {}
+    exec(checked(on_call="os._exit(0)")[1]["lyapunov.value"]["counterexample"]["test"], pasted)
+    with pytest.raises(AssertionError, match="exited with status 0"):
+        pasted["test_lyapunov_value"]()
+
+
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_a_breakdown_on_import_is_a_failed_check(trouble, monkeypatch):
     if "sleep" in trouble:

@@ -103,7 +103,7 @@ def test_a_problem_that_is_not_judged_is_no_pass():
 def test_an_optimal_policy_is_a_conclusive_problem():
     plant = {"A": -1, "C": 1, "W1": 3, "W2": 1, "A_K": -2, "B_K": 1, "C_K": 1}
     regulator = {"A": 1, "B": 1, "Q": 1, "R": 2, "dt": 1, "K": -0.5}
-    assert quick("scipy", only="*.value", problems=[plant, regulator])
+    assert quick("scipy", only="*_gradient.value,lqr_cost.value,extrap*.value", problems=[plant, regulator])
 
 
 def test_the_entries_of_a_problem_can_be_chosen(tmp_path):

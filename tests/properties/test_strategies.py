@@ -43,6 +43,13 @@ def test_stable_matrices_are_exactly_stable(family, discrete, data):
     )
 
 
+@pytest.mark.parametrize("family", properties.FAMILIES)
+@settings(max_examples=5, **SEEDED)
+@given(data=st.data())
+def test_each_family_has_discrete_plants(family, data):
+    assert stable(data.draw(properties.plants(families=family, min_order=2, discrete=True)).A, discrete=True)
+
+
 @pytest.mark.parametrize("discrete", [False, True])
 @few
 @given(data=st.data())
