@@ -4,9 +4,18 @@ import math
 
 import numpy as np
 
-from lqcert.certify.control.optimality import optimal, optimality_condition
-from lqcert.certify.control.shared import evaluation, model, require, setting, unseen_model, writable
-from lqcert.certify.estimation.plant import ROUNDING
+from lqcert.certify.comparison import ROUNDING, at_most
+from lqcert.certify.control.optimality import optimal
+from lqcert.certify.control.shared import (
+    evaluation,
+    model,
+    require,
+    setting,
+    times_powers,
+    units,
+    unseen_model,
+    writable,
+)
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
 from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value, about
@@ -64,7 +73,7 @@ def _baseline_is_perfect(work: Work) -> bool:
 
 
 def extrapolates(work: Work) -> Finding:
-    """K is optimal, and 𝓔(K) ≤ (1 − T) 𝓔(K_no-ext)."""
+    """K is optimal, ‖F x₀‖² ≤ √T ‖x₀‖² for each initial state, and 𝓔(K) ≤ (1 − T) 𝓔(K_no-ext)."""
     require(setting(work).why_not_underdetermined)
     if _baseline_is_perfect(work):
         raise NotApplicable("A sends every unseen state to zero by itself, so there is nothing to learn.")
@@ -75,8 +84,19 @@ def extrapolates(work: Work) -> Finding:
     compared = f"Its error on unseen states is about {about(error / baseline)} times the baseline's"
     if error.is_above(limit):
         return refuted(f"{compared}.")
-    if any(claim(work).verdict != "proved" for claim in (optimal, optimality_condition)):
+    optimality = optimal(work)
+    if optimality.verdict == "refuted":
         return refuted(f"{compared}, but it does not minimise the training cost.")
+    if optimality.verdict == "undecided":
+        return undecided(f"{compared}, but whether it is optimal is undecided.", "See the claim optimal.")
+    problem, limit = model(work), work.balls.number(work.settings.tolerance).sqrt()
+    states = problem.quadratic_forms(work.balls.eye(problem.n))
+    for i, left in enumerate(problem.quadratic_forms(evaluation(work).F.mT @ evaluation(work).F)):
+        # The error is a length, so a state may not be left long where Q happens to charge little.
+        if not at_most(left, states[i] * limit, "what is left of an initial state"):
+            return refuted(
+                f"{compared}, but initial state {i + 1} is not sent to zero, though that costs little."
+            )
     # Rounding A and K moves √𝓔 by about this much.
     noise = work.balls.norm(model(work).A) * ROUNDING * work.system.n
     gain = baseline.sqrt() - error.sqrt()
@@ -123,12 +143,16 @@ def exploration_floor(work: Work) -> Finding:
 
 
 def agrees_with_baseline(work: Work) -> Finding:
-    """‖K Π_V⊥‖ ≤ T ‖K‖. Since V⊥ is unseen, K_no-ext is zero there."""
+    """‖K Π_V⊥‖ ≤ T ‖K‖, both in the problem's own units. Since V⊥ is unseen, K_no-ext is zero there."""
     projector, rows, K = _unexplored_projector(work), explorable(work), EXACT.matrix(work.policy.K)
     if len(independent_rows(EXACT.block([[rows], [K]]))) == rows.shape[0]:
         return proved("Both are exactly zero there.", facts={"exact": True})
     balls, tolerance = work.balls, work.settings.tolerance
-    share = balls.norm(evaluation(work).K @ projector) / balls.norm(evaluation(work).K)
+    unexplored, whole = (
+        balls.norm(times_powers(work, M, units(work).inputs, -units(work).states))
+        for M in (balls.matrix(K) @ projector, balls.matrix(K))
+    )
+    share = unexplored / whole
     evidence = {"facts": {"exact": False}, "values": {"unexplored_share": Value(share)}}
     if share.is_at_most(tolerance):
         return proved(f"Only about {about(share)} of K's norm lies there.", **evidence)

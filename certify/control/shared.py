@@ -1,12 +1,15 @@
 """The models and exact facts that several claims about a controller rest on."""
 
+import math
+from collections.abc import Iterable
 from fractions import Fraction
 
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.work import Work, per_case, per_precision
-from lqcert.reference.arithmetic import Ball
-from lqcert.reference.control import ControllerEvaluation, LQRModel
+from lqcert.reference.arithmetic import Ball, Matrix
+from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.units import Units, power_of_two
 from lqcert.reference.errors import EffortError
 
 # An unstable loop over a long horizon has a cost with more digits in it than can be written out quickly.
@@ -28,10 +31,54 @@ def evaluation(work: Work) -> ControllerEvaluation:
     return ControllerEvaluation(model(work), work.policy)
 
 
-def finite_evaluation(work: Work) -> ControllerEvaluation:
-    if not evaluation(work).sweep.finite:
-        raise NotApplicable("A + B K is not stable, so the cost is infinite.")
-    return evaluation(work)
+@per_case
+def units(work: Work) -> Units:
+    return Units(work.system, work.policy)
+
+
+@per_case
+def rescaled(work: Work, alike: bool) -> LQRMatrices:
+    return units(work).rescaled(alike=alike)
+
+
+def is_judged_alike(work: Work) -> bool:
+    """Whether the initial states may be brought to one size: they have it, or one K is best for them all."""
+    return (
+        units(work).starts_are_alike or work.system.horizon == math.inf or setting(work).deadbeat_is_optimal
+    )
+
+
+@per_precision
+def _model(work: Work, alike: bool) -> LQRModel:
+    return LQRModel(rescaled(work, alike), work.balls)
+
+
+@per_precision
+def balanced_with(work: Work, alike: bool) -> ControllerEvaluation:
+    return ControllerEvaluation(_model(work, alike), units(work).rescaled_gain(work.policy.K))
+
+
+def balanced_model(work: Work) -> LQRModel:
+    """The problem in its own units, where every claim that is not about the given coordinates is judged."""
+    return _model(work, is_judged_alike(work))
+
+
+def balanced(work: Work) -> ControllerEvaluation:
+    return balanced_with(work, is_judged_alike(work))
+
+
+def state_costs(work: Work, P: Matrix) -> list[Ball]:
+    """xᵀ P x for each initial state, of the size it was given, from a P in the problem's own units."""
+    forms = _model(work, True).quadratic_forms(P)
+    return [form * power_of_two(2 * start) for form, start in zip(forms, units(work).starts, strict=True)]
+
+
+def times_powers(work: Work, M: Matrix, rows: Iterable[int], columns: Iterable[int]) -> Matrix:
+    """M with its rows and columns multiplied by these powers of two."""
+    left, right = (
+        work.balls.diagonal([work.balls.number(power_of_two(e)) for e in side]) for side in (rows, columns)
+    )
+    return left @ M @ right
 
 
 def require(obstacle: str | None) -> None:

@@ -7,13 +7,12 @@ from lqcert.certify.control.exhibits import direction_exhibits
 from lqcert.certify.control.norm_bound import norm_bound
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.certify.work import Case
-from lqcert.reference.control.setting import Setting
 from lqcert.reference.problems import LQRProblem
 
 _OPTIMUM = ClaimRule("optimum", "The least cost is finite, and is enclosed.", optimality.optimum)
 _FLOOR = ClaimRule(
     "exploration_floor",
-    "Training cannot act on directions it never explores.",
+    "Gradient descent in the coordinates given cannot act on directions it never explores.",
     extrapolation.exploration_floor,
 )
 PROBLEM_CLAIMS = (_OPTIMUM, _FLOOR)
@@ -27,19 +26,38 @@ PROBLEM_VALUES = (
 CONTROLLER_CLAIMS = (
     _OPTIMUM,
     ClaimRule("closed_loop_stable", "The closed loop is stable.", stationarity.closed_loop_stable),
-    ClaimRule("stationary", "The gradient vanishes, to the tolerance.", stationarity.stationary),
-    ClaimRule("optimal", "The cost is the least possible, to the tolerance.", optimality.optimal),
-    ClaimRule("optimality_condition", "K sends each initial state to zero.", optimality.optimality_condition),
     ClaimRule(
-        "extrapolates", "K is optimal, and beats the baseline on unseen states.", extrapolation.extrapolates
+        "stationary",
+        "The mean cost over the initial states is stationary, to the tolerance.",
+        stationarity.stationary,
+    ),
+    ClaimRule(
+        "optimal",
+        "The cost from each initial state is the least possible, to the tolerance.",
+        optimality.optimal,
+    ),
+    ClaimRule(
+        "optimality_condition",
+        "K sends each initial state to zero, to the tolerance.",
+        optimality.optimality_condition,
+    ),
+    ClaimRule(
+        "extrapolates",
+        "K is optimal, and beats the baseline on unseen states, in the coordinates given.",
+        extrapolation.extrapolates,
     ),
     _FLOOR,
     ClaimRule(
         "agrees_with_baseline",
-        "K acts as the baseline does on unexplored states.",
+        "K acts as the baseline does on the states unexplored in the coordinates given, to the tolerance.",
         extrapolation.agrees_with_baseline,
     ),
-    ClaimRule("norm_bound", "The least error possible at K's norm is enclosed.", norm_bound, default=False),
+    ClaimRule(
+        "norm_bound",
+        "The least error possible at K's norm, in the coordinates given, is enclosed.",
+        norm_bound,
+        default=False,
+    ),
 )
 CONTROLLER_VALUES = (
     ValueRule("loss", "optimal", optimality.loss),
@@ -51,28 +69,20 @@ CONTROLLER_VALUES = (
 )
 
 
-def _required(problem: LQRProblem) -> tuple[str, ...]:
-    """Where no static controller need attain the lower bound, the most to ask is that training converged."""
-    if problem.horizon == math.inf:
-        return ("closed_loop_stable", "optimal")
-    setting = Setting(problem)
-    attained = setting.deadbeat_is_optimal or (problem.horizon == 0 and setting.R_semidefinite)
-    return ("optimal",) if attained else ("stationary",)
-
-
 def subject(case: Case) -> Subject:
     problem = case.problem.system
     assert isinstance(problem, LQRProblem)
     horizon = "an infinite horizon" if problem.horizon == math.inf else f"horizon {problem.horizon:,}"
-    described = f"LQR problem of order {problem.n} with {horizon}"
+    period = "" if problem.dt is None else f" and sampling time {float(problem.dt):g}"
+    described = f"discrete-time LQR problem of order {problem.n} with {horizon}{period}"
     if case.problem.policy is None:
         return Subject(
-            "problem", f"An {described}", ("optimum",), PROBLEM_CLAIMS, PROBLEM_VALUES, direction_exhibits
+            "problem", f"A {described}", ("optimum",), PROBLEM_CLAIMS, PROBLEM_VALUES, direction_exhibits
         )
     return Subject(
         "controller",
-        f"A controller for an {described}",
-        _required(problem),
+        f"A controller for a {described}",
+        ("closed_loop_stable", "optimal") if problem.horizon == math.inf else ("optimal",),
         CONTROLLER_CLAIMS,
         CONTROLLER_VALUES + PROBLEM_VALUES,
         direction_exhibits,

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property, reduce
+from itertools import chain
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic import Ball, Matrix, Scalar
+from lqcert.reference.arithmetic import FLOAT64, Ball, Matrix, Scalar
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.control.sweeps import PowerSum, Steady
+from lqcert.reference.control.sweeps import PowerSum, Rollout, Steady
 
 # Keeps the scale of an input with no effect, or of a state that is never visited, finite.
 _NEGLIGIBLE = 2.0**-128
@@ -105,6 +106,12 @@ class ControllerEvaluation:
         return norm(reduce(add, terms)), sum(map(norm, terms))
 
     @cached_property
+    def slope(self) -> Scalar:
+        """Σ |Kₗⱼ ∂J/∂Kₗⱼ|: the most that J changes, to first order, per relative change of one K's gains."""
+        gains, slopes = (chain.from_iterable(M.tolist()) for M in (self.K, self.gradient))
+        return sum(abs(gain * slope) for gain, slope in zip(gains, slopes, strict=True))
+
+    @cached_property
     def extrapolation_error(self) -> Scalar:
         """𝓔 = ‖F Π_U‖² / dim U, the mean of ‖F x‖² over an orthonormal basis of the unseen subspace."""
         return self.model.unseen_error(self.F)
@@ -120,7 +127,23 @@ class ControllerEvaluation:
     @cached_property
     def cost_to_go(self) -> Matrix:
         """P₀, so that the cost from any state x is xᵀ P₀ x."""
+        if isinstance(self.sweep, Steady):
+            return self.sweep.P
         return self.Q_K + self.F.mT @ self._next_cost_to_go @ self.F
+
+    @cached_property
+    def state_costs(self) -> Any:
+        """The cost from each initial state, as an array, for one controller."""
+        model, sweep = self.model, self.sweep
+        if not sweep.finite:
+            return np.full(model.initial_states.shape[0], math.inf)
+        if (
+            isinstance(sweep, Rollout)
+            and model.arithmetic is FLOAT64
+            and len(model.initial_states) <= model.n
+        ):
+            return sum((X * (self.Q_K @ X)).sum(axis=0) for X in sweep.states)
+        return model.quadratic_forms(self.cost_to_go)
 
     @cached_property
     def cost_measure(self) -> Scalar:

@@ -100,6 +100,15 @@ class LQRModel:
         """The mean of x₀ x₀ᵀ."""
         return self.arithmetic.scale(self.share, self.initial_states.mT @ self.initial_states)
 
+    def quadratic_forms(self, P: Matrix) -> Any:
+        """xᵀ P x for each initial state x of one problem, as an array."""
+        states = self.initial_states
+        factors = (
+            np.array(M.tolist(), dtype=None if self.arithmetic is FLOAT64 else object)
+            for M in (states @ P, states)
+        )
+        return np.multiply(*factors).sum(axis=1)
+
     @cached_property
     def _seen(self) -> tuple[Matrix, Any]:
         if self.arithmetic is FLOAT64:

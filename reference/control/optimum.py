@@ -23,11 +23,16 @@ _EXACT_WORK = 10**8
 
 
 class Optimum(NamedTuple):
-    """No controller costs less than `cost`. `K` attains it; without a K, `why` says why none need do so."""
+    """No controller costs less than `cost`. `K` attains it; without a K, `why` says why none need do so.
+
+    `P` gives a finite bound for each state x, as xᵀ P x. More precision may raise a `provisional` one.
+    """
 
     cost: Scalar
     K: Matrix | None = None
     why: str = ""
+    P: Matrix | None = None
+    provisional: bool = False
 
 
 class _Stretch(NamedTuple):
@@ -45,8 +50,9 @@ def optimum(model: LQRModel, setting: Setting | None = None) -> Optimum:
     """
     setting, arithmetic = setting or Setting(model.problem), model.arithmetic
     if setting.deadbeat_is_optimal:
-        return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.deadbeat_controller)
+        return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.deadbeat_controller, P=model.Q)
     horizon, why = model.horizon, "over a finite horizon, the best controller may vary with time"
+    provisional = False
     if horizon == math.inf:
         if not setting.stabilisable:
             return Optimum(math.inf, why="no controller stabilises the system")
@@ -55,22 +61,24 @@ def optimum(model: LQRModel, setting: Setting | None = None) -> Optimum:
         except NoSolutionError as error:
             why = str(error)
         except PrecisionError:
-            why = "no stabilising solution of the Riccati equation could be enclosed"
+            why, provisional = "no stabilising solution of the Riccati equation could be enclosed", True
         else:
-            return Optimum(arithmetic.inner(P, model.Sigma0), _steady_gain(model, P, setting.distinct_inputs))
+            return Optimum(
+                arithmetic.inner(P, model.Sigma0), _steady_gain(model, P, setting.distinct_inputs), P=P
+            )
     if not setting.R_semidefinite:
         raise NoSolutionError("R has a negative eigenvalue at rounding level, which rewards huge controls")
     if horizon == 0:
-        return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.gain())
+        return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.gain(), P=model.Q)
     if horizon == math.inf and not setting.Q_semidefinite:
         raise NoSolutionError(why)
     P = _cost_to_go(model, setting, _STAND_IN_HORIZON if horizon == math.inf else int(horizon))
-    return Optimum(arithmetic.inner(P, model.Sigma0), why=why)
+    return Optimum(arithmetic.inner(P, model.Sigma0), why=why, P=P, provisional=provisional)
 
 
 def _steady_cost_to_go(model: LQRModel, setting: Setting) -> Matrix:
     """J(K) − tr(P Σ₀) = tr((K − K*)ᵀ (R + Bᵀ P B) (K − K*) Σ_K), and the solver proves R + Bᵀ P B ≻ 0."""
-    problem, inputs = setting.problem, setting.distinct_inputs
+    problem, inputs = model.problem, setting.distinct_inputs
     if not inputs:
         return discrete_lyapunov(problem.A.T, problem.Q, model.arithmetic)
     if not _is_regular(setting):

@@ -175,7 +175,13 @@ class _Trainer:
         system = self.system
         problems = [
             LQRProblem(
-                system.A, system.B, system.Q, system.R, system.horizon, system.initial_states[list(rows)]
+                system.A,
+                system.B,
+                system.Q,
+                system.R,
+                system.horizon,
+                system.initial_states[list(rows)],
+                system.dt,
             )
             for rows in subsets
         ]

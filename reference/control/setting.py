@@ -1,19 +1,21 @@
 """Exact facts about a problem's matrices, on which the theory depends."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
-from lqcert.reference.arithmetic import EXACT
+from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.control.subspaces import independent_rows
 from lqcert.reference.definite import is_positive_definite, is_positive_semidefinite
 from lqcert.reference.problems import LQRProblem
-from lqcert.reference.ranks import unreachable_part
+from lqcert.reference.ranks import dies_out, unreachable_part
 
 
 class Setting:
     def __init__(self, problem: LQRProblem) -> None:
         self.problem = problem
+        self._free_steps: list[tuple[Matrix, Matrix]] = []
 
     @cached_property
     def Q_semidefinite(self) -> bool:
@@ -49,6 +51,39 @@ class Setting:
     def deadbeat_is_optimal(self) -> bool:
         """Whether sending every state to zero is possible and free, so that the least cost is tr(Q Σ₀)."""
         return self.free_control and self.Q_semidefinite and self.fully_actuated
+
+    def can_cost_nothing(self, i: int) -> bool:
+        """Whether the least cost from initial state i, over all control sequences, is proved to be zero."""
+        problem, state = self.problem, EXACT.matrix(self.problem.initial_states[[i]])
+        if not (self.Q_semidefinite and self.R_semidefinite and EXACT.is_zero(state @ self._exact[2])):
+            return False
+        A, B, Q, _ = self._exact
+        # A subspace of the states can shrink only n times.
+        for step in range(int(min(problem.horizon, problem.n))):
+            if step == len(self._free_steps):
+                self._free_steps.append(self._free_step(self._free_steps[-1][0] if step else Q))
+            rows, K = self._free_steps[step]
+            if not EXACT.is_zero(state @ rows.mT):
+                return False
+            if step and rows.shape == self._free_steps[step - 1][0].shape:
+                break
+        return problem.horizon < math.inf or dies_out((A + B @ K).mT, Q, state, True)
+
+    @cached_property
+    def _exact(self) -> list[Matrix]:
+        return [EXACT.matrix(M) for M in (self.problem.A, self.problem.B, self.problem.Q, self.problem.R)]
+
+    def _free_step(self, rows: Matrix) -> tuple[Matrix, Matrix]:
+        """Rows whose kernel is the states that a step u = K x takes into these rows' at no cost; and K."""
+        (A, B, Q, R), n, m = self._exact, self.problem.n, self.problem.m
+        demands = [[rows @ B, rows @ A], [R, EXACT.zeros(m, n)], [EXACT.zeros(n, m), Q]]
+        echelon = EXACT.row_space(EXACT.block(demands))
+        grid, inputs = echelon.grid(), [pivot for pivot in EXACT.pivots(echelon) if pivot < m]
+        K = np.zeros((m, n), dtype=object)
+        K[inputs] = -grid[: len(inputs), m:]
+        return EXACT.from_grid(
+            np.vstack([grid[len(inputs) :, m:], np.zeros((1, n), dtype=int)])
+        ), EXACT.from_grid(K)
 
     @cached_property
     def why_not_zeroing(self) -> str | None:

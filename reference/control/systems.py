@@ -1,5 +1,7 @@
 """The poster's systems, all with B = Q = I and R = 0."""
 
+from numbers import Integral
+
 import numpy as np
 
 from lqcert.reference.arithmetic.approx_schur import Floats
@@ -12,14 +14,21 @@ def _fully_actuated(A: Floats, horizon: int | float, seen: int) -> LQRMatrices:
     return LQRMatrices(A, identity, identity, 0 * identity, horizon, identity[:seen])
 
 
+def _period(horizon: int | float) -> int | None:
+    """These systems count steps, which only an infinite horizon has to be told."""
+    return None if isinstance(horizon, Integral) else 1
+
+
 def identity_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
     """A = I, from the first `seen` unit vectors. No trajectory leaves their span."""
-    return LQRProblem(*_fully_actuated(np.eye(D), horizon, seen)[:-1])
+    return LQRProblem(*_fully_actuated(np.eye(D), horizon, seen)[:-1], dt=_period(horizon))
 
 
 def shift_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
     """A e_d = e_{d+1 mod D}, from the first `seen` unit vectors. One trajectory visits every direction."""
-    return LQRProblem(*_fully_actuated(np.roll(np.eye(D), 1, axis=0), horizon, seen)[:-1])
+    return LQRProblem(
+        *_fully_actuated(np.roll(np.eye(D), 1, axis=0), horizon, seen)[:-1], dt=_period(horizon)
+    )
 
 
 def random_systems(D: int, horizon: int, count: int, rng: np.random.Generator, seen: int = 1) -> LQRMatrices:

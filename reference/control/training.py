@@ -11,10 +11,12 @@ from lqcert.formats.limits import MAX_DIGITS
 from lqcert.reference.arithmetic import Matrix, Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.exploration import PROJECTOR_DIGITS, approx_explorable_projector
+from lqcert.reference.control.gaps import approx_worst_gap
 from lqcert.reference.control.line_search import CostLandscape, Training, line_search_descent, quasi_newton
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
 from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.units import Units
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 from lqcert.reference.search.descent import Progress, descend
@@ -22,6 +24,7 @@ from lqcert.reference.search.history import Stop
 from lqcert.reference.search.steps import Search
 
 _CLOSE_GAP = 1e-11
+_CLOSE_BOUND = 1e-9
 _CLOSE_BALANCE = 1e-6
 _CLOSE_COST = 1e-6
 
@@ -71,15 +74,7 @@ def train(
             "Last, K was corrected on the seen states alone, which leaves its extrapolation error as it was."
         )
         return Training(_zeroing(model, run.K, digits), run.stages, (note,))
-    run = _finished(model, run, progress)
-    if problem.horizon == math.inf:
-        with suppress(NoSolutionError, PrecisionError):
-            best = optimum(model, setting)
-            if best.K is not None and ControllerEvaluation(model, run.K).cost > best.cost * (1 + _CLOSE_GAP):
-                note = (
-                    "Descent ended short of the optimum, so K is the Riccati equation's controller instead."
-                )
-                run = Training(best.K, run.stages, (note,))
+    run = _or_riccati(problem, setting, _finished(model, run, progress), explorable)
     if digits is None:
         return run
     # The cost is flat to second order, so K has half the digits that the cost has.
@@ -128,6 +123,31 @@ def _finished(model: LQRModel, run: Training, progress: Progress | None) -> Trai
     return Training(last.points.reshape(run.K.shape), [*run.stages, last], (*run.notes, note))
 
 
+@np.errstate(all="ignore")
+def _or_riccati(problem: LQRProblem, setting: Setting, run: Training, explorable: Matrix) -> Training:
+    """Descent follows the mean cost, in which a small initial state may count for nothing."""
+    with suppress(NoSolutionError, PrecisionError, OverflowError):
+        units = Units(problem)
+        model = LQRModel(units.rescaled(alike=True))
+        if (best := optimum(model, setting)).P is None:
+            return run
+
+        def gap(K: Matrix) -> Any:
+            return approx_worst_gap(
+                ControllerEvaluation(model, units.rescaled_gain(K)), best.P, units, setting
+            )
+
+        if gap(run.K) <= (_CLOSE_GAP if best.K is not None else _CLOSE_BOUND):
+            return run
+        K = units.given_gain(approx_stabilising_gain(model) if best.K is None else best.K)
+        if problem.horizon < math.inf and explorable is not None:
+            K = K @ explorable
+        if best.K is not None or gap(K) <= _CLOSE_BOUND:
+            note = "Descent ended short of the optimum, so K is the Riccati equation's controller instead."
+            return Training(K, run.stages, (note,))
+    return run
+
+
 def _as_data(arithmetic: Multiprecision, K: Matrix) -> Any:
     return np.array(arithmetic.midpoints(K).tolist(), dtype=object)
 
@@ -148,7 +168,8 @@ def _zeroing(model: LQRModel, K: Matrix, digits: int | None) -> Any:
         with np.errstate(all="ignore"):
             quick = ControllerEvaluation(model, corrected(PROJECTOR_DIGITS))
             noisy = ControllerEvaluation(model, quick.K * (1 + 2.0**-48))
-            if max(quick.cost, noisy.cost) <= np.vdot(model.Q, model.Sigma0) * (1 + _CLOSE_GAP):
+            least = model.quadratic_forms(model.Q)
+            if (np.maximum(quick.state_costs, noisy.state_costs) <= least * (1 + _CLOSE_GAP)).all():
                 return quick.K
     growth = math.log10(max(float(np.linalg.norm(ControllerEvaluation(model, K).F, 2)), 1))
     needed = PROJECTOR_DIGITS + math.ceil(growth * (model.horizon if model.horizon < math.inf else model.n))

@@ -58,6 +58,7 @@ class Outcome:
     exhibits: list[Exhibit]
     notes: list[str] = field(default_factory=list)
     record: Callable[[], RunFile | None] = lambda: None
+    unsettled: str | None = None  # the advice where the shortfall may be no fault of the policy
 
 
 class Solution(Summary):
@@ -71,6 +72,8 @@ class Solution(Summary):
         ending = f"{_ENDINGS[outcome.stop]} after {outcome.steps:,} steps"
         if succeeded:
             headline = f"Found a {kind} whose {measured}; {ending}."
+        elif outcome.unsettled:
+            headline = f"Undecided: {ending}, and the {measured}."
         elif outcome.stop is Stop.CONVERGED:
             headline = f"Stopped short: the gradient became too small to follow, but the {measured}."
         else:
@@ -83,7 +86,11 @@ class Solution(Summary):
             outcome.measure: _digits(outcome.shortfall, 3),
             "allowed": _digits(outcome.allowed, 3),
         }
-        advice = "Nothing here is proved; certify the policy." if succeeded else _remedy(self.stop, options)
+        advice = (
+            "Nothing here is proved; certify the policy."
+            if succeeded
+            else outcome.unsettled or _remedy(self.stop, options)
+        )
         super().__init__(
             SummaryData(
                 format=FORMAT,

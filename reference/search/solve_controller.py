@@ -8,10 +8,13 @@ import numpy as np
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
+from lqcert.reference.control.gaps import approx_worst_gap
 from lqcert.reference.control.line_search import Training
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
+from lqcert.reference.control.setting import Setting
 from lqcert.reference.control.training import train
+from lqcert.reference.control.units import Units, power_of_two
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 from lqcert.reference.search.descent import Interrupted
@@ -31,7 +34,10 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
     policy = Controller(run.K)
     # An unstable loop magnifies rounding, so the judge keeps every digit that K was given.
     longest = max(entry.as_integer_ratio()[0].bit_length() for entry in policy.K.flat)
-    at = ControllerEvaluation(LQRModel(problem, Multiprecision(longest + _GUARD_BITS)), policy)
+    precise, units = Multiprecision(longest + _GUARD_BITS), Units(problem, policy)
+    at = ControllerEvaluation(LQRModel(units.rescaled(alike=True), precise), units.rescaled_gain(policy.K))
+    sizes = [precise.number(power_of_two(2 * start)) for start in units.starts]
+    loss, tolerance = np.dot(at.state_costs, sizes) / len(sizes), precise.number(options.tolerance)
     costs, norms = (
         np.concatenate([stage.history[name][:, 0] for stage in run.stages])
         for name in ("value", "gradient_norm")
@@ -41,8 +47,25 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
         [stage.recorded + offset for stage, offset in zip(run.stages, before, strict=False)]
     )
     plot = convergence_plot("Convergence", "size", steps, {"cost": costs, "gradient norm": norms})
-    measured = _measured(at, at.model.arithmetic.number(options.tolerance))
-    return Outcome(policy, run.stops[0], int(before[-1]), at.cost, *measured, [plot], list(run.notes))
+    measure, shortfall, why = _measured(at, units)
+    unsettled = None
+    if why and not shortfall <= tolerance and _has_converged(units, policy, precise, tolerance):
+        unsettled = (
+            f"The gradient is small, but whether a static controller can do better is not known: {why}. "
+            "certify says the same, unless it finds one, or --tolerance covers the gap."
+        )
+    return Outcome(
+        policy,
+        run.stops[0],
+        int(before[-1]),
+        loss,
+        measure,
+        shortfall,
+        tolerance,
+        [plot],
+        list(run.notes),
+        unsettled=unsettled,
+    )
 
 
 def _search(options: Options) -> Search | None:
@@ -62,16 +85,21 @@ def _search(options: Options) -> Search | None:
     return None
 
 
-def _measured(at: ControllerEvaluation, tolerance: Any) -> tuple[str, Any, Any]:
-    """The gap; or the gradient, where no static controller need attain the known lower bound."""
+def _measured(at: ControllerEvaluation, units: Units) -> tuple[str, Any, str]:
+    """The worst initial state's gap, and why no static controller need close it, if that is so."""
     if not at.cost < np.inf:
-        return "relative gap", np.inf, tolerance
+        return "relative gap", np.inf, ""
+    setting = Setting(units.problem)
     try:
-        best = optimum(at.model)
-    except (NoSolutionError, PrecisionError):
-        best = None
-    if best is None or best.K is None:
-        size, cancelled = at.imbalance
-        return "relative gradient", size and size / cancelled, tolerance**0.5
-    gap, scale = max(at.cost - best.cost, 0), best.cost
-    return "relative gap", gap and (gap / scale if scale > 0 else np.inf), tolerance
+        best = optimum(at.model, setting)
+    except (NoSolutionError, PrecisionError) as error:
+        return "relative gap to a lower bound", np.inf, str(error)
+    measure = "relative gap to a lower bound" if best.K is None else "relative gap"
+    return measure, approx_worst_gap(at, best.P, units, setting), best.why
+
+
+def _has_converged(units: Units, policy: Controller, precise: Multiprecision, tolerance: Any) -> bool:
+    """By the tests of the claim `stationary`, on the mean cost that was trained."""
+    at = ControllerEvaluation(LQRModel(units.rescaled(alike=False), precise), units.rescaled_gain(policy.K))
+    (size, cancelled), limit = at.imbalance, tolerance**0.5
+    return bool(size <= limit * cancelled and at.slope <= limit * abs(at.cost))

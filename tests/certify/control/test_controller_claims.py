@@ -127,13 +127,17 @@ def test_a_controller_that_training_could_not_have_reached():
 def test_extrapolation_is_left_out_where_a_hypothesis_fails(changes, reason):
     problem = LQRProblem(**shift_system(3, 3).entries() | changes)
     certificate = certified(problem, train(problem).K)
-    assert certificate and reason in certificate.data["omitted"]["extrapolates"]
+    assert (
+        certificate.verdict("stationary") == "proved"
+        and reason in certificate.data["omitted"]["extrapolates"]
+    )
     assert certify(problem, Controller(train(problem).K), require="extrapolates").exit_status == 3
 
 
 def test_where_only_a_bound_is_known():
     converged = certified(SCALAR, train(SCALAR).K)
-    assert converged and converged.data["required"] == ["stationary"]
+    assert converged.exit_status == 3 and converged.data["required"] == ["optimal"]
+    assert "relative 0.0" in converged.claims["optimal"]["reason"]
     assert converged.verdict("optimal") == "undecided" and converged.claims["optimum"]["bracketed"]
     lower, upper = bounds(converged.values["optimal_loss"])
     assert float(lower) == pytest.approx(1.6) and lower <= Fraction(8, 5) < upper < Fraction(162, 100)
@@ -158,7 +162,7 @@ def test_brackets_hold_the_cost_of_the_best_static_controller(seed):
 def test_a_forged_rival_does_not_refute(K):
     data = json.loads(certified(SCALAR, train(SCALAR).K).to_json())
     data["claims"]["optimal"]["verdict"] = "refuted"
-    data["claims"]["optimum"]["witness"]["K"] = K
+    data["claims"]["optimal"]["witness"]["K"] = K
     assert "optimal" in verify(data).faults
 
 
@@ -183,23 +187,23 @@ def test_a_small_state_does_not_hide_from_stationarity():
     x = np.array([1e-8, 1])
     problem = LQRProblem("I", np.diag(x), np.diag(x**-2), "I", 2, np.diag(x))
     best = train(SCALAR).K.item()
-    assert certified(problem, np.diag([best, best] / x))
+    assert certified(problem, np.diag([best, best] / x)).verdict("stationary") == "proved"
     assert certified(problem, np.diag([0, best] / x)).verdict("stationary") == "refuted"
 
 
 def test_the_infinite_horizon():
-    problem = LQRProblem([[2]], [[1]], "I", "I", "inf")
+    problem = LQRProblem([[2]], [[1]], "I", "I", "inf", dt=1)
     lower, upper = bounds(certified(problem).values["optimal_loss"])
     assert (lower - 2) ** 2 < 5 < (upper - 2) ** 2
     assert certified(problem, [[-(1 + 5**0.5) / 2]]) and not certified(problem, [[-1.6]])
-    marginal = certified(LQRProblem([["4/3"]], [["1/3"]], "I", "I", "inf"), [[-1]])
+    marginal = certified(LQRProblem([["4/3"]], [["1/3"]], "I", "I", "inf", dt=1), [[-1]])
     assert verdicts(marginal, "closed_loop_stable", "optimal", "stationary") == [
         "refuted",
         "refuted",
         "omitted",
     ]
     assert marginal.values["loss"]["lower"] == "inf"
-    assert certified(LQRProblem([[2]], [[0]], "I", "I", "inf")).verdict("optimum") == "refuted"
+    assert certified(LQRProblem([[2]], [[0]], "I", "I", "inf", dt=1)).verdict("optimum") == "refuted"
 
 
 def test_zeroing_the_seen_states_is_not_enough_over_an_infinite_horizon():
@@ -270,17 +274,17 @@ def test_a_narrow_valley_is_not_stationary():
 
 
 @pytest.mark.parametrize(
-    ("Q", "states", "K"),
+    ("Q", "states", "K", "verdict"),
     [
-        ("I", [[1, 0, 0], [0, 1e-6, 0]], np.diag([-1, 2, -1])),
-        (np.diag([1, 1e-10, 1]), [[1, 0, 0]], [[-1, 0, 0], [1, -1, 0], [0, 0, -1]]),
+        ("I", [[1, 0, 0], [0, 1e-6, 0]], np.diag([-1, 2, -1]), "refuted"),
+        (np.diag([1, 1e-10, 1]), [[1, 0, 0]], [[-1, 0, 0], [1, -1, 0], [0, 0, -1]], "proved"),
     ],
 )
-def test_a_state_that_costs_little_must_still_be_sent_to_zero(Q, states, K):
+def test_a_state_that_costs_little_must_still_be_sent_to_zero_to_extrapolate(Q, states, K, verdict):
     certificate = certified(LQRProblem("I", "I", Q, 0, 2, states), K)
     assert verdicts(certificate, "optimal", "optimality_condition", "extrapolates") == [
-        "proved",
-        "refuted",
+        verdict,
+        verdict,
         "refuted",
     ]
 

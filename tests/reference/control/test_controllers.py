@@ -102,7 +102,7 @@ def test_more_states_than_dimensions():
 
 
 def test_an_unstable_loop_has_an_infinite_cost_and_no_gradient():
-    problem = LQRProblem([[1]], [[1]], "I", "I", "inf")
+    problem = LQRProblem([[1]], [[1]], "I", "I", "inf", dt=1)
     for arithmetic in (FLOAT64, EXACT, Balls(64)):
         at = evaluated(problem, None, arithmetic)
         assert at.cost == math.inf

@@ -72,20 +72,22 @@ def test_the_infinite_horizon_is_the_riccati_equation():
 
 def test_redundant_free_inputs_over_an_infinite_horizon():
     wide, narrow = (
-        LQRModel(LQRProblem(INTEGRATOR[0], B, "I", 0, "inf")) for B in ([[0, 0], [2, 1]], INTEGRATOR[1])
+        LQRModel(LQRProblem(INTEGRATOR[0], B, "I", 0, "inf", dt=1)) for B in ([[0, 0], [2, 1]], INTEGRATOR[1])
     )
     assert optimum(wide).cost == pytest.approx(optimum(narrow).cost)
     assert ControllerEvaluation(wide, optimum(wide).K).cost == pytest.approx(optimum(wide).cost)
 
 
 def test_no_stabilising_controller():
-    assert optimum(LQRModel(LQRProblem([[2, 0], [0, 0]], [[0], [1]], "I", 1, "inf"))).cost == math.inf
+    assert optimum(LQRModel(LQRProblem([[2, 0], [0, 0]], [[0], [1]], "I", 1, "inf", dt=1))).cost == math.inf
 
 
 def test_no_input_over_an_infinite_horizon():
-    assert optimum(LQRModel(LQRProblem([[0.5]], [[0]], "I", 0, "inf"), EXACT)).cost == Fraction(4, 3)
+    assert optimum(LQRModel(LQRProblem([[0.5]], [[0]], "I", 0, "inf", dt=1), EXACT)).cost == Fraction(4, 3)
 
 
 def test_a_free_control_with_a_marginal_zero_still_gets_a_bound():
-    best = optimum(LQRModel(LQRProblem([[0, 1], [0, 0]], [[0], [1]], [[1, 1], [1, 1]], 0, "inf"), Balls(100)))
+    best = optimum(
+        LQRModel(LQRProblem([[0, 1], [0, 0]], [[0], [1]], [[1, 1], [1, 1]], 0, "inf", dt=1), Balls(100))
+    )
     assert best.K is None and 1 in best.cost

@@ -113,11 +113,11 @@ def test_training_to_many_digits(horizon, free, m):
 
 
 def test_an_infinite_horizon_needs_a_stabilising_start():
-    problem = LQRProblem([[2]], [[1]], "I", "I", "inf")
+    problem = LQRProblem([[2]], [[1]], "I", "I", "inf", dt=1)
     with pytest.raises(InputError, match=r"the given K does not stabilise.*finite horizon"):
         train(problem, Controller([[0]]))
     with pytest.raises(InputError, match="K = 0 does not stabilise"):
-        train(LQRProblem([[2]], [[0]], "I", "I", "inf"))
+        train(LQRProblem([[2]], [[0]], "I", "I", "inf", dt=1))
     run = train(problem)
     assert certify(problem, Controller(run.K)) and "Riccati" in run.notes[0]
     assert train(problem, Controller([[-2]])).K.item() == pytest.approx(-(1 + 5**0.5) / 2)
