@@ -101,7 +101,7 @@ def _certified_rate(seed: int, index: int) -> Certificate:
     method = METHODS["authors"].with_search(max_steps=RATE_STEPS)
     recorded = run_file(irpg(plant, start, method, dense=RATE_STEPS), method)
     assert recorded, "no start is so near the optimum that it takes no step"
-    return certify(plant, run=recorded.to_json())
+    return certify(plant, run=recorded.to_json(), require="rate")
 
 
 def _relative_gap(certificate: Certificate) -> Interval:

@@ -1,13 +1,14 @@
 """How far a filter or gain is from the Kalman filter, output by output."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from lqcert.certify.comparison import ROUNDING, Allowance, compare
 from lqcert.certify.estimation.plant import stability_finding
 from lqcert.certify.estimation.shared import evaluation_of, field_model, solved_model
-from lqcert.certify.findings import Finding, refuted
+from lqcert.certify.findings import Finding, NotApplicable, refuted
 from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value
 from lqcert.certify.work import Work, per_case, per_precision
@@ -73,6 +74,10 @@ def _error_system(work: Work, policy: Filter | Gain) -> tuple[Matrix, Matrix, Ma
 
 
 def _least_is_zero(work: Work, output: int) -> bool:
+    # A ball that is clear of zero spares the exact test, and gives the same answer.
+    with suppress(NotApplicable, PrecisionError):
+        if _optimum(work).losses[output].is_nonzero():
+            return False
     return _scales(work).has_no_variance(work.system.G[output])
 
 
@@ -84,8 +89,7 @@ def _loss_is_zero(work: Work, policy: Filter | Gain, output: int) -> bool:
 
 
 def _allowance(work: Work, policy: Filter | Gain, output: int) -> Allowance:
-    # A ball that is clear of zero spares the exact test, and gives the same answer.
-    no_least = not _optimum(work).losses[output].is_nonzero() and _least_is_zero(work, output)
+    no_least = _least_is_zero(work, output)
     if no_least and not _losses(work, policy)[output].is_nonzero() and _loss_is_zero(work, policy, output):
         return Allowance(None, least_is_zero=True, loss_is_zero=True)
     return Allowance(_scales(work).scale(solved_model(work), work.system.G[output]), no_least)

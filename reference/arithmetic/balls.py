@@ -4,11 +4,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from flint import arb
 
 from lqcert.reference.arithmetic import approx_witnesses, spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError
+from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, Units, approx_balancing, rescaled
 from lqcert.reference.arithmetic.ball import Ball
 from lqcert.reference.arithmetic.base import Dynamics
 from lqcert.reference.arithmetic.dense import DenseMatrix
@@ -89,6 +91,20 @@ class ProvedDynamics(Dynamics):
         super().__init__(arithmetic, A, discrete)
         self._guesser = guesser
 
+    @cached_property
+    def _balanced(self) -> Units | None:
+        """Norms say little about states in very different units, so proofs are made in better ones."""
+        exponents = approx_balancing(self._guesser.floats)
+        if np.ptp(exponents) <= HARMLESS_SPREAD:
+            return None
+        dynamics = self.arithmetic.dynamics(rescaled(self.A, -exponents, exponents), self.discrete)
+        dynamics._balanced = None
+        return Units(dynamics, exponents)
+
+    @property
+    def _units(self) -> Units:
+        return self._balanced or Units(self, np.zeros(self.A.shape[0], dtype=np.int64))
+
     def _defect(self, H: DenseMatrix) -> Ball:
         """‖A H + H Aᵀ + I‖, or its discrete twin, for a symmetric H."""
         return self.arithmetic.norm(self.residual(self, H, self.arithmetic.eye(H.shape[0]), symmetric=True))
@@ -108,6 +124,8 @@ class ProvedDynamics(Dynamics):
     @cached_property
     def decay(self) -> Ball:
         """A ball whose upper end is a κ. Having one proves A stable."""
+        if self._balanced:
+            return self._balanced.dynamics.decay * 4 ** int(np.ptp(self._balanced.exponents))
         kappa = self._quick_decay
         if kappa is None:
             try:
@@ -135,6 +153,8 @@ class ProvedDynamics(Dynamics):
     @cached_property
     def evidently_stable(self) -> bool | None:
         """The proved answer where float64 finds a witness either way, and otherwise None."""
+        if self._balanced:
+            return self._balanced.dynamics.evidently_stable
         if self._quick_decay is not None:
             return True
         return False if self._grows() else None
@@ -151,12 +171,21 @@ class ProvedDynamics(Dynamics):
     def adjoint(self) -> "ProvedDynamics":
         adjoint = ProvedDynamics(self.arithmetic, self.A.mT, self.discrete, self._guesser.adjoint)
         adjoint.stable = self.stable
+        adjoint._balanced = None
+        if self._balanced:
+            self._balanced.dynamics.stable = self.stable
+            adjoint._balanced = Units(self._balanced.dynamics.adjoint, -self._balanced.exponents)
         if self.stable:
             adjoint.decay = self.decay
         return adjoint
 
     def sylvester(self, other: "ProvedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:
         balls = self.arithmetic
+        if self.stable and other.stable and (self._balanced or other._balanced):
+            (first, rows), (second, columns) = self._units, other._units
+            first.stable = second.stable = True
+            X = first.sylvester(second, rescaled(W, -rows, -columns), symmetric=symmetric)
+            return rescaled(X, rows, columns)
         if self.stable and other.stable:
             gain: Ball | None = (self.decay * other.decay).sqrt()
         else:

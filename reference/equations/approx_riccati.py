@@ -16,6 +16,7 @@ from lqcert.reference.arithmetic.approx_iterations import (
     times_power_of_two,
 )
 from lqcert.reference.arithmetic.approx_schur import Floats, approx_schur
+from lqcert.reference.arithmetic.balancing import Exponents, approx_balancing
 from lqcert.reference.arithmetic.multiprecision import approx_corrector
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
@@ -34,6 +35,17 @@ def approx_solutions(equation: RiccatiEquation, before_slow: Callable[[], None])
     wide = Multiprecision(2 * equation.arithmetic.bits)
     with suppress(PrecisionError, SingularError):
         yield _by_sign(_regular(equation.within(wide), wide.bits // 2), wide.bits)
+
+
+def approx_units(equation: RiccatiEquation) -> tuple[Exponents, Exponents]:
+    """Exponents of units for the states and the measurements that balance the Hamiltonian."""
+    A, C, W1, W2 = (np.abs(approx_floats(M)) for M in (equation.A, equation.C, equation.W1, equation.W2))
+    with np.errstate(all="ignore"):
+        noise = np.where(W2.diagonal() > 0, W2.diagonal(), (C @ W1 @ C.T).diagonal())
+        sensors = np.frexp(noise)[1].astype(np.int64) // 2
+        C = np.ldexp(C, -sensors[:, None])
+        both = approx_balancing(np.block([[A, W1], [C.T @ C, A.T]]))
+    return (both[: len(A)] - both[len(A) :]) // 2, sensors
 
 
 def _regular(equation: RiccatiEquation, bits: int) -> RiccatiEquation:

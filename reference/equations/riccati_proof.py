@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
+
 from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
+from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, rescaled
 from lqcert.reference.arithmetic.spectrum import has_marginal_eigenvalue
 from lqcert.reference.definite import definite_floor
-from lqcert.reference.equations.approx_riccati import approx_solutions
+from lqcert.reference.equations.approx_riccati import approx_solutions, approx_units
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
 from lqcert.reference.ranks import unreachable_part
@@ -17,6 +20,19 @@ def enclose_solution(equation: RiccatiEquation, in_doubt: Callable[[], None] = l
 
     `in_doubt` is called before the slow search, which takes longest where there is nothing to find.
     """
+    states, sensors = approx_units(equation)
+    if max(np.ptp(states), np.ptp(sensors)) <= HARMLESS_SPREAD:
+        return _enclose(equation, in_doubt)
+    balanced = equation._replace(
+        A=rescaled(equation.A, -states, states),
+        C=rescaled(equation.C, -sensors, states),
+        W1=rescaled(equation.W1, -states, -states),
+        W2=rescaled(equation.W2, -sensors, -sensors),
+    )
+    return rescaled(_enclose(balanced, in_doubt), states, states)
+
+
+def _enclose(equation: RiccatiEquation, in_doubt: Callable[[], None]) -> Matrix:
     balls: Balls = equation.arithmetic
     for guess in approx_solutions(equation.within(balls.approx), in_doubt):
         with suppress(PrecisionError):

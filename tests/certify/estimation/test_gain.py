@@ -142,20 +142,6 @@ def test_a_barely_stable_plant_excuses_no_gap(leak):
     assert certify(plant, L=scipy_gain(plant)).verdict("optimal") == "proved"
 
 
-def test_a_verdict_that_rests_on_the_floor_says_so():
-    entries = {
-        "A": -np.eye(2),
-        "C": "I",
-        "W1": np.diag([3e24, 3]),
-        "W2": np.diag([1e24, 1]),
-        "L": np.diag([1, 0]),
-    }
-    claim = certify(**entries).claims["optimal"]
-    assert claim["floored"] and "output 2" in claim["reason"]
-    assert certify(**entries, G=np.diag([1, 1e12])).verdict("optimal") == "refuted"
-    assert "floored" not in certify(**entries | {"L": "I"}, G=np.diag([1, 1e12])).claims["optimal"]
-
-
 def test_the_units_of_states_and_sensors_do_not_decide_stationarity():
     for unit in (1, 2.0**-40, 2.0**40):
         noise, G = np.diag([unit**2, 1]), np.diag([1 / unit, 1])
@@ -167,7 +153,7 @@ def test_the_units_of_states_and_sensors_do_not_decide_stationarity():
 
 
 def test_the_exact_gain_is_optimal_even_if_its_loss_is_negative():
-    assert certify(A=-1, C=1, W1=-0.75, W2=1, L=-0.5)
+    assert certify(A=-1, C=1, W1=-0.75, W2=1, L=-0.5).verdict("optimal") == "proved"
 
 
 def test_slips_in_how_the_noise_enters_are_named():

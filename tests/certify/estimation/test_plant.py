@@ -36,7 +36,9 @@ def test_public_plants_get_their_optimum_to_30_digits(shared_data, name):
     path = shared_data / "plants" / f"{name}.json"
     expected, certificate = json.loads(path.read_text())["expected"], certify(path)
     loss, bounds = Fraction(expected["optimal_loss"]), certificate.values["optimal_loss"]
-    assert certificate.exit_status == 0 and holds(bounds, loss, slack=loss / 10**25)
+    # The source's weight for the L-1011 is indefinite in its fourth digit.
+    assert certificate.exit_status == (name == "carex_1_3_l1011")
+    assert holds(bounds, loss, slack=loss / 10**25)
     assert Fraction(bounds["upper"]) - Fraction(bounds["lower"]) < loss / 10**30
     assert certificate.verdict("observable") == ("proved" if expected["observable"] else "refuted")
     assert all(claim["verdict"] != "undecided" for claim in certificate.claims.values())
@@ -59,6 +61,12 @@ def test_a_plant_alone_gives_the_kalman_gain_and_covariance():
         ("observable", {"C": [[1, 1]]}, "refuted"),
         ("noise_definite", {"W1": [[1, 0], [0, 1e-300]]}, "proved"),
         ("noise_definite", {"W1": [[1, 1], [1, 1]]}, "refuted"),
+        ("noise_semidefinite", {"W1": 0 * I2}, "proved"),
+        ("noise_semidefinite", {"W1": [[1, 0], [0, 0]]}, "proved"),
+        ("noise_semidefinite", {"W1": [[1, 1], [1, 1 - 2.0**-50]]}, "proved"),
+        ("noise_semidefinite", {"W1": [[1, 1], [1, 1 - 1e-9]]}, "refuted"),
+        ("noise_semidefinite", {"W1": [[1, 0], [0, -1e-300]]}, "refuted"),
+        ("noise_semidefinite", {"W1": [[1, 1e-100], [1e-100, 0]]}, "refuted"),
         ("optimum", {"A": I2, "W1": 0 * I2}, "proved"),
         ("optimum", {"W1": 0 * I2}, "proved"),
         ("optimum", {"A": I2, "C": [[1, 1]]}, "refuted"),
@@ -83,8 +91,13 @@ def test_verdicts(claim, entries, expected):
 
 def test_an_optimum_that_is_neither_enclosed_nor_ruled_out_is_undecided():
     # The stabilising root has a negative innovation variance, so it is no covariance of any filter.
-    certificate = certify(A=0.5, C=1, W1=-10, W2=1, dt=1)
+    certificate = certify(A=0.5, C=1, W1=-10, W2=1, dt=1, require="optimum")
     assert certificate.verdict("optimum") == "undecided" and certificate.exit_status == 3
+
+
+def test_an_indefinite_noise_fails_although_its_riccati_solution_is_enclosed():
+    certificate = certify(A=-1, C=1, W1=-0.75, W2=1)
+    assert certificate.exit_status == 1 and holds(certificate.values["optimal_loss"], Fraction(-1, 2))
 
 
 def test_a_sign_decided_by_rounding_is_called_fragile():

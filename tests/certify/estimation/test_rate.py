@@ -35,7 +35,23 @@ def claim(run, plant=PLANT, **options):
 
 @pytest.mark.parametrize("method", ["default", "authors", "growing", "fixed", "reconditioned", "plain"])
 def test_the_recorded_run_of_each_method_is_proved(method):
-    assert certify(PLANT, run=solve(PLANT, method=method, max_steps=25).run)
+    assert certify(PLANT, run=solve(PLANT, method=method, max_steps=25).run, require="rate")
+
+
+def test_a_run_passes_only_if_it_ends_at_the_optimum():
+    short, whole = certify(PLANT, run=own_run()), certify(PLANT, run=solve(PLANT).run)
+    assert (short.exit_status, short.verdict("rate"), short.verdict("run_optimal")) == (
+        1,
+        "proved",
+        "refuted",
+    )
+    assert whole and whole.verdict("run_optimal") == "proved" and verify(short) and verify(whole)
+
+
+def test_a_run_that_ends_on_the_tolerance_is_undecided():
+    # The last filter has the loss 7/6, and the optimum is 1.
+    run = {"lam": 0, "step": 1e-3, "iterates": [{"A_K": -1 - L, "B_K": L, "C_K": 1} for L in (3, 2)]}
+    assert certify(Plant(-1, 1, 3, 1), run=run, tolerance="1/6").verdict("run_optimal") == "undecided"
 
 
 def test_a_run_into_rounding_noise_is_proved_and_a_precise_one_is_bounded_further():
