@@ -15,7 +15,7 @@ ROUNDING = Fraction(1, 2**52)
 class Allowance(NamedTuple):
     """What is known exactly about one output g x, or initial state g.
 
-    `scale` is (Σⱼ |gⱼ| sⱼ)², for a size sⱼ of each state in its own units, or None if there are no such sizes.
+    `scale` is (Σⱼ |gⱼ| sⱼ)², for a size sⱼ of each state in its own units, or None without such sizes.
     `least_is_zero` and `loss_is_zero` are true only if proved, and must not depend on the precision.
     """
 
@@ -65,8 +65,8 @@ def compare(
                 excused += 1
             elif not at_most(gap, allowed, "a gap"):
                 miss = (
-                    f"{part.capitalize()} {i + 1} has a {quantity} of about {about(loss)}, about {about(gap)} "
-                    "above the least"
+                    f"{part.capitalize()} {i + 1} has a {quantity} of about {about(loss)}, "
+                    f"about {about(gap)} above the least"
                 )
                 if scale is not None and not at_most(gap, rounding, "a gap"):
                     limit = about(allowed.max(rounding))
@@ -79,7 +79,7 @@ def compare(
     if unclear:
         return undecided(
             f"{unclear[0]}. That least is too near zero to tell a fault from rounding in the design.",
-            f"Leave this {part} out if it does not matter, or else make it a state with a {quantity} of its own.",
+            f"Leave this {part} out if it does not matter, or make it a state with a {quantity} of its own.",
             **evidence,
         )
     reason = f"Each {part}'s {quantity} is within a relative {about(tolerance)} of its least"

@@ -27,7 +27,7 @@ def rescaled(M: DenseMatrix, rows: Exponents, columns: Exponents) -> DenseMatrix
     """Mᵢⱼ 2^(rowsᵢ + columnsⱼ), in balls."""
     arithmetic: Any = M.arithmetic
     exponents = np.add.outer(rows, columns).ravel().tolist()
-    return arithmetic.apply(  # type: ignore[no-any-return]
+    return arithmetic.apply(
         lambda: arithmetic.build(
             *M.shape, [x * power_of_two(e) for x, e in zip(M.raw.entries(), exponents, strict=True)]
         )

@@ -163,7 +163,7 @@ def _worst_relative_gap(at: FilterEvaluation) -> Any:
     """Over the outputs, each against its own least loss or, if that is exactly zero, its rounding scale."""
     if not at.stable:
         return np.inf
-    model, scales, worst = at.model, OutputScales(at.model.plant), 0
+    model, scales, worst = at.model, OutputScales(at.model.plant), 0.0
     losses, optima = (np.diagonal(M.tolist()) for M in (at.error_covariance, model.optimal_error_covariance))
     for row, loss, least in zip(model.plant.G, losses, optima, strict=True):
         size = (scales.scale(model, row) or 0) * 2.0**-52 if scales.has_no_variance(row) else abs(least)

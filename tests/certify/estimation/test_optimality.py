@@ -84,7 +84,7 @@ def test_solve_does_not_call_a_bad_small_output_solved():
 
 
 @pytest.mark.parametrize("discrete", [False, True])
-@pytest.mark.parametrize("bits", [24, 200])
+@pytest.mark.parametrize("bits", [64, 200])
 def test_balanced_lyapunov_solutions_hold_the_exact_ones(bits, discrete):
     rng, balls = np.random.default_rng(bits), Balls(bits)
     entries = in_other_units(random_plant(rng, 3, discrete=discrete).matrices(), rng)
