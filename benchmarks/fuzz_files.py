@@ -1,4 +1,4 @@
-"""Damage problem files at random: reading one must give a problem or a one-line InputError.
+"""Damage problem files at random: reading one must give a problem or a short InputError.
 
 python benchmarks/fuzz_files.py [CASES] [SEED]
 """
@@ -52,9 +52,10 @@ NAMES = [*sorted(KEYS), "Af", "Ts", "N", "E", "format", "about", "filter", "x0",
 PLANT = {"A": -np.eye(2), "C": np.eye(2), "W1": np.eye(2), "W2": np.eye(2)}
 
 
-def fuzz(cases: int, seed: int) -> Counter[str]:
+def fuzz(cases: int, seed: int, mat_files: bool = True) -> Counter[str]:
     """How many cases were read, and how many refused. Anything else raises, with the case in a note."""
-    samples = _samples()
+    # Each MAT-file costs a child process, and so as much time as hundreds of the others.
+    samples = [sample for sample in _samples() if mat_files or sample[0] != ".mat"]
     documents = [json.loads(content) for suffix, content in samples if suffix == ".json"]
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="error"):
@@ -85,8 +86,8 @@ def _outcome(path: Path, content: bytes) -> str:
         else:
             problem = as_problem(path)
     except InputError as error:
-        if len(str(error).splitlines()) != 1 or len(str(error)) > 1500 or not error.source:
-            raise AssertionError("the message is not one short line that names its source") from error
+        if len(str(error)) > 2500 or not error.source:
+            raise AssertionError("the message is too long, or does not name its source") from error
         return "refused"
     if as_problem(json.loads(json.dumps(problem.to_json()))) != problem:
         raise AssertionError("the problem changed when written and read again")

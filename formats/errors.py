@@ -7,7 +7,7 @@ COMMAND_LINE: ContextVar[list[str] | None] = ContextVar("command_line", default=
 
 
 class InputError(ValueError):
-    """Bad input or usage, as one line that gives the cause and the remedy.
+    """Bad input or usage, with the cause and the remedy.
 
     `key` is the entry at fault and `source` the file that it came from, where they are known.
     """

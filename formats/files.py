@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from lqcert.formats.arrays import parse_npy, parse_npz
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILE_VALUES, check_limit
-from lqcert.formats.matlab import parse_mat
+from lqcert.formats.matlab import read_mat
 from lqcert.formats.numbers import shown
 from lqcert.formats.output import PathLike
 from lqcert.formats.tables import parse_table
@@ -37,11 +37,16 @@ def strict_json(content: bytes, path: PathLike) -> Any:
         return document
 
 
-def read_entries(path: PathLike) -> tuple[dict[str, Any], str]:
-    """The named entries of a JSON, TOML, .npz or .mat file, and its SHA-256."""
+def read_entries(path: PathLike, needed: Collection[str] | None = None) -> tuple[dict[str, Any], str]:
+    """The named entries of a JSON, TOML, .npz or .mat file, and its SHA-256.
+
+    With `needed`, names in lower case and without underscores, a MAT-file's other arrays are not loaded.
+    """
     with _blaming(path):
         if is_matrix_file(path):
             raise InputError(f"holds one matrix and no name for it; give it as --set NAME={path}")
+        if Path(path).suffix.lower() == ".mat":
+            return read_mat(Path(path), needed)
         entries, digest = _read(path, _ENTRY_PARSERS)
         if not isinstance(entries, dict):
             raise InputError('holds no named entries; write it as {"A": [[-1, 0], [0, -2]], "C": ...}')
@@ -63,14 +68,11 @@ def read_bytes(path: PathLike) -> bytes:
     """The content of a file that is neither empty nor past the limit on size."""
     content = bytearray()
     with _blaming(path):
-        try:
-            check_limit(Path(path).stat().st_size, MAX_FILE_BYTES, "bytes")
-            with Path(path).open("rb") as file:
-                while chunk := file.read(_CHUNK):  # a pipe does not tell its size
-                    content += chunk
-                    check_limit(len(content), MAX_FILE_BYTES, "bytes")
-        except OSError as error:
-            raise InputError(f"cannot be read ({error.strerror}); check the path") from None
+        check_limit(Path(path).stat().st_size, MAX_FILE_BYTES, "bytes")
+        with Path(path).open("rb") as file:
+            while chunk := file.read(_CHUNK):  # a pipe does not tell its size
+                content += chunk
+                check_limit(len(content), MAX_FILE_BYTES, "bytes")
         if not content:
             raise InputError("is empty; save it again")
     return bytes(content)
@@ -80,7 +82,8 @@ def _read(path: PathLike, parsers: Mapping[str, Callable[[bytes], Any]]) -> tupl
     content = read_bytes(path)
     parse = parsers.get(Path(path).suffix.lower())
     if parse is None:
-        raise InputError(f"is of no known type; save it as one of {', '.join(parsers)}, with that ending")
+        endings = [*parsers, *[".mat"] * (parsers is _ENTRY_PARSERS)]
+        raise InputError(f"is of no known type; save it as one of {', '.join(endings)}, with that ending")
     return parse(content), hashlib.sha256(content).hexdigest()
 
 
@@ -94,6 +97,8 @@ def _blaming(path: PathLike) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(error.message, key=error.key, source=source) from None
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}); check the path", source=source) from None
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 text; save it as UTF-8", source=source) from None
     except RecursionError:
@@ -190,5 +195,5 @@ def printable(key: object) -> str:
     return key if isinstance(key, str) and key.isprintable() and 0 < len(key) <= 40 else shown(key)
 
 
-_ENTRY_PARSERS = {".json": _parse_json, ".toml": _parse_toml, ".npz": parse_npz, ".mat": parse_mat}
+_ENTRY_PARSERS = {".json": _parse_json, ".toml": _parse_toml, ".npz": parse_npz}
 _MATRIX_PARSERS = {".csv": _parse_table, ".tsv": _parse_table, ".txt": _parse_table, ".npy": _parse_npy}

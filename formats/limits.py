@@ -2,10 +2,11 @@
 
 from lqcert.formats.errors import InputError
 
-MAX_FILE_BYTES = 256 * 2**20  # of a file, and of what it unpacks to
+MAX_FILE_BYTES = 256 * 2**20  # of any file but a MAT-file, and of what it unpacks to
 MAX_FILE_VALUES = 12_000_000  # numbers in a text file, where each costs far more memory than disk
 MAX_DEPTH = 64  # lists and tables inside one another
 MAX_NAMES = 10_000  # variables in a binary file
+MAX_MAT_SECONDS = 300  # to read a MAT-file, as a damaged one can send a reader round in circles
 MAX_ROWS = 100_000  # of one matrix, such as its initial states
 MAX_ORDER = 2_000  # states, measurements, inputs or outputs
 MAX_ENTRIES = MAX_ORDER**2  # of one matrix

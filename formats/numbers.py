@@ -39,6 +39,7 @@ class Unreadable:
     """An entry of a file that holds no numbers we can read. It is an error only if it is needed."""
 
     reason: str
+    shape: tuple[int, ...] | None = None  # of its numbers, where that is known
 
 
 def exact_number(value: Any) -> Fraction:
@@ -112,13 +113,16 @@ def _fraction(value: Any) -> Fraction:
         return _from_text(str(value))
     if isinstance(value, Rational) and not isinstance(value, bool | np.timedelta64):
         return Fraction(int(value.numerator), int(value.denominator))
+    if hasattr(value, "_mpi_"):  # an interval of mpmath
+        if value.delta != 0:
+            raise _inexact(value)
+        return _from_binary(value._mpi_[0], value)
+    if (
+        hasattr(value, "rad") and not value.rad().is_zero()
+    ):  # a ball of python-flint, whose _mpf_ is only its midpoint
+        raise _inexact(value)
     if hasattr(value, "_mpf_"):  # mpmath, and sympy's Float
-        sign, mantissa, exponent, _ = value._mpf_
-        if not mantissa and exponent:
-            raise _not_finite(value)
-        if abs(exponent) > _MAX_BITS:
-            raise _too_long()
-        return (-1) ** sign * int(mantissa) * Fraction(2) ** int(exponent)
+        return _from_binary(value._mpf_, value)
     if hasattr(value, "numerator") and not isinstance(value, bool | np.generic):  # python-flint
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, complex | np.complexfloating) or hasattr(value, "_mpc_"):
@@ -130,6 +134,15 @@ def _fraction(value: Any) -> Fraction:
     if value is None:
         raise InputError("null is not a number (some programs write it for NaN); give a finite number")
     raise _not_a_number(value)
+
+
+def _from_binary(parts: tuple[int, int, int, int], value: Any) -> Fraction:
+    sign, mantissa, exponent, _ = parts
+    if not mantissa and exponent:
+        raise _not_finite(value)
+    if abs(exponent) > _MAX_BITS:
+        raise _too_long()
+    return (-1) ** sign * int(mantissa) * Fraction(2) ** int(exponent)
 
 
 def _from_text(text: str) -> Fraction:
@@ -242,6 +255,13 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def _not_finite(value: Any) -> InputError:
     return InputError(f"{value} is not finite; give a finite number, and check the code that produced it")
+
+
+def _inexact(value: Any) -> InputError:
+    return InputError(
+        f"{shown(value)} is a range of numbers, and a proof about one of them says nothing of the rest; "
+        "give one exact number, such as its midpoint"
+    )
 
 
 def _not_a_number(value: Any) -> InputError:

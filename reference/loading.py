@@ -1,58 +1,96 @@
 """From files and objects to one validated problem. Nothing passes because it was not read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity
-from lqcert.formats.numbers import Unreadable
-from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, objection, stand_in
+from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, MEANINGS
 from lqcert.reference.merging import Merged, same_time_base
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
+from lqcert.reference.selection import Selection
 from lqcert.reference.shapes import fit, keyed_entries
-from lqcert.reference.sources import TIME_BASE, Source, as_source, assignments, keywords, without_start
+from lqcert.reference.sources import (
+    TIME_BASE,
+    Source,
+    as_source,
+    assignments,
+    keywords,
+    listed,
+    without_start,
+)
+from lqcert.reference.unread import missing_keys, refuse_unread
 
-__all__ = ["as_problem", "assignments"]
+__all__ = ["as_problem", "as_problems", "assignments"]
 
-_LISTED_KEYS = 20
-_MEANINGS = {
-    "A": "the state matrix",
-    "B": "the input matrix",
-    "C": "the measurement matrix",
-    "W1": "the process noise covariance",
-    "W2": "the measurement noise covariance",
-    "Q": "the state weight",
-    "R": "the input weight",
-    "Q_w": "the covariance of the noise that enters through B_w",
-    "horizon": 'the number of steps, or "inf"',
-}
+# Any of these says which kind of problem is meant.
+_TELLING_KEYS = ("horizon", "initial_states", "W1", "W2", "B_w", *FILTER_KEYS)
 
 
 def as_problem(*sources: Any, use: Any = None, ignore: Any = None, **entries: Any) -> Problem:
     """Merge paths, mappings, lqcert's own objects and state-space objects into one problem.
 
     Keywords give single entries, and win over the sources. `filter=` takes a filter as a state-space
-    object, as (A_K, B_K, C_K) or as any source.
+    object, as (A_K, B_K, C_K) or as any source. From files and mappings, `use="A=Ad,C"` reads just those
+    entries, under those keys, and `ignore="gamma,x0"` leaves those out; a dict and a list do as well.
     """
-    if not entries and (problem := _already_valid(sources)):
+    if not (entries or use or ignore) and (problem := _already_valid(sources)):
         return problem
-    given = [as_source(source) for source in sources if source is not None]
+    selection = Selection.of(use, ignore)
+    given = _opened(sources, selection)
+    if (filter_ := entries.pop("filter", None)) is not None:
+        given.append(as_source(filter_, is_filter=True, names=selection.use.values()))
+    selection.check_ignored(given)
+    return _problem([*given, keywords(entries)], selection)
+
+
+def as_problems(
+    groups: Iterable[Iterable[Any]], *, shared: Iterable[Any] = (), use: Any = None, ignore: Any = None
+) -> list[Problem | InputError]:
+    """The problem of each group of sources, merged with the `shared` ones, or what is wrong with it.
+
+    A name in `ignore` need only match in one group.
+    """
+    selection = Selection.of(use, ignore)
+    common = _opened(shared, selection)
+    seen = list(common)
+    problems: list[Problem | InputError] = []
+    for group in groups:
+        try:
+            own = _opened(group, selection)
+            seen += own
+            problems.append(_problem([*common, *own], selection))
+        except InputError as error:
+            problems.append(error)
+    selection.check_ignored(seen)
+    return problems
+
+
+def _opened(sources: Iterable[Any], selection: Selection) -> list[Source]:
+    return [as_source(source, names=selection.use.values()) for source in sources if source is not None]
+
+
+def _problem(given: list[Source], selection: Selection) -> Problem:
+    reading = {option: value for source in given for option, value in source.reading.items()}
+    reading |= selection.record(given)
+    given = selection.applied(given)
     if any(source.solved for source in given):
         given = [source if source.overrides else without_start(source) for source in given]
-    if (filter_ := entries.pop("filter", None)) is not None:
-        given.append(as_source(filter_, is_filter=True))
-    merged = Merged([*given, keywords(entries)])
+    merged = Merged(given)
     with merged.blaming():
         _refuse_feedthrough(merged)
-        system = _lqr_problem(merged) if _is_lqr(merged) else _plant(merged)
+        is_lqr = _is_lqr(merged)
+        in_doubt = missing_keys(merged, is_lqr) and not any(key in merged for key in _TELLING_KEYS)
+        refuse_unread(merged, None if in_doubt else is_lqr, selection)
+        system = _lqr_problem(merged) if is_lqr else _plant(merged)
         policy = _controller(merged, system) if isinstance(system, LQRProblem) else _estimator(merged, system)
         _check_time_base(merged, system)
         for source in merged.sources:
             _account_for(source, merged, system)
         files = {name: digest for source in merged.sources for name, digest in source.files.items()}
-        return Problem(system, policy, tuple(merged.notes), files)
+        return Problem(system, policy, tuple(merged.notes), files, reading)
 
 
 def _already_valid(sources: tuple[Any, ...]) -> Problem | None:
@@ -79,25 +117,15 @@ def _is_lqr(merged: Merged) -> bool:
     return "initial_states" in merged or ("B" in merged and ("C" not in merged or "Q" in merged))
 
 
-def _required(merged: Merged, key: str, kind: type[Plant | LQRProblem]) -> Any:
+def _required(merged: Merged, key: str) -> Any:
     if key in merged:
         return merged.take(key)
-    unread = {entry.bare_name: entry for entry in merged.unread()}
-    meaning = _MEANINGS.get(key, "part of the filter, which is A_K, B_K and C_K")
-    example = {"horizon": "inf", "W1": "I", "W2": "I", "Q": "I", "R": "I", "Q_w": "I"}.get(key, "FILE.csv")
-    if name := stand_in(key, unread, kind):
-        remedy = f"if it is {meaning}, rename it to {key}; if not, add {key}, as in --set {key}={example}"
-        if key == "W1" and "G" in merged:
-            remedy = "if G is the noise input matrix, as in lqe, rename G to B_w; " + remedy
-        raise unread[name].error(f"is not read, and {key} is missing; {remedy}")
-    for entry in unread.values():
-        if isinstance(entry.value, Unreadable) and key in ("A", *FILTER_KEYS):
-            raise entry.error(entry.value.reason)
-    raise merged.error(key, f"is missing ({meaning}); add it, or supply it as in --set {key}={example}")
+    example = "I" if key in ("W1", "W2", "Q", "R", "Q_w") else "FILE.csv"
+    raise merged.error(key, f"is missing ({MEANINGS[key]}); add it, or supply it as in --set {key}={example}")
 
 
 def _plant(merged: Merged) -> Plant:
-    A, C = _required(merged, "A", Plant), _required(merged, "C", Plant)
+    A, C = _required(merged, "A"), _required(merged, "C")
     ways = [key for key in ("W1", "B_w") if key in merged]
     ways = [key for key in ways if merged.overrides(key)] or ways
     if len(ways) > 1:
@@ -106,16 +134,14 @@ def _plant(merged: Merged) -> Plant:
     if ways == ["B_w"]:
         build, noise = Plant.with_noise_input, {"B_w": merged.take("B_w"), "Q_w": _noise_covariance(merged)}
     else:
-        build, noise = Plant, {"W1": _required(merged, "W1", Plant)}
-    return build(
-        A=A, C=C, **noise, W2=_required(merged, "W2", Plant), G=merged.take("G"), dt=merged.take("dt")
-    )
+        build, noise = Plant, {"W1": _required(merged, "W1")}
+    return build(A=A, C=C, **noise, W2=_required(merged, "W2"), G=merged.take("G"), dt=merged.take("dt"))
 
 
 def _noise_covariance(merged: Merged) -> Any:
     """Q_w, which may be called Q, as `lqe` calls it."""
     if "Q" not in merged or ("Q_w" in merged and not merged.overrides("Q")):
-        return _required(merged, "Q_w", Plant)
+        return _required(merged, "Q_w")
     covariance = merged.take("Q")
     merged.read["Q_w"] = merged.read["Q"]
     return covariance
@@ -129,7 +155,7 @@ def _estimator(merged: Merged, plant: Plant) -> Filter | Gain | None:
     if len(policies := parts[:1] + gains) > 1:
         raise merged.entry(policies[1]).error(f"and {policies[0]} each give a filter; keep one of them")
     if parts:
-        return Filter(**fit({key: _required(merged, key, Plant) for key in FILTER_KEYS}, plant.matrices()))
+        return Filter(**fit({key: _required(merged, key) for key in FILTER_KEYS}, plant.matrices()))
     if not gains:
         return None
     [key] = gains
@@ -144,7 +170,7 @@ def _estimator(merged: Merged, plant: Plant) -> Filter | Gain | None:
 
 
 def _lqr_problem(merged: Merged) -> LQRProblem:
-    values = {key: _required(merged, key, LQRProblem) for key in ("A", "B", "Q", "R")}
+    values = {key: _required(merged, key) for key in ("A", "B", "Q", "R")}
     dt = sampling_time(merged.take("dt")) if "dt" in merged else None
     return LQRProblem(
         **values, horizon=merged.take("horizon", "inf"), initial_states=merged.take("initial_states"), dt=dt
@@ -183,22 +209,18 @@ def _refuse_feedthrough(merged: Merged) -> None:
 
 
 def _account_for(source: Source, merged: Merged, system: Plant | LQRProblem) -> None:
-    """Refuse what a source says in vain, if that could matter, and note the rest."""
+    """Refuse a source that is given in vain, and note the harmless entries of the others."""
     unread = merged.unread(source)
-    neighbours = {entry.bare_name for entry in unread}
-    for entry in unread:
-        if reason := objection(entry.bare_name, entry.value, system, merged.read, neighbours):
-            raise entry.error(reason)
     keys = (
         "A, C, W1, W2, G, dt, and A_K, B_K, C_K or L"
         if isinstance(system, Plant)
-        else "A, B, Q, R, horizon, initial_states and K"
+        else "A, B, Q, R, dt, horizon, initial_states and K"
     )
     if source.overrides:
         if unread:
             raise unread[0].error(f"is not used by this problem, whose keys are {keys}; rename or remove it")
         return
-    names = ", ".join(entry.name for entry in unread[:_LISTED_KEYS]) + ", ..." * (len(unread) > _LISTED_KEYS)
+    names = listed(unread)
     if len(unread) == len(source.entries):
         raise InputError(
             f"adds nothing to the problem, whose keys are {keys}; rename its entries or leave it out",

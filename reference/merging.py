@@ -72,6 +72,8 @@ class Merged:
         except InputError as error:
             if error.source is None and error.key in self.read:
                 raise self.read[error.key].error(error.message) from None
+            if error.source is None:
+                raise self.error(error.key, error.message) from None
             raise
 
     def error(self, key: str | None, message: str) -> InputError:

@@ -298,7 +298,7 @@ def _regulator_period(dt: Any, horizon: int | float) -> Fraction | None:
         return None
     if not (period := sampling_time(dt)):
         raise InputError(
-            "says continuous time, but LQR here is discrete; discretise the system, and give its sampling time",
+            "says continuous time, but LQR here is discrete; discretise the system, and give its dt",
             key="dt",
         )
     return period

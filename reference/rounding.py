@@ -1,4 +1,7 @@
-"""Telling rounding in a user's matrices from mistakes in them."""
+"""Telling rounding in a user's matrices from mistakes in them.
+
+Each entry is measured against its own row and column, so no test depends on the units.
+"""
 
 from fractions import Fraction
 from typing import Any
@@ -11,10 +14,10 @@ from lqcert.formats.numbers import Data, exact_array
 from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.shapes import square_matrix
 
-_DOUBLE_ROUNDING = 2.0**-40  # a few thousand units in the last place
-_SINGLE_ROUNDING = 2.0**-20
-# No asymmetry is rounding if it is this large beside its own row and column, whatever the other units are.
-_LOCAL_ASYMMETRY = 2.0**-16
+# Both leave room for cancellation in the products that make a covariance.
+_DOUBLE_ROUNDING = 2.0**-32
+_SINGLE_ROUNDING = 2.0**-18
+_SEMIDEFINITE_SLACK = 2.0**-21  # averaging hides that a weight came from float32, so all get that much room
 _EPSILON = 2.0**-52
 
 
@@ -28,13 +31,12 @@ def symmetrised(W: Data, key: str) -> tuple[Data, tuple[str, ...]]:
     differs = W != W.T
     if not differs.any():
         return W, ()
-    scaled = _scaled(W)
-    root = np.sqrt(np.abs(scaled.diagonal()))
-    local = np.maximum(np.outer(root, root), np.abs(scaled + scaled.T))
-    asymmetry = np.abs(scaled - scaled.T)
-    excess = asymmetry - np.minimum(_rounding(W), _LOCAL_ASYMMETRY * local)
-    if excess.max() > 0:
-        i, j = np.unravel_index(excess.argmax(), W.shape)
+    half = (W / 2).astype(np.float64)
+    root = np.sqrt(np.abs(half.diagonal()) / 2)
+    local = np.maximum(2 * np.outer(root, root), np.maximum(np.abs(half), np.abs(half.T)))
+    asymmetry = np.abs(half - half.T) / np.where(local > 0, local, 1)
+    if asymmetry.max() > _rounding(half):
+        i, j = np.unravel_index(asymmetry.argmax(), W.shape)
         raise InputError(
             f"is not symmetric: row {i + 1}, column {j + 1} is {float(W[i, j])} but row {j + 1}, column "
             f"{i + 1} is {float(W[j, i])}; correct it, or give ({key} + {key}')/2",
@@ -46,7 +48,7 @@ def symmetrised(W: Data, key: str) -> tuple[Data, tuple[str, ...]]:
     mean = exact_array(mean)
     mean.flags.writeable = False
     note = (
-        f"{key} was asymmetric at rounding level ({asymmetry.max():.1e} of its largest entry), "
+        f"{key} was asymmetric at rounding level ({asymmetry.max():.1e} of its row and column), "
         f"so ({key} + {key}ᵀ)/2 is used."
     )
     return mean, (note,)
@@ -54,26 +56,33 @@ def symmetrised(W: Data, key: str) -> tuple[Data, tuple[str, ...]]:
 
 def check_nearly_semidefinite(W: Data, key: str) -> None:
     """Refuse a weight more indefinite than rounding explains. A proof must still test the sign itself."""
-    scaled = _scaled(W)
-    diagonal = scaled.diagonal()
-    if (2 * diagonal >= np.abs(scaled).sum(axis=1)).all():
+    remedy = "give a positive semidefinite weight"
+    diagonal = W.diagonal()
+    for i in np.flatnonzero(diagonal <= 0):
+        if W[i].any():
+            fault = "is negative" if diagonal[i] else "is zero but its row is not"
+            raise InputError(
+                f"has a negative eigenvalue, as diagonal entry {i + 1} {fault}; {remedy}, "
+                "with exact zeros in place of any rounding errors in that row and column",
+                key=key,
+            )
+    root = np.sqrt(diagonal.astype(np.float64))
+    root[root == 0] = 1
+    with np.errstate(over="ignore"):
+        unit = np.clip(W.astype(np.float64) / root / root[:, None], -2, 2)
+    if (np.abs(unit).sum(axis=1) <= 2 * unit.diagonal()).all():
         return
-    # Averaging hides that a weight came from float32, so all are given that much room.
-    slack = len(W) * (_SINGLE_ROUNDING / 2 * np.abs(diagonal) + 4 * _EPSILON)
     try:
-        np.linalg.cholesky(scaled + np.diag(slack))
+        np.linalg.cholesky(unit + len(W) * _SEMIDEFINITE_SLACK * np.eye(len(W)))
     except np.linalg.LinAlgError:
-        least = float(np.linalg.eigvalsh(scaled)[0]) * float(np.abs(W).max())
-        raise InputError(
-            f"has the negative eigenvalue {least:.3g}; give a positive semidefinite weight", key=key
-        ) from None
+        raise InputError(f"has a negative eigenvalue, beyond rounding; {remedy}", key=key) from None
 
 
 def check_clear_rank(states: Data, key: str) -> None:
     """Refuse rows whose exact rank is higher than their rank to rounding: their span would be an accident."""
     if min(states.shape) == 1:
         return
-    singular = np.linalg.svd(_scaled(states, axis=1), compute_uv=False)
+    singular = np.linalg.svd(_scaled(_scaled(states, axis=0), axis=1), compute_uv=False)
     apparent = int((singular > 8 * max(states.shape) * _EPSILON * singular[0]).sum())
     if apparent == len(singular):
         return
@@ -86,15 +95,14 @@ def check_clear_rank(states: Data, key: str) -> None:
         )
 
 
-def _scaled(M: Data, axis: int | None = None) -> NDArray[np.float64]:
+def _scaled(M: Data, axis: int) -> NDArray[np.float64]:
     """Floats whose largest magnitude, along `axis`, is 1 or 0."""
     largest = np.abs(M).max(axis=axis, keepdims=True)
     largest[largest == 0] = 1
     return (M / largest).astype(np.float64)
 
 
-def _rounding(M: Data) -> float:
+def _rounding(M: NDArray[np.float64]) -> float:
     """The relative error to expect, which is larger if the entries have passed through float32."""
-    floats = M.astype(np.float64)
-    with np.errstate(over="ignore"):
-        return _SINGLE_ROUNDING if (floats.astype(np.float32) == floats).all() else _DOUBLE_ROUNDING
+    mantissas = np.frexp(M)[0]
+    return _SINGLE_ROUNDING if (mantissas.astype(np.float32) == mantissas).all() else _DOUBLE_ROUNDING

@@ -1,7 +1,7 @@
 """Where the entries of a problem come from: files, mappings, objects and `--set`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,13 +11,16 @@ from lqcert.formats.limits import MAX_DEPTH
 from lqcert.formats.literals import cell
 from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT
-from lqcert.reference.keys import FILTER_KEYS, GAIN_KEYS, canonical
+from lqcert.reference.keys import FILTER_KEYS, PLAIN_KEYS, POLICY_KEYS, canonical, plain
 from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
 
 # The key of a sampling time that the system must have, and that nothing overrides.
 TIME_BASE = "time base"
 _AS_FILTER = {"A": "A_K", "B": "B_K", "C": "C_K", "D": "D_K", "dt": TIME_BASE}
-_DESCRIPTIVE_TABLES = ("expected", "parameters", "params", "meta", "metadata")
+_HARMLESS_TABLES = ("about", "expected")
+# In these, L is as likely a length and R a resistance, so a name is a key only if `--use` says so.
+_DESCRIPTIVE_TABLES = ("parameters", "params", "meta", "metadata")
+_LISTED_NAMES = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Entry:
     name: str  # as the user wrote it, after the names of any tables around it
     value: Any
     source: str | None
+    renamed: bool = False  # the user chose its key
 
     def error(self, message: str) -> InputError:
         return InputError(message, key=self.name, source=self.source)
@@ -43,6 +47,14 @@ class Source:
     files: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     solved: bool = False  # written by `solve`
+    choosable: bool = False  # a file or a mapping, which may hold anything under any name
+    reading: dict[str, Any] = field(default_factory=dict)  # the choice by which it was read before
+
+
+def listed(entries: Sequence[Entry]) -> str:
+    return ", ".join(entry.name for entry in entries[:_LISTED_NAMES]) + ", ..." * (
+        len(entries) > _LISTED_NAMES
+    )
 
 
 def assignments(strings: Iterable[str]) -> Source:
@@ -58,7 +70,7 @@ def assignments(strings: Iterable[str]) -> Source:
 
 def without_start(source: Source) -> Source:
     """A source less the policy that it holds beside a system, and that `solve` started from."""
-    start = [entry for entry in source.entries if entry.key in (*FILTER_KEYS, *GAIN_KEYS, "K")]
+    start = [entry for entry in source.entries if entry.key in POLICY_KEYS]
     if not start or all(entry.key != "A" for entry in source.entries):
         return source
     names = ", ".join(entry.name for entry in start)
@@ -75,21 +87,27 @@ def keywords(entries: Mapping[str, Any]) -> Source:
     return source
 
 
-def as_source(source: Any, *, is_filter: bool = False) -> Source:
-    """With `is_filter`, the source's A, B and C are those of a filter."""
+def as_source(source: Any, *, is_filter: bool = False, names: Iterable[str] = ()) -> Source:
+    """With `is_filter`, the source's A, B and C are those of a filter. `names` are needed besides keys."""
     if isinstance(source, Source):
         return source
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
-        table, digest = read_entries(name)
+        table, digest = read_entries(
+            name, PLAIN_KEYS | {"format"} | {plain(used.rpartition(".")[2]) for used in names}
+        )
         solved = {"format", "about"} <= table.keys() and "A" not in table
-        return Source(name, list(_entries(table, name, is_filter)), files={name: digest}, solved=solved)
+        return Source(
+            name, list(_entries(table, name, is_filter)), files={name: digest}, solved=solved, choosable=True
+        )
     if isinstance(source, Mapping):
-        return Source(None, list(_entries(source, None, is_filter)))
+        return Source(None, list(_entries(source, None, is_filter)), choosable=True)
     if isinstance(source, Problem):
         parts = [as_source(part) for part in (source.system, source.policy) if part is not None]
         entries = [entry for part in parts for entry in part.entries]
-        return Source("the Problem", entries, files=dict(source.files), notes=source.notes)
+        return Source(
+            "the Problem", entries, files=dict(source.files), notes=source.notes, reading=source.reading
+        )
     name = "the filter" if is_filter else f"the {type(source).__name__}"
     if isinstance(source, Plant | LQRProblem | Filter | Gain | Controller):
         table = source.entries() | ({"dt": source.dt} if isinstance(source, Plant) else {})
@@ -143,11 +161,12 @@ def _entries(
         path = (*around, name)
         if name == "format" and not around:
             _check_format(value, source)
-        elif name == "about":
-            continue
-        elif key is None and isinstance(value, Mapping) and name.lower() not in _DESCRIPTIVE_TABLES:
-            yield from _entries(value, source, is_filter or name.lower() == "filter", path)
-        else:
+        elif key is None and isinstance(value, Mapping):
+            if name.lower() not in _HARMLESS_TABLES:
+                yield from _entries(value, source, is_filter or name.lower() == "filter", path)
+        elif any(outer.lower() in _DESCRIPTIVE_TABLES for outer in around):
+            yield Entry(None, ".".join(path), value, source)
+        elif name != "about" or not isinstance(value, str):
             yield Entry(_AS_FILTER.get(key, key) if key and is_filter else key, ".".join(path), value, source)
 
 

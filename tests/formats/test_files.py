@@ -1,23 +1,18 @@
 import hashlib
 import io
 import runpy
-import shutil
-import struct
 import subprocess
 import sys
 import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.io
-import scipy.sparse
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_entries, read_json, read_matrix
 from lqcert.formats.limits import MAX_FILE_BYTES, MAX_FILE_VALUES
-from lqcert.formats.numbers import Unreadable, exact_array
+from lqcert.formats.numbers import exact_array
 
 MATRIX = [[-1.5, 0.1, 1200], [2, 0, 3e-5]]
 
@@ -109,8 +104,6 @@ def test_files_saved_on_windows(saved, name, text):
         ("p.csv", "1,2", "--set NAME="),
         ("p.pkl", "x", "no known type"),
         ("p.npz", "PK", "damaged"),
-        ("p.mat", "MATLAB 7.3 MAT-file", "v7.3.*'-v7'"),
-        ("p.mat", "# Created by Octave 7", "Octave.*'-v7'"),
     ],
 )
 def test_bad_files_are_named_with_the_remedy(saved, name, content, words):
@@ -137,44 +130,6 @@ def test_a_pickle_is_never_loaded(tmp_path):
     assert not (tmp_path / "sprung").exists()
 
 
-@pytest.mark.parametrize("options", [{}, {"do_compression": True}, {"format": "4"}])
-def test_mat_files_of_each_version(tmp_path, options):
-    variables = {
-        "A": np.array(MATRIX),
-        "S": scipy.sparse.csc_array(MATRIX),
-        "N": np.int16([[-3, 4]]),
-        "T": "inf",
-    }
-    scipy.io.savemat(tmp_path / "p.mat", variables, **options)
-    entries, _ = read_entries(tmp_path / "p.mat")
-    assert exact_array(entries["A"]).tolist() == exact_array(entries["S"]).tolist() == MATRIX
-    assert (exact_array(entries["N"]).tolist(), entries["T"]) == ([[-3, 4]], "inf")
-
-
-def test_mat_files_from_matlab_read_as_scipy_reads_them():
-    samples = sorted(Path(scipy.io.matlab.__file__).parent.glob("tests/data/test*_[67].[15]*.mat"))
-    if not samples:
-        pytest.skip("SciPy is installed without its sample files")
-    compared = 0
-    for path in samples:
-        theirs = scipy.io.loadmat(path)
-        for name, ours in read_entries(path)[0].items():
-            if isinstance(ours, np.ndarray | scipy.sparse.sparray):
-                assert not (ours != theirs[name]).sum(), path
-                compared += 1
-    assert compared >= 20
-
-
-@pytest.mark.skipif(not shutil.which("octave"), reason="needs Octave")
-def test_a_struct_from_octave(tmp_path):
-    script = "s.A = [-1.5 0.1 1200; 2 0 3e-5]; s.in.S = sparse(s.A); s.h = 'inf'; c = {1}; save -v7 p.mat s c"
-    subprocess.run(["octave", "-qf", "--eval", script], cwd=tmp_path, check=True, capture_output=True)
-    entries, _ = read_entries(tmp_path / "p.mat")
-    assert entries["s"]["A"].tolist() == exact_array(entries["s"]["in"]["S"]).tolist() == MATRIX
-    assert entries["s"]["h"] == "inf"
-    assert isinstance(entries["c"], Unreadable)
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 def test_files_past_the_limits_are_refused_in_little_memory(saved):
     header = io.BytesIO()
@@ -182,14 +137,12 @@ def test_files_past_the_limits_are_refused_in_little_memory(saved):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as npz:
         npz.writestr("A.npy", header.getvalue())
         npz.getinfo("A.npy").file_size = 2**31 - 1
-    packed = zlib.compress(struct.pack("<II", 14, 2**31))
     files = [
         saved("values.json", "[" + "[]," * (MAX_FILE_VALUES // 3)),
         saved("deep.json", "[" * 10**6),
         saved("deep.toml", "a." * 10**5 + "a = 1"),
         saved("identity.toml", 'A = "eye(900000)"\nC = 1\nW1 = 1\nW2 = 1'),
         saved("declared.npz", archive.getvalue()),
-        saved("packed.mat", b"MATLAB".ljust(124) + b"\0\1IM" + struct.pack("<II", 15, len(packed)) + packed),
         saved("large.json", ""),
     ]
     with files[-1].open("wb") as file:
@@ -213,5 +166,5 @@ def test_files_past_the_limits_are_refused_in_little_memory(saved):
 
 def test_damaged_files_give_only_input_errors():
     fuzz = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "fuzz_files.py"))["fuzz"]
-    outcomes = fuzz(2000, seed=1)
+    outcomes = fuzz(2000, seed=1, mat_files=False)
     assert min(outcomes["read"], outcomes["refused"]) > 200

@@ -14,7 +14,7 @@ from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plan
 
 PLANT = {"A": [[-1, 0.1], [0, -2]], "C": [[1, 0]], "W1": [[1, 0], [0, 1]], "W2": [[0.1]]}
 FILTER = {"A_K": [[-3, 0], [0, -4]], "B_K": [[1], [2]], "C_K": [[1, 0], [0, 1]]}
-LQR = {"A": [[1, 1], [0, 1]], "B": [[0], [1]], "Q": "I", "R": 1, "horizon": "inf"}
+LQR = {"A": [[1, 1], [0, 1]], "B": [[0], [1]], "Q": "I", "R": 1, "dt": 1}
 NOISE = {"W1": "I", "W2": 0.1}
 EXPECTED = Problem(Plant(**PLANT), Filter(**FILTER))
 
@@ -39,7 +39,7 @@ def test_every_kind_of_source_gives_the_same_problem():
         "p.mat", {"sys": PLANT | {"D": 0}, "filter": dict(zip("ABC", FILTER.values(), strict=True))}
     )
     Path("p.toml").write_text(
-        '[plant]\nA = "[-1 0.1; 0 -2]"\nC = [1, 0]\nW_1 = "I"\nw2 = 0.1\n[parameters]\nL = 3\n'
+        '[plant]\nA = "[-1 0.1; 0 -2]"\nC = [1, 0]\nW_1 = "I"\nw2 = 0.1\n[parameters]\nL = "long"\n'
         '[kalman]\nAk = "diag(-3, -4)"\nB_k = [1, 2]\nCK = "I"'
     )
     for sources in (
@@ -84,26 +84,15 @@ def test_assignments_override_files_and_are_accounted_for():
 @pytest.mark.parametrize(
     ("entries", "words"),
     [
-        (PLANT | {"Af": 1, "Bf": 1, "Cf": 1}, "Af: .*rename it to A_K"),
-        (PLANT | {"Ac": 1, "Bc": 1, "Cc": 1}, "Ac: .*rename it to A_K"),
         (PLANT | without(FILTER, "C_K"), "C_K: is missing"),
         (PLANT | FILTER | {"Ak": -1}, "Ak: conflicts with A_K"),
         (PLANT | FILTER | {"L": [1, 2]}, "L: and A_K each give a filter"),
         (PLANT | FILTER | {"D_K": 1}, "D_K: is not zero"),
         (PLANT | {"Ak": [[1, 2]], "Bk": 1, "Ck": 1}, "Ak: is 1×2"),
-        (PLANT | {"K": [[1], [2]]}, "K: is not read.*name it L"),
-        (PLANT | {"kalman_gain": [1, 2]}, "kalman_gain: is not read"),
         (PLANT | {"L": [[1, 2]]}, "L: is 1×2 but must be 2×1.*transpose it"),
         (PLANT | {"L": None}, "L: is null"),
         (PLANT | {"L_filter": [1, 2]}, "L_filter: .*continuous"),
         (PLANT | {"D": [[0.5]]}, "D: is not zero"),
-        (PLANT | {"N": [[0.5], [0]]}, "N: .*cross term"),
-        (PLANT | {"E": [[2, 0], [0, 1]]}, "E: .*descriptor"),
-        (PLANT | {"g": [[1, 0]]}, "g: .*rename it to G"),
-        (PLANT | {"sample_time": 0.1}, "sample_time: .*taken as continuous"),
-        (PLANT | {"parameters": {"Ts": 0.1}}, "parameters: .*taken as continuous"),
-        (PLANT | {"dt": 1, "L": [1, 2], "form": "filter"}, "form: .*L_filter"),
-        (PLANT | {"filters": [FILTER]}, "filters: is not read"),
         (PLANT | {"dt": 0.1, "Ts": 0.2}, "Ts: conflicts with dt"),
         (PLANT | {"B_w": [1, 1], "Q": 1}, "B_w: and W1 both"),
         (PLANT | {"horizon": 5}, "horizon: belongs to an LQR problem"),
@@ -111,15 +100,10 @@ def test_assignments_override_files_and_are_accounted_for():
         (PLANT | {"W2": float("nan")}, "W2: nan is not finite"),
         (PLANT | {"W2": -1}, "W2: is not positive definite"),
         (without(PLANT, "W1"), "W1: is missing.*--set W1=I"),
-        (without(PLANT, "W1") | {"W_1x": "I"}, "W_1x: .*rename it to W1"),
         (without(PLANT, "W1") | {"B_w": [1, 1]}, "Q_w: is missing"),
         (without(PLANT, "W1") | {"B_w": [1, 1], "Q": [[1, 0], [0, 1]]}, "Q: is 2×2 but must be 1×1"),
-        (without(PLANT, "W1", "W2") | {"G": "I", "Q": "I", "R": 1}, "Q: .*rename G to B_w"),
-        (without(LQR, "horizon") | {"H": 5}, "H: .*rename it to horizon"),
-        (LQR | {"x0": [1, 0]}, "x0: .*rename it to initial_states"),
-        (LQR | {"L": [1, 2]}, "L: is not read.*name it K"),
-        (LQR | {"Qf": "I"}, "Qf: .*terminal weight"),
         (LQR | {"dt": 0}, "dt: says continuous time"),
+        (without(LQR, "dt"), "dt: is missing"),
     ],
 )
 def test_nothing_passes_because_it_was_not_read(entries, words):
@@ -127,14 +111,9 @@ def test_nothing_passes_because_it_was_not_read(entries, words):
         as_problem(saved(entries))
 
 
-def test_harmless_extras_are_only_listed():
-    extras = {"B": [[1], [0]], "g": 9.81, "k": 4, "N": 100, "P": "I", "expected": {"L": 1}}
-    assert as_problem(saved(PLANT | extras)).notes == ("Unused keys in p.json: B, g, k, N, P, expected.",)
-
-
 def test_each_source_must_add_something_and_agree_with_the_others():
     with pytest.raises(InputError, match=r"^f\.json: X, Y: adds nothing"):
-        as_problem(saved(PLANT), saved({"X": 1, "Y": 2}, "f.json"))
+        as_problem(saved(PLANT), saved({"X": "a", "Y": "b"}, "f.json"))
     with pytest.raises(InputError, match=r"^f\.json: W2: conflicts with W2 from p\.json"):
         as_problem("p.json", saved({"W2": 2}, "f.json"))
     with pytest.raises(InputError, match=r"^--set: R: is not used"):
@@ -199,5 +178,5 @@ def test_state_space_objects(state_space):
 
 @pytest.mark.parametrize("name", ["pde", "building"])
 def test_published_mat_files_equal_their_json_twins(shared_data, name):
-    published = as_problem(shared_data / "plants" / f"{name}.mat", assignments(["W1=I", "W2=I"]))
+    published = as_problem(shared_data / "plants" / f"{name}.mat", assignments(["W1=I", "W2=I"]), use="A,C")
     assert published == as_problem(shared_data / "plants" / f"slicot_mor_{name}.json")

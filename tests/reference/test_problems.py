@@ -19,7 +19,7 @@ from lqcert.reference.problems import (
 )
 
 PLANT = Plant([[-1, 1], [0, -2]], [1, 0], "I", 1)
-LQR = LQRProblem([[1, 1], [0, 1]], [0, 1], "I", 1, 5)
+LQR = LQRProblem([[1, 1], [0, 1]], [0, 1], "I", 1, 5, dt=1)
 
 
 def test_numbers_flat_lists_and_identities_take_the_shape_that_fits():
@@ -56,9 +56,9 @@ def test_parts_are_immutable_copies_that_compare_by_value():
         (PLANT, {"C": "I", "W2": [[1, "1/3"], ["1/3", "1/9"]]}, "W2: is not positive definite"),
         (PLANT, {"dt": -0.1}, "dt: is negative"),
         (PLANT, dict.fromkeys(Plant.MATRICES, "I"), "A: no other matrix gives the size"),
-        (LQR, {"Q": [[1, 2], [2, 1]]}, "Q: has the negative eigenvalue -1"),
-        (LQR, {"Q": [[-1.7e308, 1.7e308], [1.7e308, 0]]}, "Q: has the negative eigenvalue"),
-        (LQR, {"R": -1e-30}, "R: has the negative eigenvalue"),
+        (LQR, {"Q": [[1, 2], [2, 1]]}, "Q: has a negative eigenvalue"),
+        (LQR, {"Q": [[-1.7e308, 1.7e308], [1.7e308, 0]]}, "Q: has a negative eigenvalue"),
+        (LQR, {"R": -1e-30}, "R: has a negative eigenvalue"),
         (LQR, {"initial_states": [[0.1, 0.7], [0.3, 2.1]]}, "initial_states: span 2 .* only 1"),
         *((LQR, {"horizon": bad}, "horizon: .*whole number") for bad in (-1, 2.5, 10**7, True, -math.inf)),
     ],

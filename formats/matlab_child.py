@@ -1,0 +1,207 @@
+"""The script that `matlab.py` runs: SciPy reads MAT-files up to -v7, and h5py those of -v7.3.
+
+It imports nothing of lqcert, so that it starts quickly. It answers with a table of variables, in which
+(reason, shape) stands for one that was not read, or with the reason to refuse the file.
+"""
+
+import json
+import math
+import pickle
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+_HEADER_BYTES = 128
+_NUMERIC = {
+    "double",
+    "single",
+    "logical",
+    "sparse",
+    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
+}
+_OBJECT = (
+    "is a MATLAB object, cell array or struct array, which cannot be read; save plain matrices "
+    "(for a model, [A, B, C, D, Ts] = ssdata(sys)) and put text in single quotes",
+    None,
+)
+_DAMAGED = "is damaged, or is stored in a way that cannot be read; save it again as a full matrix of doubles"
+_TEXT = ("is text in several pieces; give a matrix", (0,))
+
+
+class RefusedError(Exception):
+    pass
+
+
+@dataclass
+class Reader:
+    path: str
+    needed: list[str] | None
+    max_entries: int
+    max_names: int
+    max_depth: int
+    names: int = 0
+
+    def read(self) -> dict[str, Any]:
+        with Path(self.path).open("rb") as file:
+            header = file.read(_HEADER_BYTES)
+            if header.endswith(b"\x00\x02IM"):
+                import h5py
+
+                with h5py.File(file, "r") as root:
+                    return self.group(root, 0)
+            return self.table(self.version_4(file) if 0 in header[:4] else self.version_5(file, header), 0)
+
+    def table(self, pairs: Iterable[tuple[str, Any]], depth: int) -> dict[str, Any]:
+        if depth > self.max_depth:
+            raise RefusedError(f"has more levels of nesting than the limit of {self.max_depth}")
+        table = {}
+        for name, value in pairs:
+            self.names += 1
+            if self.names > self.max_names:
+                raise RefusedError(f"has more variables than the limit of {self.max_names:,}")
+            if name in table:
+                raise RefusedError(f"holds {name!r} twice; keep one")
+            table[name] = value
+        return table
+
+    def skipped(self, name: str, shape: tuple[int, ...]) -> tuple[str, tuple[int, ...]] | None:
+        """What stands for an array of numbers that is not to be loaded."""
+        shape = tuple(map(int, shape))
+        if math.prod(shape) > self.max_entries:
+            return f"has more entries than the limit of {self.max_entries:,}", shape
+        if self.needed is not None and name.replace("_", "").lower() not in self.needed:
+            return "was not loaded; name it in --use", shape
+        return None
+
+    def version_4(self, file: BinaryIO) -> Iterator[tuple[str, Any]]:
+        from scipy.io import whosmat
+
+        for name, shape, kind in whosmat(file):
+            yield name, self.variable(file, name, shape, kind)
+
+    def version_5(self, file: BinaryIO, header: bytes) -> Iterator[tuple[str, Any]]:
+        from scipy.io.matlab import loadmat, varmats_from_mat, whosmat
+
+        if header[-4:] not in (b"\x00\x01IM", b"\x01\x00MI"):
+            raise ValueError("no MAT-file")
+        # One variable at a time, so that one which SciPy cannot list does not hide the rest.
+        for name, piece in varmats_from_mat(file):
+            content = piece.getbuffer()[_HEADER_BYTES:]
+            if len(content) != 8 + int.from_bytes(
+                content[4:8], "little" if header.endswith(b"IM") else "big"
+            ):
+                raise ValueError("truncated, so later variables may be lost")
+            if not name:  # MATLAB's own store of objects
+                continue
+            try:
+                [(_, shape, kind)] = whosmat(piece, chars_as_strings=False)
+            except TypeError:  # an object of a classdef has no shape, and keeps its name in its first field
+                [(name, value)] = (item for item in loadmat(piece).items() if not item[0].startswith("__"))
+                yield value[0][0].decode() if name == "None" else name, _OBJECT
+            else:
+                yield name, self.variable(piece, name, shape, kind)
+
+    def variable(self, file: BinaryIO, name: str, shape: tuple[int, ...], kind: str) -> Any:
+        from scipy.io import loadmat
+
+        if kind in _NUMERIC and (skipped := self.skipped(name, shape)):
+            return skipped
+        if kind == "char" and math.prod(shape) > self.max_entries:
+            return _TEXT
+        if kind not in (*_NUMERIC, "char", "cell", "struct") or math.prod(shape) > self.max_entries:
+            return _OBJECT
+        try:
+            return self.converted(name, loadmat(file, variable_names=[name])[name], 0)
+        except RefusedError:
+            raise
+        except Exception:  # SciPy meets what it cannot read with errors of a dozen types
+            # A struct could hide anything, so it counts as a number, which is never passed over.
+            return {"char": _TEXT, "cell": _OBJECT, "struct": (_DAMAGED, ())}.get(kind, (_DAMAGED, shape))
+
+    def converted(self, name: str, value: Any, depth: int) -> Any:
+        if hasattr(value, "toarray"):
+            return self.skipped(name, value.shape) or _dense(value)
+        if type(value) is not np.ndarray:
+            return _OBJECT
+        if value.dtype.kind == "U":
+            return _TEXT if value.size > 1 else "".join(value.flat)
+        if value.dtype.names and value.size == 1:
+            fields = ((key, self.converted(key, value[key].item(), depth + 1)) for key in value.dtype.names)
+            return self.table(fields, depth + 1)
+        if value.dtype.kind in "OV":
+            is_text = not value.dtype.names and all(i is None or i.dtype.kind == "U" for i in value.flat)
+            return _TEXT if is_text else _OBJECT
+        return self.skipped(name, value.shape) or value
+
+    def group(self, group: Any, depth: int) -> dict[str, Any]:
+        # Names that begin with # are MATLAB's stores for the contents of cells and objects.
+        names = (name for name in group if not name.startswith("#"))
+        return self.table(((name, self.node(group, name, depth)) for name in names), depth)
+
+    def node(self, group: Any, name: str, depth: int) -> Any:
+        import h5py
+
+        if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+            return _OBJECT
+        node = group[name]
+        kind = _matlab_class(node)
+        if "MATLAB_sparse" in node.attrs:
+            shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
+            return self.skipped(name, shape) or _sparse(node, shape)
+        if isinstance(node, h5py.Group):
+            return self.group(node, depth + 1) if kind == "struct" else _OBJECT
+        if node.attrs.get("MATLAB_empty"):
+            return np.empty((0, 0))
+        shape = node.shape[::-1]  # MATLAB stores by columns
+        if kind == "char":
+            is_line = shape[0] == 1 and node.size <= self.max_entries
+            return _numbers(node).astype("<u2").tobytes().decode("utf-16-le", "replace") if is_line else _TEXT
+        if kind == "cell" and all(_matlab_class(node.file[item]) == "char" for item in node[()].flat):
+            return _TEXT
+        return (self.skipped(name, shape) or _numbers(node).T) if kind in _NUMERIC else _OBJECT
+
+
+def _matlab_class(node: Any) -> str:
+    return np.bytes_(node.attrs.get("MATLAB_class", b"")).decode()
+
+
+def _numbers(dataset: Any) -> Any:
+    if dataset.external or dataset.is_virtual:
+        raise RefusedError("keeps numbers in other files, which its hash would not cover; save it again")
+    values = dataset[()]
+    return values["real"] + 1j * values["imag"] if values.dtype.names else values
+
+
+def _sparse(node: Any, shape: tuple[int, int]) -> Any:
+    from scipy.sparse import csc_array
+
+    if "data" not in node:
+        return np.zeros(shape)
+    return _dense(csc_array(tuple(_numbers(node[part]) for part in ("data", "ir", "jc")), shape))
+
+
+def _dense(matrix: Any) -> Any:
+    matrix = matrix.tocsc()
+    matrix.check_format(full_check=True)  # toarray trusts the indices
+    return matrix.toarray()
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    reply: dict[str, Any] | str
+    try:
+        reply = Reader(**json.load(sys.stdin)).read()
+    except RefusedError as refusal:
+        reply = str(refusal)
+    except ImportError as error:
+        reply = f"cannot be read without {error.name}; install that package"
+    pickle.dump(reply, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    main()
