@@ -26,10 +26,11 @@ from audits.answers import (
     inverse,
     krylov_rank,
     newton_riccati,
+    shortened,
     squared,
 )
 from audits.comparing import compare, near, optimal_verdict, root_of, worst_ratio
-from lqcert.reference import Filter, Gain, NoSolutionError, PrecisionError
+from lqcert.reference import Filter, Gain, NoSolutionError, Plant, PrecisionError
 
 
 def output_errors(plant, policy):
@@ -121,4 +122,29 @@ def audit_estimator(rng, family, discrete):
     return compare(rng, entries, verdicts, values, tolerance=tolerance, decimals=decimals)
 
 
-AUDITS = (audit_estimator, audit_estimator)
+def audit_quiet_state(rng, family, discrete):
+    """No noise reaches the last state, so its loss is held to 2⁻⁵² of the least that sensors could notice."""
+    n = int(rng.integers(1, 3))
+    noisy = random_plant(rng, n, rng.integers(1, 3), 1, family, discrete)
+    if not (exactly_stable(noisy.A, discrete) and exactly_definite(noisy.W1)):
+        return []
+    P, best = newton_riccati(noisy.A, noisy.C, noisy.W1, noisy.W2, discrete)
+    A = np.pad(noisy.A, (0, 1))
+    A[:, n] = [*rng.normal(size=n), -0.5]
+    C = np.column_stack([noisy.C, rng.normal(size=noisy.m)])
+    plant = Plant(A, C, np.pad(noisy.W1, (0, 1)), noisy.W2, dt=noisy.dt)
+    leak = rng.normal(size=noisy.m) * 10.0 ** rng.uniform(-20, -4)
+    policy = Gain(np.vstack([best.astype(float), leak]))
+    if (errors := output_errors(plant, policy)) is None:
+        return []
+    A, C, W2 = map(fractions, (A, C, plant.W2))
+    closed = A - np.vstack([shortened(best), fractions(leak * 0)]) @ C
+    noticed = kronecker_lyapunov(closed.T, C.T @ inverse(W2) @ C, discrete)[n, n]
+    ratio = worst_ratio(np.diag(errors)[:n], np.diag(P), np.abs(P).max() * SLACK)
+    ratio = None if ratio is None else max(ratio, errors[n, n] * noticed * 2**52)
+    tolerance = near(rng, ratio or 0)
+    entries, values = plant.entries() | policy.entries(), {"loss": (errors.trace(),)}
+    return compare(rng, entries, optimal_verdict(ratio, tolerance), values, tolerance=tolerance)
+
+
+AUDITS = (audit_estimator, audit_estimator, audit_quiet_state)
