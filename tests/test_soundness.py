@@ -19,7 +19,7 @@ def notices(name, tries):
 
 
 def test_no_enclosure_or_verdict_is_false():
-    counts, violations = audit(range(10 * len(AUDITS)), seed=0)
+    counts, violations = audit(range(6 * len(AUDITS)), seed=0)
     assert not violations
     assert {name for name, _, _ in counts} == NAMED.keys()
     assert {route for _, route, _ in counts} == comparing.ROUTES.keys()

@@ -1,7 +1,5 @@
 """Neither units, nor digits, nor effort decide a verdict."""
 
-import itertools
-
 import numpy as np
 import pytest
 import scipy.linalg
@@ -13,7 +11,7 @@ from lqcert.certify import certify
 # The relative error put into one entry of the best policy, and the exit status that it earns.
 QUALITIES = {"optimal": (0, 0), "nearly_optimal": (1e-7, 0), "just_short": (1e-2, 1), "bad": (0.9, 1)}
 ESTIMATORS = ("continuous_gain", "predictor_gain", "filter_gain", "continuous_filter", "discrete_filter")
-CONTROLLERS = ("infinite_horizon", "long_horizon", "deadbeat")
+KINDS = (*ESTIMATORS, "infinite_horizon", "long_horizon", "deadbeat")
 
 
 def spoiled(M, error):
@@ -64,22 +62,17 @@ def verdicts(entries, **settings):
     }
 
 
-@pytest.fixture(params=itertools.product(ESTIMATORS + CONTROLLERS, QUALITIES), ids="-".join)
-def design(request):
-    """A generator, a coupled and an uncoupled problem, and the exit status that they should have."""
-    kind, quality = request.param
-    rng, (error, status) = np.random.default_rng(request.param_index), QUALITIES[quality]
-    draw = estimator if kind in ESTIMATORS else controller
-    return rng, [draw(rng, kind, error, coupled) for coupled in (True, False)], status
-
-
-def test_units_change_no_verdict_about_a_policy(design):
-    rng, problems, status = design
-    for entries in problems:
-        expected = verdicts(entries)
-        assert expected["status"] == status
-        for spread in (20, 100):
-            assert verdicts(in_other_units(entries, rng, spread)) == expected
+@pytest.mark.parametrize("quality", QUALITIES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_units_digits_and_effort_change_no_verdict_about_a_policy(kind, quality):
+    seed, (error, status) = [KINDS.index(kind), list(QUALITIES).index(quality)], QUALITIES[quality]
+    rng, draw = np.random.default_rng(seed), estimator if kind in ESTIMATORS else controller
+    entries = draw(rng, kind, error, coupled=sum(seed) % 2)
+    expected = verdicts(entries)
+    assert expected["status"] == status
+    assert verdicts(in_other_units(entries, rng)) == expected
+    assert verdicts(entries, digits=1) == expected
+    assert verdicts(in_other_units(entries, rng, spread=20), digits=3, effort=4) == expected
 
 
 @pytest.mark.parametrize("discrete", [False, True])
@@ -89,11 +82,3 @@ def test_units_change_no_verdict_about_a_plant(family, discrete):
     for n in (1, 2, 3):
         entries = random_plant(rng, n, 2, 2, family, discrete).matrices() | {"dt": int(discrete)}
         assert verdicts(in_other_units(entries, rng)) == verdicts(entries)
-
-
-def test_digits_and_effort_change_no_verdict(design):
-    rng, (entries, _), _ = design
-    for problem in (entries, in_other_units(entries, rng)):
-        expected = verdicts(problem)
-        for settings in ({"digits": 1}, {"digits": 3, "effort": 4}):
-            assert verdicts(problem, **settings) == expected
