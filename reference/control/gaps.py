@@ -30,7 +30,7 @@ def approx_worst_gap(at: ControllerEvaluation, P: Matrix, units: Units, setting:
 
     A least cost of exactly zero is replaced by what rounding excuses, as in the claim `optimal`.
     """
-    arithmetic, worst = at.arithmetic, 0
+    arithmetic, worst = at.arithmetic, 0.0
     for i, (cost, least) in enumerate(zip(at.state_costs, at.model.quadratic_forms(P), strict=True)):
         scale = abs(least)
         if setting.can_cost_nothing(i):

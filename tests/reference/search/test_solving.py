@@ -9,7 +9,7 @@ from lqcert.reference import Filter, LQRProblem, Plant, as_problem
 from lqcert.reference.search import Stop, Unfinished, solve
 
 PLANT = Plant([[-1, 1], [0, -2]], [[1, 0]], "I", 1)
-LQR = LQRProblem([[0.5, 1], [0, 0.9]], [[0], [1]], "I", 1, "inf")
+LQR = LQRProblem([[0.5, 1], [0, 0.9]], [[0], [1]], "I", 1, "inf", dt=1)
 
 
 def interrupt_at(step):
