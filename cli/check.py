@@ -3,7 +3,7 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
@@ -89,10 +89,14 @@ def command(
         raise click.UsageError("--use and --ignore choose entries of a --problem, and none is given.")
     outputs.check([*problems, *filter(None, [known_failures])])
 
-    from lqcert.conformance import Isolated, Worker, check
+    from lqcert.conformance import Isolated, Worker
 
     code = Isolated(target or "", timeout=timeout) if program is None else Worker(program, timeout=timeout)
-    with _unwinding_on_termination(), progress("Checking") as advance:
+    with _unwinding_on_termination(), closing(code), progress("Checking") as advance:
+        # The code loads while lqcert loads its own reference.
+        code.launch()
+        from lqcert.conformance import check
+
         record = check(
             code,
             profile=profile,

@@ -71,12 +71,12 @@ def serve(target: str) -> None:
         replies.write(MARK + _line(message))
         replies.flush()
 
-    requests.readline()
     try:
         code = as_implementation(target)
     except (InputError, BreakdownError) as error:
         reply(error)
         return
+    requests.readline()
     assert isinstance(code, PythonImplementation)
     code.captures_output = False
     reply(Offer(code.functions, code.declaration, code.notes, dict(code.files)))

@@ -33,6 +33,7 @@ class ChildImplementation(Implementation):
             raise InputError("must be a positive number of seconds", key="timeout")
         self._command, self.timeout = command, timeout
         self._child: Child | None = None
+        self._ready = False
 
     @abstractmethod
     def _greeted(self, line: str) -> Offer:
@@ -42,19 +43,27 @@ class ChildImplementation(Implementation):
     def _ask(self, function: str, inputs: Inputs) -> Values:
         """Make one call of a child that is running."""
 
+    def launch(self) -> None:
+        """Have the process running, without waiting until it is ready."""
+        if not (self._child and self._child.stop.alive):
+            self._child = Child(self._command)
+
     def _start(self) -> Offer:
-        self._child = Child(self._command)
+        self.launch()
         try:
-            return self._greeted(self._exchange(protocol.HELLO, max(self.timeout, _LEAST_START_SECONDS)))
+            offer = self._greeted(self._exchange(protocol.HELLO, max(self.timeout, _LEAST_START_SECONDS)))
         except BaseException:
             self.close()
             raise
+        self._ready = True
+        return offer
 
     def _exchange(self, request: bytes, timeout: float) -> str:
         assert self._child
         try:
             return self._child.exchange(request, timeout)
         finally:
+            self._ready &= self._child.stop.alive
             self.output = self._child.output
 
     @cached_property
@@ -82,7 +91,7 @@ class ChildImplementation(Implementation):
 
     def call(self, function: str, inputs: Inputs) -> Values:
         try:
-            if not (self._child and self._child.stop.alive):
+            if not self._ready:
                 self._start()
             return self._ask(function, inputs)
         except InputError as error:
@@ -92,6 +101,7 @@ class ChildImplementation(Implementation):
             raise
 
     def close(self) -> None:
+        self._ready = False
         if self._child:
             self._child.stop()
 

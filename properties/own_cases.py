@@ -11,7 +11,7 @@ from lqcert.properties.functions import Inputs
 from lqcert.properties.strategies import control, estimation
 from lqcert.reference.definite import is_positive_definite
 from lqcert.reference.errors import NoSolutionError, PrecisionError
-from lqcert.reference.estimation import PlantMatrices
+from lqcert.reference.estimation import PlantMatrices, Realization
 from lqcert.reference.problems import Filter, LQRProblem, Problem
 
 # Beyond this order Σ12 is as a rule singular to float64, and verifying it would only cost time.
@@ -59,11 +59,12 @@ def own_inputs(problem: Problem) -> Iterator[tuple[str, Inputs]]:
         yield from ((function, inputs) for function in ("riccati", "kalman_gain"))
         if not stable:
             return
+        plant = PlantMatrices(*(inputs[key] for key in system.MATRICES))
         if not isinstance(policy, Filter):
-            plant = PlantMatrices(*(inputs[key] for key in system.MATRICES))
             inputs = inputs | estimation.near_optimal_filter(choose, plant, digits=2)._asdict()
         yield from ((function, inputs) for function in ("oe_loss", "oe_gradient"))
-        if len(inputs["A_K"]) == system.n <= _LARGEST_REGULARISED:
+        K = Realization(*(inputs[key] for key in Realization._fields))
+        if len(K.A_K) == system.n <= _LARGEST_REGULARISED and estimation.is_informative(plant, K):
             yield from (
                 (function, inputs) for function in ("regularizer", "regularizer_gradient", "recondition")
             )

@@ -106,6 +106,12 @@ def test_an_optimal_policy_is_a_conclusive_problem():
     assert quick("scipy", only="*_gradient.value,lqr_cost.value,extrap*.value", problems=[plant, regulator])
 
 
+def test_an_uninformative_filter_is_no_case_for_the_regulariser():
+    assert quick(
+        "scipy", only="oe_loss.value,regularizer.value", problems=[SWAMPED | {"B_K": np.zeros((2, 2))}]
+    )
+
+
 def test_the_entries_of_a_problem_can_be_chosen(tmp_path):
     path = tmp_path / "plant.json"
     path.write_text(json.dumps({"A": -1, "C": 1, "W1": 3, "W2": 1, "gamma": 0.9}))
