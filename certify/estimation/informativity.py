@@ -57,8 +57,8 @@ def is_informative(work: Work) -> bool:
         return True
     n = work.system.n
     with suppress(EffortError):
-        # Neither Σ22 nor Σ12 reaches a direction that the filter's input does not.
-        if controllable_rank(work) < n:
+        # Σ12 reaches no direction that the filter's input, or the plant's noise, does not.
+        if controllable_rank(work) < n or reachable_rank(work, work.system.A, work.system.W1) < n:
             return False
     work.settings.limit_order(n, MODULAR_ORDER, "the rank of Σ12")
     with suppress(SingularError):

@@ -16,21 +16,22 @@ from scipy.linalg import logm
 
 from lqcert.certify.estimation.optimality import optimal
 from lqcert.certify.findings import NotApplicable
+from lqcert.certify.rules import decide
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import Case
 from lqcert.formats.certificate import Claim
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.arithmetic.approx_schur import Floats
-from lqcert.reference.errors import PrecisionError
-from lqcert.reference.estimation import GainEvaluation, PlantModel
+from lqcert.reference.equations.approx_riccati import approx_units
+from lqcert.reference.estimation import GainEvaluation, PlantMatrices, PlantModel
 from lqcert.reference.problems import Filter, Gain, Plant, Problem
 
 # A gain copied with a few digits fits loosely. That is telling only if it misses its own plant by far more.
 _LOOSE_FIT, _FAR_MISS = Fraction(1, 10**5), Fraction(1, 10**3)
 _NEARLY_STATIONARY = 0.05
 _SAME_MATRIX = 1e-4
-_BITS = 192
+_BITS = (192, 1024)
 
 
 class Design(NamedTuple):
@@ -73,8 +74,8 @@ def name_slips(case: Case, claim: Claim) -> None:
 
 
 def _verdict(problem: Problem, settings: Settings) -> str | None:
-    with suppress(NotApplicable, PrecisionError):
-        return optimal(Work(Case(problem, settings), _BITS)).verdict
+    with suppress(NotApplicable):
+        return decide(Case(problem, settings), lambda work: replace(optimal(work), values={}), _BITS).verdict
     return None
 
 
@@ -84,13 +85,23 @@ def _fits(design: Design, settings: Settings) -> bool:
     except InputError:
         return False
     # One float64 Lyapunov equation rules out nearly all slips, and spares them a Riccati equation.
-    evaluation = GainEvaluation(PlantModel(problem.system), design.L, design.form)
+    evaluation = _in_balanced_units(PlantModel(problem.system), design)
     if not evaluation.stable:
         return False
     # An output with no variance looks far from stationary even for the right gain, so one near it is enough.
     decrement, losses = evaluation.decrement().diagonal(), evaluation.error_covariance.diagonal()
     nearly = (decrement <= _NEARLY_STATIONARY**2 * losses).any()
     return bool(nearly) and _verdict(problem, settings) == "proved"
+
+
+def _in_balanced_units(model: PlantModel, design: Design) -> GainEvaluation:
+    x, y = approx_units(model.riccati)
+    units = (-x, x), (-y, x), (-x, -x), (-y, -y), (np.zeros(1, dtype=int), x), (-x, y)
+    A, C, W1, W2, G, L = (
+        np.ldexp(M, np.add.outer(*exponents))
+        for M, exponents in zip((model.A, model.C, model.W1, model.W2, model.G, design.L), units, strict=True)
+    )
+    return GainEvaluation(PlantModel(PlantMatrices(A, C, W1, W2, G, model.discrete)), L, design.form)
 
 
 def _slips(problem: Problem) -> Iterator[Slip]:
@@ -186,7 +197,10 @@ def _slips_in_time(design: Design) -> Iterator[Slip]:
     yield Slip("continuous_for_discrete", advice, continuous)
     # The design may also have used the plant as it was before sampling, exactly or by Euler's rule.
     dt, identity = design.dt, np.eye(len(design.A))
-    for step in (logm(design.A), design.A - identity):
+    steps = [design.A - identity]
+    with suppress(ValueError):  # SciPy's own check of the logarithm may overflow
+        steps.append(logm(design.A))
+    for step in steps:
         if np.isrealobj(step) and np.isfinite(step).all():
             unsampled = continuous._replace(A=step / dt)
             held = np.linalg.lstsq(identity + step / 2 + step @ step / 6, design.B_w / dt)[0]

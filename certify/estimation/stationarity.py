@@ -33,6 +33,7 @@ class Slope(NamedTuple):
     name: str
     size: Ball
     reference: Ball
+    block: str
 
 
 def _summed(named: dict[str, list[Matrix]]) -> dict[str, Block]:
@@ -131,6 +132,7 @@ def _filter_slopes(work: Work, evaluation: FilterEvaluation) -> tuple[list[Slope
             f"the gradient in {name}",
             norms[name](block.total),
             sum(map(norms[name], block.terms), balls.number(0)),
+            name,
         )
         for name, block in blocks.items()
         if not _zero_blocks(work)[name]
@@ -140,7 +142,7 @@ def _filter_slopes(work: Work, evaluation: FilterEvaluation) -> tuple[list[Slope
 def _gain_slopes(work: Work, evaluation: GainEvaluation) -> list[Slope]:
     decrement = evaluation.decrement()
     return [
-        Slope(f"the gradient of output {i + 1}", abs(decrement[i, i]).sqrt(), size.sqrt())
+        Slope(f"the gradient of output {i + 1}", abs(decrement[i, i]).sqrt(), size.sqrt(), "L")
         for i, size in enumerate(output_sizes(work))
         if size is not None
     ]
@@ -158,14 +160,15 @@ def stationary(work: Work) -> Finding:
     else:
         slopes, setting = _filter_slopes(work, evaluation)
         each, yardstick = "each block of the gradient", "the terms that should cancel in it"
-    for name, size, reference in slopes:
-        if size.is_above(limit * reference):
+    for name, size, reference, block in slopes:
+        # A block that more effort might prove to be exactly zero must not refute in the meantime.
+        if size.is_above(limit * reference) and _zero_blocks(work)[block] is False:
             return refuted(
                 f"{setting}, {name} is about {about(size / reference)} of {yardstick}; the tolerance allows "
                 f"about {about(limit)}.",
                 facts=facts,
             )
-    if not all(size.is_at_most(limit * reference) for _, size, reference in slopes):
+    if not all(size.is_at_most(limit * reference) for _, size, reference, _ in slopes):
         raise PrecisionError("the gradient cannot be told from the tolerance")
     return proved(f"{setting}, {each} is at most about {about(limit)} of {yardstick}.", facts=facts)
 

@@ -4,7 +4,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.linalg
-from instances import holds, observer, scipy_gain
+from instances import holds, observer, random_plant, scipy_gain
+from units import in_other_units
 
 from lqcert.certify import certify, verify
 from lqcert.certify.estimation.rounding import nearest_float32
@@ -165,4 +166,13 @@ def test_slips_in_how_the_noise_enters_are_named():
     G = np.array([[1, 0], [2, 3]])
     assert slips(A=A, C=C, G=G, W1="I", W2=1, dt=DT, L=designed(A, G, C, np.eye(2), 1, True)) == [
         "noise_input"
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_slip_is_named_in_any_units(seed):
+    rng = np.random.default_rng(seed)
+    plant = random_plant(rng, 4, 2, discrete=True)
+    assert slips(in_other_units(plant.matrices() | {"L_predictor": -scipy_gain(plant)}, rng), dt=1) == [
+        "sign"
     ]
