@@ -10,24 +10,21 @@ from lqcert.formats.batch import Batch, BatchData, Member
 from lqcert.formats.certificate import Certificate
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
-from lqcert.reference.loading import as_problem
+from lqcert.reference.loading import as_problems
 from lqcert.reference.problems import Problem
 
 
 def read_each(
-    sources: Iterable[Any] | Mapping[str, Any], shared: Iterable[Any] = ()
+    sources: Iterable[Any] | Mapping[str, Any],
+    shared: Iterable[Any] = (),
+    use: Any = None,
+    ignore: Any = None,
 ) -> dict[str, Problem | InputError]:
     """The problem of each source, merged with the `shared` ones, or what is wrong with it."""
     if not isinstance(sources, Mapping):
         sources = {str(s if isinstance(s, str | os.PathLike) else i): s for i, s in enumerate(sources, 1)}
-    shared = list(shared)
-    problems: dict[str, Problem | InputError] = {}
-    for name, source in sources.items():
-        try:
-            problems[name] = source if isinstance(source, InputError) else as_problem(*shared, source)
-        except InputError as error:
-            problems[name] = error
-    return problems
+    groups = [[source] for source in sources.values()]
+    return dict(zip(sources, as_problems(groups, shared=shared, use=use, ignore=ignore), strict=True))
 
 
 def certify_each(
@@ -36,6 +33,8 @@ def certify_each(
     shared: Iterable[Any] = (),
     jobs: int | None = None,
     progress: Callable[[], None] = lambda: None,
+    use: Any = None,
+    ignore: Any = None,
     **options: Any,
 ) -> Batch:
     """Certify each source as a problem of its own, merged with the `shared` sources, such as a plant.
@@ -43,14 +42,24 @@ def certify_each(
     `options` are those of `certify`. Files are read here, so joblib's workers need no shared disk. A bad
     file is reported beside the others, and stops nothing.
     """
-    problems = read_each(sources, shared)
+    problems = read_each(sources, shared, use, ignore)
+    return certify_problems(problems, lambda name, certificate: progress(), jobs, **options)
+
+
+def certify_problems(
+    problems: Mapping[str, Problem | InputError],
+    finished: Callable[[str, Certificate], None],
+    jobs: int | None,
+    **options: Any,
+) -> Batch:
+    """`finished` is given each certificate as soon as it is made."""
     if not problems:
         raise InputError("there is nothing to certify; give at least one problem")
     valid = {name: problem for name, problem in problems.items() if isinstance(problem, Problem)}
     done = {}
     for name, certificate in completed(_certify_one, [(*item, options) for item in valid.items()], jobs):
         done[name] = certificate
-        progress()
+        finished(name, certificate)
     data = BatchData(
         format=FORMAT,
         kind="batch",
@@ -69,5 +78,10 @@ def _certify_one(name: str, problem: Problem, options: dict[str, Any]) -> tuple[
 
 def _member(result: Any) -> Member:
     if isinstance(result, Certificate):
-        return Member(outcome=result.data["outcome"], headline=result.headline, values=result.values)
+        return Member(
+            outcome=result.data["outcome"],
+            headline=result.headline,
+            values=result.values,
+            time_domain=result.time_domain or "",
+        )
     return Member(outcome="bad_input", headline=str(result), values={})

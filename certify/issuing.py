@@ -2,20 +2,21 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from time import perf_counter
 from typing import Any, cast
 
 from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.rules import ClaimRule, Subject, decide, settle
 from lqcert.certify.work import Case, Work
-from lqcert.formats.certificate import Certificate, CertificateData, Claim, overall
-from lqcert.formats.records import FORMAT, provenance
+from lqcert.formats.certificate import CERTIFICATE_FORMAT, Certificate, CertificateData, Claim, overall
+from lqcert.formats.records import provenance
 from lqcert.reference.errors import PrecisionError
 
 
 def issue(case: Case, subject: Subject, required: list[str], also: Collection[str]) -> Certificate:
     settings, problem = case.settings, case.problem
     data = CertificateData(
-        format=FORMAT,
+        format=CERTIFICATE_FORMAT,
         kind="certificate",
         outcome="undecided",
         title=subject.title,
@@ -31,13 +32,17 @@ def issue(case: Case, subject: Subject, required: list[str], also: Collection[st
         inputs=problem.to_json(),
         exhibits=[],
     )
+    if problem.reading:
+        data["reading"] = problem.reading
     rules = {rule.name: rule for rule in subject.claims if rule.default or rule.name in (*required, *also)}
     ladders = {name: settings.precisions(case.order, required=name in required) for name in rules}
     for name in (*required, *also):
         if name not in rules:
             data["omitted"][name] = f"This claim is not about a {subject.name}."
 
+    seconds = {}
     for name, rule in rules.items():
+        start = perf_counter()
         try:
             finding = decide(case, rule.prove, ladders[name])
         except NotApplicable as reason:
@@ -45,6 +50,7 @@ def issue(case: Case, subject: Subject, required: list[str], also: Collection[st
         else:
             data["claims"][name] = _claim(case, rule, finding)
             data["exhibits"] += finding.exhibits
+        seconds[name] = perf_counter() - start
     data["outcome"] = overall(data["claims"], required)
 
     for quantity in subject.values:
@@ -64,7 +70,7 @@ def issue(case: Case, subject: Subject, required: list[str], also: Collection[st
 
     with suppress(NotApplicable, PrecisionError):
         data["exhibits"] += subject.exhibits(Work(case, settings.precisions(case.order, required=False)[0]))
-    return Certificate(data)
+    return Certificate(data, seconds)
 
 
 def _claim(case: Case, rule: ClaimRule, finding: Finding) -> Claim:

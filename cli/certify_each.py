@@ -5,6 +5,7 @@ import click
 
 from lqcert.cli.certify import certificate_options
 from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.reading import reading_options
 
 
 @click.command("certify-each")
@@ -18,6 +19,7 @@ from lqcert.cli.output import Outputs, progress, result_options
     help="Save each certificate in this folder, as NAME.certificate.json.",
 )
 @certificate_options
+@reading_options
 @result_options
 def command(
     files: tuple[str, ...],
@@ -30,15 +32,21 @@ def command(
 ) -> int:
     """Certify many files, each as a problem of its own."""
     from lqcert import reports
-    from lqcert.certify.batch import certify_each, read_each
+    from lqcert.certify.batch import certify_problems, read_each
+    from lqcert.formats.certificate import Certificate
     from lqcert.reference.loading import assignments
 
-    problems = read_each(files, [*shared, assignments(assigned)])
+    problems = read_each(files, [*shared, assignments(assigned)], options.pop("use"), options.pop("ignore"))
     saved = {name: folder / f"{Path(name).stem}.certificate.json" for name in problems} if folder else {}
     read = [name for problem in problems.values() for name in getattr(problem, "files", ())]
     outputs.check([*files, *shared, *read], also=saved.values())
     with progress("certifying", len(problems)) as advance:
-        batch = certify_each(problems, progress=advance, require=require or None, **options)
-    for name in saved.keys() & batch.certificates.keys():
-        reports.save(batch.certificates[name], saved[name])
+
+        def finished(name: str, certificate: Certificate) -> None:
+            # At once, so that an interruption loses none.
+            if name in saved:
+                reports.save(certificate, saved[name])
+            advance()
+
+        batch = certify_problems(problems, finished, require=require or None, **options)
     return outputs.finish(batch)

@@ -2,11 +2,13 @@
 
 import sys
 import traceback
+from contextlib import suppress
 from importlib import import_module
 
 import click
 
 from lqcert import __version__
+from lqcert.cli.streams import tolerant_streams
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import ExitStatus
 
@@ -51,18 +53,23 @@ def run(arguments: list[str]) -> int:
     try:
         return group.main(arguments, "lqcert", standalone_mode=False, obj=arguments) or 0
     except click.ClickException as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
         return ExitStatus.BAD_INPUT
     except InputError as error:
-        click.echo(f"error: {error}", err=True)
+        with suppress(OSError):
+            click.echo(f"error: {error}", err=True)
         return ExitStatus.BAD_INPUT
     except click.Abort:
         return INTERRUPTED
     except Exception:
-        traceback.print_exc()
-        click.echo("This is a fault in lqcert, not a verdict. Please report it.", err=True)
+        with suppress(OSError):
+            traceback.print_exc()
+            click.echo("This is a fault in lqcert, not a verdict. Please report it.", err=True)
         return ExitStatus.OUR_FAULT
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    with tolerant_streams():
+        status = run(sys.argv[1:])
+    sys.exit(status)

@@ -5,14 +5,16 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import click
 
 from lqcert import reports
+from lqcert.cli.streams import discard
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike, check_outputs
 from lqcert.formats.records import AnyRecord
@@ -25,9 +27,23 @@ def _holds_other_json(path: Path) -> bool:
     return b":" in content and b'"provenance"' not in content
 
 
+def _show(record: AnyRecord) -> None:
+    """A reader that has left, as `head` does, or a full disk changes neither the files nor the exit status."""
+    try:
+        reports.show(record)
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            with suppress(OSError):
+                click.echo(
+                    f"warning: the summary cannot be printed ({error.strerror}). {record.headline}", err=True
+                )
+
+
 @dataclass(frozen=True)
 class Outputs:
     files: list[tuple[str, Path]]  # each with the option that named it
+    started: float = field(default_factory=perf_counter)
 
     def check(self, inputs: Iterable[PathLike] = (), also: Iterable[PathLike | None] = ()) -> None:
         """Refuse, before any work, what could not be written. `also` are the command's other outputs."""
@@ -48,13 +64,12 @@ class Outputs:
 
     def finish(self, record: AnyRecord) -> int:
         record.data["provenance"]["command"] = shlex.join(["lqcert", *click.get_current_context().obj])
+        record.elapsed = perf_counter() - self.started
         try:
-            reports.show(record)
-        except BrokenPipeError:
-            # A reader such as `head` has left. That must change neither the files nor the exit status.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        for _, path in self.files:
-            reports.save(record, path)
+            for _, path in self.files:
+                reports.save(record, path)
+        finally:
+            _show(record)
         return int(record.exit_status)
 
 

@@ -1,11 +1,12 @@
 """The record of `certify-each`."""
 
 from collections import Counter
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from lqcert.formats.certificate import Certificate, Enclosure
 from lqcert.formats.records import Envelope, ExitStatus, Record
 
+_LISTED_DOMAINS = 3  # past this, only the lines of the problems give the sampling times
 # The first that occurs decides the exit status.
 _STATUS = {
     "bad_input": ExitStatus.BAD_INPUT,
@@ -19,6 +20,7 @@ class Member(TypedDict):
     outcome: Literal["proved", "refuted", "undecided", "bad_input"]
     headline: str
     values: dict[str, Enclosure]
+    time_domain: NotRequired[str]
 
 
 class BatchData(Envelope):
@@ -29,7 +31,7 @@ class Batch(Record[BatchData]):
     """`certificates` holds the whole certificate of each problem that could be read."""
 
     def __init__(self, data: BatchData, certificates: dict[str, Certificate]) -> None:
-        super().__init__(data)
+        super().__init__(data, {name: sum(each.seconds.values()) for name, each in certificates.items()})
         self.certificates = certificates
 
     @property
@@ -44,4 +46,9 @@ class Batch(Record[BatchData]):
     @property
     def headline(self) -> str:
         parts = (f"{count} {outcome.replace('_', ' ')}" for outcome, count in self._tally.items())
-        return f"{', '.join(parts)}, of {len(self.data['problems'])}."
+        members = self.data["problems"].values()
+        domains = list(dict.fromkeys(member["time_domain"] for member in members if "time_domain" in member))
+        if len(domains) > _LISTED_DOMAINS:
+            domains = list(dict.fromkeys(domain.partition(",")[0] for domain in domains))
+        where = f" In {' and in '.join(domains)}." if domains else ""
+        return f"{', '.join(parts)}, of {len(members)}.{where}"

@@ -4,6 +4,9 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from lqcert.formats.records import Envelope, ExitStatus, Record
 
+CERTIFICATE_FORMAT = 2
+SYMBOLIC_SUBJECTS = ("identities", "family")
+
 Verdict = Literal["proved", "refuted", "undecided"]
 _STATUS = {"proved": ExitStatus.HOLDS, "refuted": ExitStatus.FAILS, "undecided": ExitStatus.UNDECIDED}
 
@@ -46,6 +49,7 @@ class CertificateData(Envelope):
     matrices: dict[str, Enclosure]
     settings: Settings
     inputs: dict[str, Any]
+    reading: NotRequired[dict[str, Any]]  # the user's choice of entries: use, ignore and set
 
 
 def overall(claims: dict[str, Claim], required: list[str]) -> Verdict:
@@ -73,6 +77,16 @@ class Certificate(Record[CertificateData]):
         return _STATUS[self.data["outcome"]]
 
     @property
+    def time_domain(self) -> str | None:
+        """Such as "discrete time, dt = 0.1". A symbolic proof has none."""
+        inputs = self.data["inputs"]
+        if self.data["subject"] in SYMBOLIC_SUBJECTS:
+            return None
+        if inputs.get("dt"):
+            return f"discrete time, dt = {str(inputs['dt']).removesuffix('.0')}"
+        return "discrete time" if "horizon" in inputs and "dt" not in inputs else "continuous time"
+
+    @property
     def headline(self) -> str:
         outcome = self.data["outcome"]
         alike = ("undecided", "omitted") if outcome == "undecided" else (outcome,)
@@ -80,8 +94,8 @@ class Certificate(Record[CertificateData]):
         headline = f"{outcome.capitalize()}: {', '.join(names)}."
         # A stationary controller can be far from optimal, and a reader must not miss that.
         if "optimal" not in names and "optimal" in self.claims and self.verdict("optimal") == "refuted":
-            return f"{headline} Not required, but refuted: optimal."
-        return headline
+            headline += " Not required, but refuted: optimal."
+        return f"{headline} In {self.time_domain}." if self.time_domain else headline
 
 
 class Recheck(TypedDict):
@@ -91,9 +105,16 @@ class Recheck(TypedDict):
 
 class VerificationData(Envelope):
     statements: dict[str, Recheck]  # by the name of the claim or value
+    certificate: NotRequired[CertificateData]  # made afresh from the stored inputs, settings and witnesses
+    caveats: NotRequired[list[str]]  # what a reader of the headline must not miss
 
 
 class Verification(Record[VerificationData]):
+    @property
+    def certificate(self) -> Certificate | None:
+        """The certificate made afresh, which holds none of the stored one's words."""
+        return Certificate(self.data["certificate"]) if "certificate" in self.data else None
+
     @property
     def faults(self) -> list[str]:
         return [name for name, entry in self.data["statements"].items() if entry["status"] != "confirmed"]
@@ -104,6 +125,12 @@ class Verification(Record[VerificationData]):
 
     @property
     def headline(self) -> str:
+        fresh = self.certificate
         if self.faults:
-            return f"Not verified: {', '.join(self.faults)}."
-        return f"Verified: all {len(self.data['statements'])} statements of the certificate are true."
+            lead = f"Not verified: {', '.join(self.faults)}." + " Judged afresh:" * (fresh is not None)
+        elif fresh is None or fresh:
+            lead = "Verified."
+        else:
+            lead = f"Verified as a true record, but its outcome is {fresh.data['outcome']}."
+        verdict = [] if fresh is None else [fresh.headline]
+        return " ".join([lead, *verdict, *self.data.get("caveats", [])])

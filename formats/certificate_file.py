@@ -7,11 +7,16 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, get_args
 
-from lqcert.formats.certificate import Certificate, CertificateData, Verdict
+from lqcert.formats.certificate import (
+    CERTIFICATE_FORMAT,
+    SYMBOLIC_SUBJECTS,
+    Certificate,
+    CertificateData,
+    Verdict,
+)
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import printable, read_bytes, strict_json
 from lqcert.formats.numbers import shown
-from lqcert.formats.records import FORMAT
 
 # Every other key of a claim is an exact fact.
 NON_FACT_KEYS = ("verdict", "statement", "reason", "remedy", "slips", "values", "witness")
@@ -39,14 +44,23 @@ def read_certificate(source: Any) -> tuple[CertificateData, dict[str, str]]:
 def _checked(data: Any) -> CertificateData:
     if not isinstance(data, dict) or "claims" not in data:
         raise InputError("is not a certificate; write one with `lqcert certify FILE --json CERTIFICATE.json`")
-    if data.get("format") != FORMAT:
-        raise InputError(f"is {shown(data.get('format'))}; this lqcert reads format {FORMAT}", key="format")
-    if data.get("subject") in ("identities", "family"):
+    if type(data.get("format")) is not int or not 1 <= data["format"] <= CERTIFICATE_FORMAT:
+        message = f"is {shown(data.get('format'))}; this lqcert reads formats 1 to {CERTIFICATE_FORMAT}"
+        raise InputError(message, key="format")
+    if data.get("subject") in SYMBOLIC_SUBJECTS:
         raise InputError("is a symbolic proof, which has no witness to check; run `lqcert prove` again")
     _expect(data, "inputs", _is_table, "the problem's keys")
     _expect(data, "outcome", _is_verdict, "a verdict")
     _expect(data, "subject", lambda subject: isinstance(subject, str), "a word")
     _expect(data, "settings", _are_settings, f"a table of {', '.join(_SETTINGS)}")
+    _expect(data, "notes", _are_texts, "a list of sentences")
+    _expect({"reading": {}} | data, "reading", _is_reading, "a table of use, ignore and set")
+    _expect(
+        data,
+        "provenance",
+        lambda origin: _is_table(origin) and _is_table(origin.get("files")),
+        "a table with files",
+    )
     _expect(data, "omitted", _is_table, "a table of reasons")
     _expect(data, "claims", _is_table, "a table of claims")
     for name in data["claims"]:
@@ -59,7 +73,7 @@ def _checked(data: Any) -> CertificateData:
     _expect(
         data,
         "required",
-        lambda names: isinstance(names, list) and all(name in named for name in names),
+        lambda names: _are_texts(names) and bool(names) and all(name in named for name in names),
         "a list of the certificate's own claims",
     )
     return data  # type: ignore[return-value]
@@ -77,6 +91,19 @@ def _check_enclosures(table: dict[str, Any]) -> None:
 
 def _is_table(value: Any) -> bool:
     return isinstance(value, dict)
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(entry, str) for entry in value)
+
+
+def _is_reading(value: Any) -> bool:
+    return (
+        _is_table(value)
+        and value.keys() <= {"use", "ignore", "set"}
+        and _is_table(use := value.get("use", {}))
+        and all(map(_are_texts, ([*use.values()], value.get("ignore", []), value.get("set", []))))
+    )
 
 
 def _is_verdict(value: Any) -> bool:

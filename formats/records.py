@@ -51,10 +51,15 @@ DataT = TypeVar("DataT", bound=Envelope)
 
 
 class Record(ABC, Generic[DataT]):
-    """A result. `data` is exactly what `--json` writes."""
+    """A result. `data` is exactly what `--json` writes.
 
-    def __init__(self, data: DataT) -> None:
+    Times differ from run to run, so they stand beside it: `seconds` by name of item, and `elapsed` in all.
+    """
+
+    def __init__(self, data: DataT, seconds: dict[str, float] | None = None) -> None:
         self.data = data
+        self.seconds = seconds or {}
+        self.elapsed = 0.0
 
     @property
     @abstractmethod

@@ -15,8 +15,10 @@ def _text(blocks: Sequence[Block]) -> str:
     return "\n".join(Lines().blocks(blocks))
 
 
-def _add_case(suite: ElementTree.Element, item: Item) -> None:
-    case = ElementTree.SubElement(suite, "testcase", classname=suite.attrib["name"], name=item.name)
+def _add_case(suite: ElementTree.Element, item: Item, seconds: float) -> None:
+    case = ElementTree.SubElement(
+        suite, "testcase", classname=suite.attrib["name"], name=item.name, time=f"{seconds:.3f}"
+    )
     details = _text([*item.alert, *item.evidence])
     if item.tone not in _ELEMENTS:
         ElementTree.SubElement(case, "system-out").text = f"{item.status}: {item.statement}\n{details}"
@@ -39,13 +41,18 @@ def render(document: Document) -> str:
     # Where no item carries the verdict, as when nothing could be tested, the verdict is a case itself.
     if all(item.tone != document.tone for _, items in suites for item in items):
         suites.insert(0, (name, [Item("verdict", document.title, document.tone, document.headline)]))
+    total = 0.0
     for title, items in suites:
-        suite = ElementTree.SubElement(root, "testsuite", name=title)
-        for item in items:
-            _add_case(suite, item)
+        times = [document.seconds.get(item.name, 0.0) for item in items]
+        total += sum(times)
+        suite = ElementTree.SubElement(root, "testsuite", name=title, time=f"{sum(times):.3f}")
+        for item, seconds in zip(items, times, strict=True):
+            _add_case(suite, item, seconds)
+    root.set("time", f"{document.elapsed or total:.3f}")
     ElementTree.SubElement(root[0], "system-out").text = "\n\n".join(context)
     for element in (root, *root):
         element.attrib |= {key: str(len(list(element.iter(tag)))) for key, tag in _COUNTS.items()}
+    del root.attrib["skipped"]  # Jenkins' schema allows it on a suite only
     for element in root.iter():
         element.attrib = {key: visible(value) for key, value in element.attrib.items()}
         element.text = element.text and visible(element.text)

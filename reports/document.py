@@ -95,6 +95,7 @@ class Body:
     tally: str = ""
     settings: Mapping[str, object] = field(default_factory=dict)
     success: Tone = "good"  # the tone of exit status 0
+    seconds: Mapping[str, float] = field(default_factory=dict)  # where the record's data holds them
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ class Document:
     tone: Tone
     tally: str
     sections: Sequence[Section]
+    seconds: Mapping[str, float] = field(default_factory=dict)  # by the name of the item
+    elapsed: float = 0.0
 
     @property
     def subtitle(self) -> str:

@@ -1,16 +1,17 @@
 """What the reports of `certify` and `verify` say."""
 
+from dataclasses import replace
 from math import prod
 
 from lqcert.formats.certificate import Certificate, Claim, Enclosure, Verification
 from lqcert.reports import blocks
-from lqcert.reports.document import Body, Bullets, Content, Item, Paragraph, Section, Tone
+from lqcert.reports.document import Block, Body, Bullets, Content, Item, Paragraph, Section, Tone
 
 _REQUIRED_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open"}
 _OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
 _REQUIRED = "required"
 # A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
-_NOTABLE_FACTS = {"fragile", "floored", "exact", "steps_bounded"}
+_NOTABLE_FACTS = {"fragile", "exact", "steps_bounded"}
 _GLANCE_ENTRIES = 16
 _GLANCE_COLUMNS = 4
 _MEANINGS = {
@@ -102,6 +103,29 @@ def verification(record: Verification) -> Body:
         "this is no verdict on the filter or controller.",
         EXACT_NUMBERS,
     ]
-    return Body(
-        [Section("Statements", items)], scope, blocks.tally({"Statements": items}) if record.faults else ""
+    tally = blocks.tally({"Statements": items})
+    if record.certificate is None:
+        return Body([Section("Statements", items)], scope, tally)
+    fresh = certificate(record.certificate)
+    # What is confirmed stands in the fresh claims and values, so a terminal need not list it twice.
+    notable = [item for item in items if item.tone == "bad" or item.name == "files"]
+    sections = [
+        Section("Statements", notable, only="terminal"),
+        Section("Statements", items, only="pages"),
+        *(
+            Section(f"{section.title}, made afresh", [*map(_aside, section.blocks)], section.only)
+            for section in fresh.sections
+        ),
+    ]
+    scope.append(
+        "The stored certificate's title, sentences, notes, exhibits, file names and hashes are not "
+        "evidence, and none of them is repeated here. Read this report in their place."
     )
+    return Body(sections, scope, tally, fresh.settings)
+
+
+def _aside(block: Block) -> Block:
+    """A claim's verdict does not bear on the exit status of `verify`."""
+    if isinstance(block, Item) and block.tone in ("bad", "open"):
+        return replace(block, tone="noted")
+    return block

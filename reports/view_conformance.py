@@ -111,4 +111,5 @@ def conformance(record: Conformance) -> Body:
             "Functions": untested,
         }
     )
-    return Body(sections, scope, tally, settings)
+    seconds = {name: check.get("seconds", 0.0) for name, check in checks.items()}
+    return Body(sections, scope, tally, settings, seconds=seconds)

@@ -60,4 +60,7 @@ def view(record: AnyRecord) -> Document:
         Section("To reproduce this", _origin(data["provenance"], dict(body.settings)), only="pages"),
     ]
     tone = _FAULTS.get(record.exit_status, body.success)
-    return Document(data["kind"], data["title"], record.headline, tone, body.tally, sections)
+    seconds = body.seconds or record.seconds
+    return Document(
+        data["kind"], data["title"], record.headline, tone, body.tally, sections, seconds, record.elapsed
+    )

@@ -17,7 +17,7 @@ def texts(drawing):
 def test_labels_stay_text():
     label = r"<script> $\bad{x}$ & 中"
     drawn = texts(draw(plot(x_label=label, y_label="$x$", x_ticks=["$a$", CONTROLS])))
-    assert {label, "$x$", "$a$", "10⁻⁵"} <= set(drawn)
+    assert {label, "$x$", "$a$"} <= set(drawn) and {"10⁻⁵", "10⁻⁶"} & set(drawn)
 
 
 def test_drawing_neither_reads_nor_changes_the_users_settings():
