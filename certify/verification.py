@@ -1,13 +1,12 @@
-"""Verifies a saved certificate: what it states is proved again, and what it says in words is made afresh."""
+"""Verifies a saved certificate: what it states is proved again, and the rest is compared with a fresh one."""
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 from lqcert.certify.issuing import issue
-from lqcert.certify.origins import Origin, compare_with_sources
+from lqcert.certify.origins import described, differences, recheck_files
 from lqcert.certify.rechecks import MALFORMED, fault, rechecks, worst
 from lqcert.certify.rules import Subject
 from lqcert.certify.settings import Settings
@@ -22,12 +21,21 @@ from lqcert.formats.certificate import (
     overall,
 )
 from lqcert.formats.certificate_file import read_certificate
-from lqcert.formats.certificate_migration import is_regulator, mended_rules, migrated, unread_entries
+from lqcert.formats.certificate_migration import (
+    ADDED_CLAIMS,
+    is_regulator,
+    mended_rules,
+    migrated,
+    questions_for_the_files,
+)
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.loading import as_problem
+from lqcert.reference.problems import Problem
 
-_WORDS = ("statement", "reason", "remedy", "slips")
+Found = Iterator[tuple[str, Recheck]]
+# Checked elsewhere, or free to differ from one machine to the next.
+_NOT_COMPARED = ("inputs", "reading", "notes", "exhibits", "provenance", "witness", "lower", "upper")
 
 
 def verify(
@@ -36,11 +44,12 @@ def verify(
     run: Any = None,
     use: Any = None,
     ignore: Any = None,
+    **entries: Any,
 ) -> Verification:
     """Prove every verdict, bound and exact fact of a certificate again, and write its report afresh.
 
-    With `sources`, such as problem files, or a `run`, also show that the certificate is about them. They
-    are read as the certificate records, unless `use` or `ignore` is given.
+    With `sources`, `entries` or a `run`, as `certify` takes them, also show that the certificate is about
+    those. Sources are read as the certificate records, unless `use` or `ignore` is given.
 
     The result is true if the certificate is, even one that refutes; `result.certificate` has the verdict.
     """
@@ -48,19 +57,35 @@ def verify(
     old = stored["format"] == 1
     data = migrated(stored) if old else stored
     witnesses = {name: claim["witness"] for name, claim in data["claims"].items() if "witness" in claim}
-    try:
-        problem, settings = as_problem(data["inputs"]), Settings.checked(**data["settings"])
-    except InputError as error:
-        raise InputError(error.message, key=error.key, source=next(iter(files), None)) from None
-    if problem.to_json().keys() != data["inputs"].keys() or problem.files:
-        raise InputError("should be the keys of one problem; write the certificate again", key="inputs")
-    origin = compare_with_sources(stored, problem, sources, run, use, ignore)
-    problem = replace(problem, notes=origin.notes, files=origin.files, reading=origin.reading)
+    problem, settings = _held(data, next(iter(files), None))
+
+    found: list[tuple[str, Recheck]] = []
+    about = "It was compared with no problem file, so its file names, hashes and notes are unchecked."
+    matched = False
+    if sources or entries:
+        reading = {"use": use, "ignore": ignore} if use or ignore else stored.get("reading", {})
+        given = as_problem(*sources, **reading, **entries)
+        if keys := differences(stored, problem, given):
+            about = f"It is about another problem: the given one differs in {', '.join(keys)}."
+            found.append(("files", fault("false", about)))
+        else:
+            problem, about, matched = given, described(given), True
+            found.append(("files", Recheck(status="confirmed", reason="They hold the certificate's inputs.")))
+    elif use or ignore:
+        raise InputError("use and ignore choose among the entries of files; give the files too")
+    run_unseen = run is None and "rate" in witnesses
+    if run is not None:
+        from lqcert.certify.estimation.runs import with_run
+
+        problem, iterates = with_run(problem, run)
+        same = Recheck(status="confirmed", reason="It holds the given run.")
+        other = fault("false", "The given run is not in the certificate.")
+        found.append(("run", same if iterates == witnesses.get("rate") else other))
+
     # Format 1 lacks witnesses that the mended rules need. A proof holds whoever found its witness.
     case = Case(problem, settings, witnesses, searching=old)
     subject = subject_of(case)
-
-    found, seconds, start = [], {}, perf_counter()
+    seconds, start = {}, perf_counter()
     for name, recheck in rechecks(case, subject, data):
         found.append((name, recheck))
         seconds[name], start = perf_counter() - start, perf_counter()
@@ -69,12 +94,21 @@ def verify(
     except MALFORMED as error:
         if not witnesses:
             raise
-        found.append(("witnesses", fault("unconfirmed", f"One is not usable ({error}).")))
+        found.append(("witnesses", fault("unconfirmed", f"One is not usable ({type(error).__name__}).")))
         fresh = _afresh(Case(problem, settings), subject, data)
-    found += [*_absences(subject, data, fresh), ("outcome", _outcome(subject, data))]
+    found += [*_untold(data, fresh, old), ("outcome", _outcome(subject, data))]
     if old:
-        found = [*_under_mended_rules(found, subject, data, fresh, origin)]
-    found += origin.rechecks
+        found = [*_under_mended_rules(found, subject, data, fresh, matched)]
+    elif all(recheck["status"] == "confirmed" for _, recheck in found):
+        # After a fault much else differs, and would only bury it.
+        found += _wording(data, fresh)
+    caveats = [*_caveats(subject, stored, fresh, matched), about]
+    if matched and problem.files:
+        found += recheck_files(stored, fresh.data, run_unseen=run_unseen)
+    elif matched and stored["provenance"]["files"]:
+        caveats.append("No file was given, so its file names, hashes and notes are unchecked.")
+    if matched and run_unseen:
+        caveats.append("Its run, and one hash, were compared with no file; give one with --run.")
 
     record = VerificationData(
         format=FORMAT,
@@ -83,12 +117,24 @@ def verify(
         # A forged name may equal a real one, so no recheck replaces another.
         statements={name: worst(recheck for other, recheck in found if other == name) for name, _ in found},
         certificate=fresh.data,
-        caveats=[*_caveats(subject, stored, fresh), *origin.caveats],
+        caveats=caveats,
         notes=fresh.data["notes"],
         exhibits=fresh.data["exhibits"],
-        provenance=provenance(files=files | origin.files),
+        provenance=provenance(files=files | dict(problem.files)),
     )
     return Verification(record, seconds)
+
+
+def _held(data: CertificateData, source: str | None) -> tuple[Problem, Settings]:
+    try:
+        problem, settings = as_problem(data["inputs"]), Settings.checked(**data["settings"])
+    except InputError as error:
+        # Only its first line: the rest offers options for problem files.
+        raise InputError(error.message.splitlines()[0], key=error.key, source=source) from None
+    if problem.to_json().keys() != data["inputs"].keys() or problem.files:
+        message = "should be the keys of one problem; write the certificate again"
+        raise InputError(message, key="inputs", source=source)
+    return problem, settings
 
 
 def _afresh(case: Case, subject: Subject, data: CertificateData) -> Certificate:
@@ -106,13 +152,32 @@ def _afresh(case: Case, subject: Subject, data: CertificateData) -> Certificate:
     return fresh
 
 
-def _absences(subject: Subject, data: CertificateData, fresh: Certificate) -> Iterator[tuple[str, Recheck]]:
-    """A claim that decides by default may be absent, as from an older certificate, only if it holds."""
-    for name in subject.required:
-        if name not in data["claims"] and name not in data["omitted"]:
-            verdict = fresh.verdict(name)
-            reason = f"The certificate lacks this claim, which is {verdict}."
-            yield name, Recheck(status="confirmed" if verdict == "proved" else "unconfirmed", reason=reason)
+def _untold(data: CertificateData, fresh: Certificate, old: bool) -> Found:
+    """Claims that are missing, and refutations that are passed off as undecided."""
+    for name, claim in fresh.claims.items():
+        verdict = claim["verdict"]
+        if name in data["claims"]:
+            if verdict == "refuted" and data["claims"][name]["verdict"] == "undecided":
+                yield name, fault("unconfirmed", "Stated as undecided, but it is refuted.")
+        elif name not in data["omitted"] and not (old and name in ADDED_CLAIMS and verdict == "proved"):
+            yield name, fault("unconfirmed", f"The certificate lacks this claim, which is {verdict}.")
+
+
+def _wording(data: CertificateData, fresh: Certificate) -> Found:
+    """Every sentence, and every key, must be the one that `certify` writes."""
+    for path in _differing(data, fresh.data):
+        reason = f"Its {'.'.join(path)} is not as lqcert writes it. This report has it afresh."
+        yield path[1] if path[0] == "claims" else ".".join(path[:2]), fault("unconfirmed", reason)
+
+
+def _differing(stated: Any, fresh: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if not (isinstance(stated, dict) and isinstance(fresh, dict)):
+        if stated != fresh:
+            yield path
+        return
+    for key in stated | fresh:
+        if key not in _NOT_COMPARED or (key not in fresh and key != "reading"):
+            yield from _differing(stated.get(key, ...), fresh.get(key, ...), (*path, key))
 
 
 def _outcome(subject: Subject, data: CertificateData) -> Recheck:
@@ -126,8 +191,8 @@ def _under_mended_rules(
     subject: Subject,
     data: CertificateData,
     fresh: Certificate,
-    origin: Origin,
-) -> Iterator[tuple[str, Recheck]]:
+    files_match: bool,
+) -> Found:
     """The rechecks of a format-1 certificate. This adds faults and reasons, and takes no fault away."""
     mended = mended_rules(data)
     for name, recheck in found:
@@ -139,36 +204,25 @@ def _under_mended_rules(
         if outcome != data["outcome"]:
             reason = f"Stated as {data['outcome']}, but it is {outcome}. {mended['outcome']}"
             yield "outcome", fault("unconfirmed", reason)
-    if unread_entries(data) and not origin.files:
-        reason = (
-            "Its notes list entries that were not read. The rule has been mended: format 1 passed over entries "
-            "that could be part of the problem. Give the files too, to show that these are harmless."
-        )
-        yield "unread entries", fault("unconfirmed", reason)
+    if not files_match:
+        yield from ((name, fault("unconfirmed", reason)) for name, reason in questions_for_the_files(data))
 
 
-def _caveats(subject: Subject, stored: CertificateData, fresh: Certificate) -> Iterator[str]:
-    claims = stored["claims"]
-    if stored["format"] == 1 and stored["inputs"].get("horizon") == "inf":
-        yield "Format 1 took every regulator as discrete, and kept no sampling time."
+def _caveats(
+    subject: Subject, stored: CertificateData, fresh: Certificate, files_match: bool
+) -> Iterator[str]:
+    """What is true of the certificate, and yet makes it say less than a reader may think."""
     dropped = [
         f"{name} ({fresh.verdict(name)})"
         for name in subject.required
-        if name not in stored["required"] and (name in claims or fresh.verdict(name) != "proved")
+        if name not in stored["required"] and fresh.verdict(name) != "proved"
     ]
     if dropped:
-        yield f"Its required claims were narrowed, and leave out {', '.join(dropped)}."
-    refuted = [name for name, claim in fresh.claims.items() if claim["verdict"] == "refuted"]
-    if untold := [name for name in refuted if name not in claims or claims[name]["verdict"] == "undecided"]:
-        yield f"Refuted, which it does not say: {', '.join(untold)}."
-    if fresh.data["settings"]["tolerance"] != Settings.checked().to_json()["tolerance"]:
-        yield f"The tolerance is {fresh.data['settings']['tolerance']}."
-    if _wording(stored, stored) != _wording(fresh.data, stored):
-        yield "Its stored wording differs from this report's, and is not confirmed."
-
-
-def _wording(data: CertificateData, stored: CertificateData) -> list[Any]:
-    """The sentences of `data`, in the places where the stored certificate has some."""
-    claims: list[Any] = [data["claims"].get(name, {}) for name in stored["claims"]]
-    omissions = [data["omitted"].get(name) for name in stored["omitted"]]
-    return [data.get("title"), *omissions, *(claim.get(key) for claim in claims for key in _WORDS)]
+        yield f"Its required claims leave out {', '.join(dropped)}."
+    for key in ("tolerance", "lam"):
+        if fresh.data["settings"][key] != Settings.checked().to_json()[key]:
+            yield f"Its {key} is {fresh.data['settings'][key]}."
+    if stored.get("reading") and not files_match:
+        yield "Its entries were chosen with --use or --ignore."
+    if stored["format"] == 1:
+        yield "It has format 1, whose sentences are not checked: read this report in their place."

@@ -28,7 +28,7 @@ def _holds_other_json(path: Path) -> bool:
 
 
 def _show(record: AnyRecord) -> None:
-    """A reader that has left, as `head` does, or a full disk changes neither the files nor the exit status."""
+    """A closed pipe or a full disk changes neither the files nor the exit status."""
     try:
         reports.show(record)
     except OSError as error:

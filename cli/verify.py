@@ -18,7 +18,7 @@ def command(
 ) -> int:
     """Prove a saved certificate again, and show that it is about the given files.
 
-    The files are read as the certificate records, unless --use, --ignore or --set is given.
+    The files are read as the certificate records, unless --use or --ignore is given. Repeat any --set.
     Exits with 0 if all that it states is true, refutations included, and with 1 if not.
     """
     from lqcert.certify import verify

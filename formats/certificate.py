@@ -49,7 +49,7 @@ class CertificateData(Envelope):
     matrices: dict[str, Enclosure]
     settings: Settings
     inputs: dict[str, Any]
-    reading: NotRequired[dict[str, Any]]  # the user's choice of entries: use, ignore and set
+    reading: NotRequired[dict[str, Any]]  # the user's choice of entries: use and ignore
 
 
 def overall(claims: dict[str, Claim], required: list[str]) -> Verdict:

@@ -54,11 +54,13 @@ def _checked(data: Any) -> CertificateData:
     _expect(data, "subject", lambda subject: isinstance(subject, str), "a word")
     _expect(data, "settings", _are_settings, f"a table of {', '.join(_SETTINGS)}")
     _expect(data, "notes", _are_texts, "a list of sentences")
-    _expect({"reading": {}} | data, "reading", _is_reading, "a table of use, ignore and set")
+    _expect({"reading": {}} | data, "reading", _is_reading, "a table of use and ignore")
     _expect(
         data,
         "provenance",
-        lambda origin: _is_table(origin) and _is_table(origin.get("files")),
+        lambda origin: (
+            _is_table(origin) and _is_table(files := origin.get("files")) and _are_texts([*files.values()])
+        ),
         "a table with files",
     )
     _expect(data, "omitted", _is_table, "a table of reasons")
@@ -100,9 +102,9 @@ def _are_texts(value: Any) -> bool:
 def _is_reading(value: Any) -> bool:
     return (
         _is_table(value)
-        and value.keys() <= {"use", "ignore", "set"}
+        and value.keys() <= {"use", "ignore"}
         and _is_table(use := value.get("use", {}))
-        and all(map(_are_texts, ([*use.values()], value.get("ignore", []), value.get("set", []))))
+        and all(map(_are_texts, ([*use.values()], value.get("ignore", []))))
     )
 
 

@@ -1,7 +1,11 @@
-"""Certificates of format 1, as format 2. Nothing here makes one easier to verify than a new one."""
+"""Certificates of format 1, as format 2."""
+
+from collections.abc import Iterator
 
 from lqcert.formats.certificate import CERTIFICATE_FORMAT, CertificateData
 
+ADDED_CLAIMS = ("noise_semidefinite", "run_optimal")
+_MENDED = "The rule has been mended: format 1"
 _ONE_FLOOR = "held every output to one floor, so that the units could decide"
 # What format 1 did, by the name of the claim or value. It explains a difference, and excuses none.
 _MENDED_FOR_PLANTS = {
@@ -43,9 +47,18 @@ def migrated(data: CertificateData) -> CertificateData:
 def mended_rules(data: CertificateData) -> dict[str, str]:
     """For each rule that has changed since format 1, a sentence on why."""
     rules = _MENDED_FOR_REGULATORS if is_regulator(data) else _MENDED_FOR_PLANTS
-    return {name: f"The rule has been mended: format 1 {fault}." for name, fault in rules.items()}
+    return {name: f"{_MENDED} {fault}." for name, fault in rules.items()}
 
 
-def unread_entries(data: CertificateData) -> list[str]:
-    """The notes in which format 1 listed the entries that it passed over."""
-    return [note for note in data["notes"] if note.startswith("Unused keys in ")]
+def questions_for_the_files(data: CertificateData) -> Iterator[tuple[str, str]]:
+    """What format 1 took for granted, and only the problem's files can settle."""
+    if data["inputs"].get("horizon") == "inf":
+        reason = "took a regulator without dt as discrete, and kept no dt. Give the files too, with their dt."
+        yield "time domain", f"{_MENDED} {reason}"
+    lists = [note.rpartition(": ")[2] for note in data["notes"] if note.startswith("Unused keys in ")]
+    names = [name for text in lists for name in text.removesuffix(".").split(", ")]
+    if any(name.partition(".")[0] not in ("B", "about", "expected") for name in names):
+        reason = (
+            "passed over entries that could be part of the problem, as its notes say. Give the files too."
+        )
+        yield "unread entries", f"{_MENDED} {reason}"

@@ -118,8 +118,8 @@ def verification(record: Verification) -> Body:
         ),
     ]
     scope.append(
-        "The stored certificate's title, sentences, notes, exhibits, file names and hashes are not "
-        "evidence, and none of them is repeated here. Read this report in their place."
+        "The claims, values, notes and exhibits here are made afresh. The stored exhibits, file names, "
+        "command and versions are not checked, and are not repeated."
     )
     return Body(sections, scope, tally, fresh.settings)
 

@@ -19,6 +19,22 @@ def test_certificates(subject):
     assert verify(STORED / f"{subject}.certificate.json")
 
 
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [("small_state", "optimal"), ("undated", "time domain"), ("unread", "unread entries")],
+)
+def test_a_verdict_that_rested_on_a_mended_rule_is_not_confirmed(name, fault):
+    result = verify(STORED / f"{name}.certificate.json")
+    assert fault in result.faults and "has been mended" in result.data["statements"][fault]["reason"]
+
+
+def test_the_problem_settles_what_format_1_left_open():
+    regulator = {"A": -0.5, "B": 1, "Q": 1, "R": 1, "K": 0}
+    assert "dt = 0.25" in (result := verify(STORED / "undated.certificate.json", regulator, dt=0.25)).headline
+    assert result
+    assert verify(STORED / "unread.certificate.json", A=-1, C=1, W1=3, W2=1)
+
+
 @pytest.mark.parametrize("example", ["dc_motor", "shift_system"])
 def test_policies(example):
     assert certify(examples.path(example), STORED / f"{example}.policy.json").verdict("optimal") == "proved"

@@ -4,7 +4,7 @@ from importlib.resources import files
 import joblib
 import pytest
 
-from lqcert.certify import certify_each
+from lqcert.certify import certify, certify_each
 from lqcert.cli.main import run
 
 PLANT = {"A": -1, "C": 1, "W1": 3, "W2": 1}
@@ -29,6 +29,26 @@ def test_each_file_is_judged_alone_and_the_worst_decides(tmp_path, monkeypatch, 
     )
     schema = json.loads(files("lqcert.formats").joinpath("results.schema.json").read_text())
     pytest.importorskip("jsonschema").validate(json.loads((tmp_path / "all.json").read_text()), schema)
+
+
+def test_an_interruption_keeps_the_finished_certificates(tmp_path, monkeypatch):
+    def until_the_second(problem, **options):
+        if "wrong.json" in problem.files:
+            raise KeyboardInterrupt
+        return certify(problem, **options)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("lqcert.certify.batch.certify", until_the_second)
+    for name in ("right", "wrong"):
+        (tmp_path / f"{name}.json").write_text(json.dumps(PLANT | GAINS[name] | {"gamma": 0.9}))
+    line = "certify-each right.json wrong.json --ignore gamma --certificates ."
+    assert run(line.split()) == 130
+    assert run(["verify", "right.certificate.json", "right.json"]) == 0
+
+
+def test_the_headline_names_each_time_domain():
+    batch = certify_each([{"dt": 0}, {"dt": 0.5}], shared=[PLANT])
+    assert batch.headline.endswith("In continuous time and in discrete time, dt = 0.5.")
 
 
 def test_worker_processes_give_the_same_certificates():

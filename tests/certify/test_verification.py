@@ -11,6 +11,7 @@ from fuzz_certificates import fuzz
 from lqcert import examples
 from lqcert.certify import InputError, certify, verify
 from lqcert.cli.main import run
+from lqcert.formats.certificate import overall
 
 
 @pytest.fixture(scope="module")
@@ -61,11 +62,50 @@ def test_a_true_certificate_verifies_refutations_included(honest, tmp_path):
         (("outcome",), "proved", "outcome"),
         (("required",), ["stationary"], "outcome"),
         (("subject",), "gain", "outcome"),
+        (("title",), "Approved", "title"),
+        (("approved",), True, "approved"),
+        (("claims", "optimal", "statement"), "Approved", "optimal"),
+        (("claims", "optimal", "reason"), "Approved", "optimal"),
+        (("claims", "optimal", "remedy"), "Approved", "optimal"),
+        (("claims", "optimal", "slips"), ["Approved"], "optimal"),
+        (("claims", "informative", "verdict"), "undecided", "informative"),
+        (("values", "gap", "bracket"), "Approved", "values.gap"),
+        (("values", "gap", "notes"), "Approved", "values.gap"),
+        (("omitted", "extrapolates"), "Approved", "omitted.extrapolates"),
     ],
 )
 def test_a_false_statement_fails_and_is_named(honest, path, value, named):
     result = verify(changed(honest, path, value))
     assert result.exit_status == 1 and named in result.faults
+    assert "Approved" not in result.to_json()
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_no_claim_can_be_deleted(honest, format):
+    for name in honest["claims"].keys() - ({"noise_semidefinite"} if format == 1 else set()):
+        data = changed(honest, ("format",), format)
+        del data["claims"][name]
+        data["required"] = [other for other in data["required"] if other != name]
+        data["outcome"] = overall(data["claims"], data["required"])
+        assert name in verify(data).faults
+
+
+def test_no_fact_or_value_can_be_deleted(honest):
+    data = copy.deepcopy(honest)
+    del data["values"]["gap"], data["claims"]["stationary"]["exact"]
+    assert set(verify(data).faults) == {"values.gap", "stationary"}
+
+
+def test_the_headline_gives_what_weakens_a_true_certificate():
+    result = verify(certify(A=-1, C=1, W1=3, W2=1, L=9, require="filter_stable", tolerance="0.01"))
+    assert result and "leave out optimal (refuted)" in result.headline and "0.01" in result.headline
+
+
+def test_what_cannot_be_checked_is_not_repeated(honest):
+    data = changed(honest, ("provenance", "files"), {"Approved.json": "0" * 64})
+    data["notes"], data["exhibits"][0]["title"] = ["Approved"], "Approved"
+    result = verify(data)
+    assert "Approved" not in result.to_json() and "hashes and notes are unchecked" in result.headline
 
 
 @pytest.mark.parametrize(
@@ -73,8 +113,6 @@ def test_a_false_statement_fails_and_is_named(honest, path, value, named):
     [
         (("values", "gap"), {"lower": "-inf", "upper": "7"}),
         (("values", "gap"), {"lower": "0.4" + "9" * 200, "upper": "0.5" + "0" * 200 + "1"}),
-        (("claims", "observable", "verdict"), "undecided"),
-        (("settings", "tolerance"), "0.4"),
     ],
 )
 def test_a_change_that_leaves_it_true_still_verifies(honest, path, value):
@@ -107,7 +145,7 @@ def test_a_true_bound_that_cannot_be_proved_is_not_confirmed():
 @pytest.mark.parametrize(
     ("path", "value"),
     [
-        (("format",), 2),
+        (("format",), 3),
         (("values", "gap", "lower"), 0.5),
         (("inputs", "A"), "x"),
         (("required",), ["absent"]),

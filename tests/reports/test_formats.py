@@ -202,6 +202,9 @@ def test_junit_fails_exactly_when_the_command_does(record, failures, errors):
     assert len(root.findall("*/testcase/error")) == int(root.get("errors")) == errors
     assert len(root.findall("*/testcase")) == int(root.get("tests")) > 0
     assert bool(record) == (failures + errors == 0)
+    # Jenkins' schema allows no other attribute here.
+    assert set(root.attrib) <= {"name", "time", "tests", "failures", "errors"}
+    assert all(float(node.get("time")) >= 0 for node in [root, *root, *root.iter("testcase")])
 
 
 @pytest.mark.parametrize("checks", [150, 3000])
