@@ -25,12 +25,15 @@ def certify(
     effort: int = 1,
     decimals: int | None = None,
     run: Any = None,
+    use: Any = None,
+    ignore: Any = None,
     **entries: Any,
 ) -> Certificate:
     """Prove or refute each claim about a plant, filter, gain or controller.
 
     `sources` are problem files, mappings, lqcert's own objects and state-space objects; `entries` are single
-    keys, as in `certify(system, W1=Q, W2=R, L=gain)`. `require` replaces the claims that decide the outcome.
+    keys, as in `certify(system, W1=Q, W2=R, L=gain)`. `use` and `ignore` choose entries, as in
+    `as_problem`. `require` replaces the claims that decide the outcome.
     `also` adds claims that are made only on request, or "all" of them. `effort` multiplies the limits on
     work. `decimals` adds the claim that the policy is still optimal when rounded to that many places.
     `run`, a run file or its content, adds and requires the claim `rate`.
@@ -38,7 +41,7 @@ def certify(
     The result is true only if every required claim is proved. Bad input raises `InputError`.
     """
     settings = Settings.checked(digits, tolerance, lam, effort, decimals)
-    problem, witnesses = as_problem(*sources, **entries), {}
+    problem, witnesses = as_problem(*sources, use=use, ignore=ignore, **entries), {}
     if run is not None:
         from lqcert.certify.estimation.runs import with_run
 

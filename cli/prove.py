@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.reading import reading_options
 
 
 @click.command()
@@ -13,6 +14,7 @@ from lqcert.cli.output import Outputs, progress, result_options
 @click.option(
     "--effort", type=int, default=1, show_default=True, help="Multiplies the limit on a family's work."
 )
+@reading_options
 @result_options
 def command(
     targets: tuple[str, ...],
@@ -21,6 +23,7 @@ def command(
     also: tuple[str, ...],
     effort: int,
     outputs: Outputs,
+    **reading: tuple[str, ...],
 ) -> int:
     """Prove identities, or claims about a family of filters, in symbols.
 
@@ -30,8 +33,11 @@ def command(
     files = [target for target in targets if Path(target).suffix]
     if files and len(targets) > 1:
         raise click.UsageError("give one family file, or names of identities")
-    if (require or also) and not files:
-        raise click.UsageError("--require and --also go with a family file; name identities as arguments")
+    reading = {option: names for option, names in reading.items() if names}
+    if (require or also or reading) and not files:
+        raise click.UsageError(
+            "--use, --ignore, --require and --also go with a family file; name identities as arguments"
+        )
 
     from lqcert.certify.symbolic import prove, prove_family, statements
 
@@ -41,7 +47,7 @@ def command(
         return 0
     outputs.check(files)
     if files:
-        return outputs.finish(prove_family(files[0], require=require or None, also=also, effort=effort))
+        return outputs.finish(prove_family(files[0], require=require or None, also=also, effort=effort, **reading))
     with progress("Proving", len(targets or statements())) as advance:
         record = prove(*targets, progress=advance)
     return outputs.finish(record)
