@@ -47,7 +47,9 @@ def command(
         return 0
     outputs.check(files)
     if files:
-        return outputs.finish(prove_family(files[0], require=require or None, also=also, effort=effort, **reading))
+        return outputs.finish(
+            prove_family(files[0], require=require or None, also=also, effort=effort, **reading)
+        )
     with progress("Proving", len(targets or statements())) as advance:
         record = prove(*targets, progress=advance)
     return outputs.finish(record)

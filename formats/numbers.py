@@ -117,9 +117,9 @@ def _fraction(value: Any) -> Fraction:
         if value.delta != 0:
             raise _inexact(value)
         return _from_binary(value._mpi_[0], value)
-    if (
-        hasattr(value, "rad") and not value.rad().is_zero()
-    ):  # a ball of python-flint, whose _mpf_ is only its midpoint
+    if hasattr(value, "raw") and hasattr(value, "bits"):  # our own Ball
+        return _fraction(value.raw)
+    if hasattr(value, "rad") and not value.rad().is_zero():  # a FLINT ball, whose _mpf_ is only its midpoint
         raise _inexact(value)
     if hasattr(value, "_mpf_"):  # mpmath, and sympy's Float
         return _from_binary(value._mpf_, value)

@@ -1,5 +1,8 @@
 """The user's choice of entries: `--use A=Ad,C` and `--ignore NAME,...`."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -73,6 +76,18 @@ def chosen_entries(
     [source] = selection.applied([source])
     kept = {name: table[name] for name in always if name in table}
     return kept | {str(entry.key): entry.value for entry in source.entries}, list(source.notes)
+
+
+def command_with(arguments: list[str], options: list[str]) -> str:
+    """An indented line to paste: the user's command with `options`, and without its own --use."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    kept = [
+        word
+        for before, word in zip(["", *arguments], arguments[:end], strict=False)
+        if "--use" not in (before, word.partition("=")[0])
+    ]
+    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return f"    {quoted(['lqcert', *kept, *options, *arguments[end:]])}"
 
 
 def _readings(key: str, name: str, sources: Sequence[Source]) -> list[tuple[Entry, Entry]]:

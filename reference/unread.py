@@ -4,27 +4,21 @@ Values and shapes decide what is refused. Names only shape the advice.
 """
 
 import math
-import os
 import re
-import shlex
-import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from lqcert.formats.apparent import NO_NUMBERS, Shape, apparent_shape
 from lqcert.formats.errors import COMMAND_LINE, InputError
-from lqcert.formats.limits import MAX_DEPTH
-from lqcert.formats.literals import Identity, matrix_entries
 from lqcert.formats.numbers import Unreadable
 from lqcert.reference.keys import FILTER_KEYS, LQR_KEYS, MEANINGS, PLANT_KEYS, POLICY_KEYS, plain
 from lqcert.reference.merging import Merged
-from lqcert.reference.selection import Selection
+from lqcert.reference.problems import sampling_time
+from lqcert.reference.selection import Selection, command_with
 from lqcert.reference.shapes import SHAPES, fit
 from lqcert.reference.sources import TIME_BASE, Entry
-
-Shape = tuple[int, ...]
 
 # What other programs call each key, the likeliest first.
 _USUAL_NAMES = {
@@ -40,9 +34,7 @@ _USUAL_NAMES = {
 }
 _PLANT_DEFAULTS = {"dt": "continuous time", "G": "I"}
 _LQR_DEFAULTS = {"horizon": "infinite", "initial_states": "I"}
-_WORDS_THAT_MATTER = ("form", "feedback")  # text under these names says how a gain is meant
 _PLACEHOLDER = "NAME"
-_NOTHING: Shape = (0,)
 
 
 def refuse_unread(merged: Merged, is_lqr: bool | None, selection: Selection) -> None:
@@ -77,12 +69,13 @@ class _Draft:
         self.read = {key: merged.entry(key) for key in sorted(keys) if key in merged}
         self.entries = [entry for source in merged.sources if source.choosable for entry in source.entries]
         self.kept = [entry for entry in self.entries if entry.key in keys]
-        self.shapes = {id(entry): _shape(entry.value) for entry in self.entries if entry.key not in keys}
+        self.shapes = {
+            id(entry): apparent_shape(entry.value) for entry in self.entries if entry.key not in keys
+        }
         self.spare = [
             entry
             for entry in self.entries
-            if entry.key not in keys
-            and (self.shape(entry) != _NOTHING or entry.bare_name in _WORDS_THAT_MATTER)
+            if entry.key not in keys and (self.shape(entry) != NO_NUMBERS or self._text_matters(entry))
         ]
         self.names_policy = self.has_policy
         self.guessed: dict[str, Entry] = {}
@@ -92,7 +85,13 @@ class _Draft:
         self.missing = missing_keys(self.read, is_lqr)
 
     def shape(self, entry: Entry) -> Shape | None:
-        return self.shapes[id(entry)] if id(entry) in self.shapes else _shape(entry.value)
+        return self.shapes[id(entry)] if id(entry) in self.shapes else apparent_shape(entry.value)
+
+    def _text_matters(self, entry: Entry) -> bool:
+        """Whether text says how a gain is meant, or names the other time domain."""
+        other = "continuous" if self._is_sampled else "discrete"
+        contradicts = isinstance(entry.value, str) and plain(entry.value) in (other, f"{other}time")
+        return contradicts or entry.bare_name in ("form", "feedback")
 
     def _take(self, key: str, entry: Entry) -> None:
         self.read[key] = self.guessed[key] = entry
@@ -117,6 +116,27 @@ class _Draft:
         for key in [*missing_keys(self.read, self.is_lqr), "dt"]:
             if key not in self.read and (usual := self._stand_ins(key, self.read)):
                 self._take(key, usual[0])
+        if self._is_sampled:
+            self._prefer_discretised()
+
+    def _prefer_discretised(self) -> None:
+        """Beside a sampling time and Ad, a plain A is likely the continuous model that Ad came from."""
+        for entry in self.kept[:]:
+            key = str(entry.key)
+            twins = [e for e in self._stand_ins(key, self.read) if plain(e.bare_name) == plain(f"{key}d")]
+            if twins and not entry.renamed:
+                self.kept = [other for other in self.kept if other is not entry]
+                self.spare.append(entry)
+                self._take(key, twins[0])
+
+    @property
+    def _is_sampled(self) -> bool:
+        if "dt" not in self.read:
+            return self.is_lqr
+        try:
+            return bool(sampling_time(self.read["dt"].value))
+        except InputError:
+            return True
 
     def _named_gains(self) -> list[Entry]:
         named = (entry for entry in self.spare if re.search("^[KL]|(?i:gain)", entry.bare_name))
@@ -202,7 +222,7 @@ class _Draft:
 
     def _could_matter(self, entry: Entry) -> bool:
         shape = self.shape(entry)
-        if entry.key == "B" and not entry.renamed:
+        if entry.key == "B" and not entry.renamed and not self.is_lqr:
             return False  # known inputs do not change an estimation error
         if shape is None:
             return not self.has_policy or entry.key is not None
@@ -276,50 +296,11 @@ class _Draft:
         if arguments is None:
             return f"    use={chosen!r}" if use else f"    ignore={[*selection.ignore, *ignore]!r}"
         if use:
-            return _command_with(arguments, ["--use", chosen])
+            return command_with(arguments, ["--use", chosen])
         if all(name == name.strip() and "," not in name for name in ignore):
             ignore = [",".join(ignore)]
-        return _command_with(arguments, [word for name in ignore for word in ("--ignore", name)])
-
-
-def _command_with(arguments: list[str], options: list[str]) -> str:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    kept = [
-        word
-        for before, word in zip(["", *arguments], arguments[:end], strict=False)
-        if "--use" not in (before, word.partition("=")[0])
-    ]
-    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return f"    {quoted(['lqcert', *kept, *options, *arguments[end:]])}"
+        return command_with(arguments, [word for name in ignore for word in ("--ignore", name)])
 
 
 def _agree(shape: Shape, wanted: Sequence[int | None]) -> bool:
     return all(size in (None, actual) for actual, size in zip(shape, wanted, strict=True))
-
-
-def _shape(value: Any, depth: int = 0) -> Shape | None:
-    """The shape of the numbers in `value`, valid or not. `_NOTHING` for text; None if it cannot be seen."""
-    if isinstance(value, str):
-        try:
-            entries = matrix_entries(value)
-        except InputError:
-            mistyped = re.match(r"(?i)\s*(\[[\s\[]*([-+.0-9]|nan|inf)|diag\(|[-+]?(nan|inf)$)", value)
-            return () if mistyped else _NOTHING
-        return () if isinstance(entries, Identity) else entries.shape
-    if isinstance(value, list | tuple):
-        if depth > MAX_DEPTH:
-            return None
-        shapes = {() if isinstance(item, float | int | None) else _shape(item, depth + 1) for item in value}
-        numbers = shapes - {_NOTHING}
-        if not numbers or (numbers != shapes and all(isinstance(item, str) for item in value)):
-            return _NOTHING
-        return None if None in numbers else (len(value), *max(filter(None, numbers), default=()))
-    if isinstance(value, np.ndarray) and value.dtype.kind in "US":
-        return _shape(value.astype(str).tolist())
-    if hasattr(value, "shape"):
-        return None if value.shape is None else _NOTHING if 0 in value.shape else tuple(value.shape)
-    if hasattr(value, "tolist"):
-        return _shape(value.tolist())
-    if hasattr(value, "isoformat"):  # TOML's dates and times
-        return _NOTHING
-    return () if hasattr(value, "real") or hasattr(value, "__float__") else None

@@ -23,6 +23,7 @@ from lqcert.formats.options import chosen_names, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.arithmetic.rational_functions import work_limit
 from lqcert.reference.errors import EffortError
+from lqcert.reference.selection import chosen_entries
 
 _KINDS: dict[Kind, str] = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
 _FAMILY_REQUIRED = ("well_posed", "plant_stable", "filter_stable", "optimal")
@@ -70,13 +71,15 @@ def prove_family(
     require: str | Iterable[str] | None = None,
     also: str | Iterable[str] = (),
     effort: int = 1,
+    use: Any = None,
+    ignore: Any = None,
     **entries: Any,
 ) -> Certificate:
     """Prove each claim for every member of a parametrised plant and filter, or refute it at one member.
 
     `source` is a JSON or TOML file, or a mapping; `entries` add or replace keys. `parameters` gives each
-    name a range: "positive", "negative", "real", or an open interval [lower, upper]. `require`, `also` and
-    `effort` are as in `certify`.
+    name a range: "positive", "negative", "real", or an open interval [lower, upper]. `require`, `also`,
+    `effort`, `use` and `ignore` are as in `certify`.
     """
     effort, files = whole_number(effort, "effort", 1, MAX_EFFORT), {}
     work = _WORK_PER_CLAIM * effort
@@ -84,6 +87,7 @@ def prove_family(
         given, files[str(source)] = read_entries(source)
     else:
         given = dict(source or {})
+    given, remarks = chosen_entries(given, use, ignore, ("parameters", "require", "about", "format"))
     given |= entries
     try:
         with work_limit(work):
@@ -109,7 +113,9 @@ def prove_family(
         "family", f"A family of filters, for all {family.domain.described}", claims, required, files
     )
     with work_limit(work):
-        data.update({"omitted": omitted, "inputs": family.to_json(), "notes": _expressions(findings)})
+        data.update(
+            {"omitted": omitted, "inputs": family.to_json(), "notes": remarks + _expressions(findings)}
+        )
     data["settings"]["effort"] = effort
     return Certificate(data)
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -41,7 +42,6 @@ def test_exit_status(arguments, status):
 @pytest.mark.parametrize(
     ("entries", "key"),
     [
-        (PLANT | {"Af": -np.eye(2), "Bf": np.eye(2), "Cf": np.eye(2)}, "Af"),
         (PLANT | {"C": np.ones((2, 3))}, "C"),
         (PLANT | {"A": np.full((2, 2), np.nan)}, "A"),
         (PLANT | {"A": 1j * np.eye(2)}, "A"),
@@ -54,6 +54,14 @@ def test_bad_input_is_one_line_with_file_key_and_remedy(entries, key, tmp_path, 
     assert run(["certify", str(tmp_path / "mine.npz")]) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert f"mine.npz: {key}: " in line and "; " in line
+
+
+def test_a_filter_under_other_names_is_judged_by_the_command_offered(tmp_path, capsys):
+    np.savez(tmp_path / "mine.npz", **PLANT, Af=-np.eye(2), Bf=np.eye(2), Cf=np.eye(2))
+    assert run(["certify", str(tmp_path / "mine.npz")]) == 2
+    message = capsys.readouterr().err
+    assert "mine.npz: Af, Bf, Cf would not be read" in message
+    assert run(shlex.split(message.splitlines()[-1])[1:]) == 1
 
 
 def test_the_headline_does_not_hide_a_refuted_optimum(capsys):
@@ -69,7 +77,7 @@ def test_a_fault_of_ours_is_never_a_verdict(monkeypatch):
 def test_the_certificate_records_its_command_and_inputs(tmp_path):
     run(["certify", MOTOR, "--digits", "50", "--json", str(tmp_path / "proof.json")])
     data = json.loads((tmp_path / "proof.json").read_text())
-    assert data["format"] == 1 and "--digits 50" in data["provenance"]["command"]
+    assert data["format"] == 2 and "--digits 50" in data["provenance"]["command"]
     assert list(data["provenance"]["files"]) == [MOTOR] and len(data["values"]["optimal_loss"]["lower"]) > 50
 
 

@@ -75,7 +75,9 @@ def test_version_7_3():
         W1.attrs.update(MATLAB_class=np.bytes_("double"), MATLAB_sparse=2)
         W1.update(data=[1.0, 1.0], ir=np.uint64([0, 1]), jc=np.uint64([0, 1, 2]))
         put(root, "G", np.uint16([[ord("I")]]), "char")
-        root.create_dataset("log", (3, 10**10), float, chunks=True).attrs["MATLAB_class"] = np.bytes_("double")
+        root.create_dataset("log", (3, 10**10), float, chunks=True).attrs["MATLAB_class"] = np.bytes_(
+            "double"
+        )
     with Path("p.mat").open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
     assert as_problem("p.mat") == as_problem(PLANT)

@@ -36,6 +36,10 @@ def remedies(entries):
         *((OBSERVER, "x", value) for value in (0, True, "1/3", "[1 2; 3]", [1, 2], [[math.nan], [None]])),
         *((REGULATOR, name, value) for name, value in (("gamma", 0.5), ("N", [[1]]), ("Sigma0", np.eye(2)))),
         (OBSERVER, "K", [[1, 2]]),
+        (PLANT, "L_obs", "-[1; 2]"),
+        (PLANT, "L_obs", "np.array([[1], [2]])"),
+        (OBSERVER, "domain", "Continuous-time"),
+        (OBSERVER | {"dt": 0}, "domain", "discrete"),
         (OBSERVER, "form", "filter"),
         (REGULATOR, "feedback", "u=-Kx"),
         (REGULATOR | {"horizon": 9}, "starts", np.ones((40, 2))),
@@ -52,10 +56,10 @@ def test_what_could_be_part_of_the_problem_is_refused_until_ignored(entries, nam
 
 def test_text_time_series_and_a_plain_input_matrix_are_harmless():
     extras = {"B": [[1], [0]], "title": "Run 3 [final]", "labels": ["I", "V"], "y": np.ones((99, 2)), "e": []}
-    tables = {"about": {"seed": 1}, "expected": {"L": 1}}
+    tables = {"about": {"seed": 1}, "expected": {"L": 1}, "domain": "discrete"}
     problem = as_problem(OBSERVER | extras | tables)
     assert problem == as_problem(OBSERVER)
-    assert problem.notes[-1] == "Unused keys in the arguments: B, title, labels, y, e."
+    assert problem.notes[-1] == "Unused keys in the arguments: B, title, labels, y, e, domain."
 
 
 @pytest.mark.parametrize(
@@ -137,3 +141,31 @@ def test_one_message_covers_all_files_and_its_command_runs(tmp_path, monkeypatch
     assert "it's $x, y (my plant.json)" in message
     assert "seed (gain.json)" in message
     assert run(shlex.split(message.splitlines()[-1])[1:]) == 1
+
+
+@pytest.mark.parametrize(("meant", "keys"), [(OBSERVER, "A"), (REGULATOR, "AB")])
+def test_beside_a_sampling_time_the_discretised_model_is_offered(meant, keys):
+    continuous = {key: 7 * np.array(meant[key]) for key in keys}
+    workspace = renamed(meant, **{key: f"{key}d" for key in keys}) | continuous
+    message, ways = remedies(workspace)
+    assert "A is taken from Ad, and not from A." in message
+    assert as_problem(workspace, **ways[0]) == as_problem(meant)
+    assert as_problem(workspace, ignore=[f"{key}d" for key in keys]) == as_problem(meant | continuous)
+
+
+@pytest.mark.parametrize(
+    "command", [["solve", "--output", "out.json"], ["rank", "--budget", "1"], ["prove"]], ids=lambda c: c[0]
+)
+def test_other_commands_take_the_choice(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    entries = {"A": -1, "C": 1, "W1": 3, "W2": 1, "A_K": -2, "B_K": 1, "C_K": 1}
+    if command == ["prove"]:
+        entries |= {"parameters": {"s": "positive"}, "B_K": "s", "C_K": "1/s"}
+    if command[0] == "rank":
+        entries = {"A": [[0, 1], [1, 0]], "B": "I", "Q": "I", "R": 0, "horizon": 4, "initial_states": "I"}
+    use = ",".join("A=F" if key == "A" else key for key in entries if key != "parameters")
+    Path("p.json").write_text(json.dumps(renamed(entries, A="F") | {"seed": 1}))
+    Path("q.json").write_text(json.dumps(entries | {"seed": 1}))
+    assert run([*command, "q.json"]) == 2
+    assert run([*command, "q.json", "--ignore", "seed"]) == 0
+    assert run([*command, "p.json", "--use", use]) == 0
