@@ -43,7 +43,7 @@ def symmetrised(W: Data, key: str) -> tuple[Data, tuple[str, ...]]:
             key=key,
         )
     mean = W.astype(object)
-    for i, j in np.argwhere(np.triu(differs)).tolist():
+    for i, j in np.argwhere(np.triu(differs)):
         mean[i, j] = mean[j, i] = (Fraction(mean[i, j]) + Fraction(mean[j, i])) / 2
     mean = exact_array(mean)
     mean.flags.writeable = False
