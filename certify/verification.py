@@ -94,12 +94,13 @@ def verify(
     except MALFORMED as error:
         if not witnesses:
             raise
-        found.append(("witnesses", fault("unconfirmed", f"One is not usable ({type(error).__name__}).")))
+        if _all_confirmed(found):
+            found.append(("witnesses", fault("unconfirmed", f"One is not usable ({type(error).__name__}).")))
         fresh = _afresh(Case(problem, settings), subject, data)
     found += [*_untold(data, fresh, old), ("outcome", _outcome(subject, data))]
     if old:
         found = [*_under_mended_rules(found, subject, data, fresh, matched)]
-    elif all(recheck["status"] == "confirmed" for _, recheck in found):
+    elif _all_confirmed(found):
         # After a fault much else differs, and would only bury it.
         found += _wording(data, fresh)
     caveats = [*_caveats(subject, stored, fresh, matched), about]
@@ -123,6 +124,10 @@ def verify(
         provenance=provenance(files=files | dict(problem.files)),
     )
     return Verification(record, seconds)
+
+
+def _all_confirmed(found: list[tuple[str, Recheck]]) -> bool:
+    return all(recheck["status"] == "confirmed" for _, recheck in found)
 
 
 def _held(data: CertificateData, source: str | None) -> tuple[Problem, Settings]:
