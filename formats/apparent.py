@@ -1,6 +1,7 @@
 """The shape of a value that is not going to be read, and so need not be valid."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,15 @@ from lqcert.formats.literals import Identity, matrix_entries
 
 Shape = tuple[int, ...]
 NO_NUMBERS: Shape = (0,)
+# Text that is meant as a value, in a notation that is not ours.
+_MISTYPED = re.compile(
+    r"""( -? ([\d.]+\*)? \[ [\s\[]* ([-+.\d]|nan|inf) .* \] '?   # -[1; 2]
+        | [a-z.]* (array|matrix|diag) \( .*                     # np.array([1, 2])
+        | [-+]? \d[\d.]* ([\s,;]+ [-+]? \d[\d.]*)+               # 5, 5 and 0,95
+        | \d[\d.]* \s* (%|m?s)                                  # 0.1 s
+        | [-+]? (nan|inf) | true | false )""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
 
 
 def apparent_shape(value: Any, depth: int = 0) -> Shape | None:
@@ -19,10 +29,7 @@ def apparent_shape(value: Any, depth: int = 0) -> Shape | None:
         try:
             entries = matrix_entries(value)
         except InputError:
-            mistyped = re.match(
-                r"(?i)\s*([-\w.*(]*\[[\s\[]*([-+.0-9]|nan|inf)|diag\(|[-+]?(nan|inf)$)", value
-            )
-            return () if mistyped else NO_NUMBERS
+            return () if _MISTYPED.fullmatch(value.strip()) else NO_NUMBERS
         return () if isinstance(entries, Identity) else entries.shape
     if isinstance(value, list | tuple):
         if depth > MAX_DEPTH:
@@ -34,6 +41,8 @@ def apparent_shape(value: Any, depth: int = 0) -> Shape | None:
         if not numbers or (numbers != shapes and all(isinstance(item, str) for item in value)):
             return NO_NUMBERS
         return None if None in numbers else (len(value), *max(filter(None, numbers), default=()))
+    if isinstance(value, Mapping):
+        return NO_NUMBERS if apparent_shape(list(value.values()), depth + 1) == NO_NUMBERS else None
     if isinstance(value, np.ndarray) and value.dtype.kind in "US":
         return apparent_shape(value.astype(str).tolist())
     if hasattr(value, "shape"):

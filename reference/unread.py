@@ -91,7 +91,8 @@ class _Draft:
         """Whether text says how a gain is meant, or names the other time domain."""
         other = "continuous" if self._is_sampled else "discrete"
         contradicts = isinstance(entry.value, str) and plain(entry.value) in (other, f"{other}time")
-        return contradicts or entry.bare_name in ("form", "feedback")
+        negates = isinstance(entry.value, str) and re.fullmatch(r"u=[-−]K\*?x", "".join(entry.value.split()))
+        return contradicts or bool(negates) or plain(entry.bare_name) in ("form", "feedback")
 
     def _take(self, key: str, entry: Entry) -> None:
         self.read[key] = self.guessed[key] = entry
@@ -225,7 +226,8 @@ class _Draft:
         if entry.key == "B" and not entry.renamed and not self.is_lqr:
             return False  # known inputs do not change an estimation error
         if shape is None:
-            return not self.has_policy or entry.key is not None
+            is_short = isinstance(entry.value, list) and len(entry.value) <= self.sizes.get("state", 1)
+            return is_short or not self.has_policy or entry.key is not None
         if "state" not in self.sizes or entry.renamed or (self._may_be_policy(entry) and not self.has_policy):
             return True
         n = self.sizes["state"]

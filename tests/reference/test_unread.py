@@ -40,6 +40,9 @@ def remedies(entries):
         (PLANT, "L_obs", "np.array([[1], [2]])"),
         (OBSERVER, "domain", "Continuous-time"),
         (OBSERVER | {"dt": 0}, "domain", "discrete"),
+        *((REGULATOR, "x", text) for text in ("5, 5", "0,95", "95%", "0.1 s", "true", "u = -K x")),
+        (REGULATOR, "options", [{"gamma": 0.5}]),
+        (OBSERVER, "Form", "filter"),
         (OBSERVER, "form", "filter"),
         (REGULATOR, "feedback", "u=-Kx"),
         (REGULATOR | {"horizon": 9}, "starts", np.ones((40, 2))),
@@ -169,3 +172,11 @@ def test_other_commands_take_the_choice(command, tmp_path, monkeypatch):
     assert run([*command, "q.json"]) == 2
     assert run([*command, "q.json", "--ignore", "seed"]) == 0
     assert run([*command, "p.json", "--use", use]) == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2024-01-02", "1.2.3", "[1] A textbook", "x[0] in m", ["x[1]", "x[2]"], [{"unit": "m"}], "3 masses"],
+)
+def test_text_with_digits_is_harmless(text):
+    assert as_problem(PLANT | {"remark": text}) == as_problem(PLANT)
