@@ -4,6 +4,7 @@ It imports nothing of lqcert, so that it starts quickly. It answers with a table
 (reason, shape) stands for one that was not read, or with the reason to refuse the file.
 """
 
+import io
 import json
 import math
 import pickle
@@ -85,26 +86,24 @@ class Reader:
             yield name, self.variable(file, name, shape, kind)
 
     def version_5(self, file: BinaryIO, header: bytes) -> Iterator[tuple[str, Any]]:
-        from scipy.io.matlab import loadmat, varmats_from_mat, whosmat
+        from scipy.io import loadmat, whosmat
 
         if header[-4:] not in (b"\x00\x01IM", b"\x01\x00MI"):
             raise ValueError("no MAT-file")
         # One variable at a time, so that one which SciPy cannot list does not hide the rest.
-        for name, piece in varmats_from_mat(file):
-            content = piece.getbuffer()[_HEADER_BYTES:]
-            if len(content) != 8 + int.from_bytes(
-                content[4:8], "little" if header.endswith(b"IM") else "big"
-            ):
+        while tag := file.read(8):
+            size = int.from_bytes(tag[4:], "little" if header.endswith(b"IM") else "big")
+            piece = io.BytesIO(header + tag + file.read(size))
+            if len(piece.getbuffer()) != _HEADER_BYTES + 8 + size:
                 raise ValueError("truncated, so later variables may be lost")
-            if not name:  # MATLAB's own store of objects
-                continue
             try:
-                [(_, shape, kind)] = whosmat(piece, chars_as_strings=False)
+                [(name, shape, kind)] = whosmat(piece, chars_as_strings=False)
             except TypeError:  # an object of a classdef has no shape, and keeps its name in its first field
                 [(name, value)] = (item for item in loadmat(piece).items() if not item[0].startswith("__"))
                 yield value[0][0].decode() if name == "None" else name, _OBJECT
             else:
-                yield name, self.variable(piece, name, shape, kind)
+                if name != "__function_workspace__":  # SciPy's name for MATLAB's own store of objects
+                    yield name, self.variable(piece, name, shape, kind)
 
     def variable(self, file: BinaryIO, name: str, shape: tuple[int, ...], kind: str) -> Any:
         from scipy.io import loadmat
