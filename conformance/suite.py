@@ -46,6 +46,10 @@ def selected(only: str | Iterable[str] | None) -> list[Check]:
     return [check for check in CHECKS.values() if check.name in names]
 
 
+def _main_of(check: Check) -> Check:
+    return next(each for each in CHECKS.values() if each.function == check.function and each.is_main())
+
+
 @dataclass
 class Suite:
     """`check`, one step at a time. Its arguments are described there."""
@@ -147,12 +151,24 @@ class Suite:
         cases = check.cases(self.implementation.declaration, PROFILES[self.profile], self.seed)
         return Run(check, self.implementation).try_all(chain(cases, own))
 
+    def _main_run(self, check: Check) -> Run:
+        main = _main_of(check)
+        share = check.share if check.supply == main.supply else _CONTROL_SHARE
+        return self.runs.get(main.name) or self._tried(replace(main, share=share))
+
+    def _rests_on_wrong_values(self, check: Check) -> bool:
+        """Whether a known failure covers most results, so that this check's pass would show nothing."""
+        if check.is_main() or check.advisory or not self.known_reason(_main_of(check)):
+            return False
+        run = self._main_run(check)
+        return len(run.failures) > sum(outcome.status == "passed" for _, outcome in run.trials)
+
     def _control(self, check: Check) -> Entry | None:
         """Wrong results can be pure, repeatable and invariant. So a check that runs alone judges them too."""
-        main = next(each for each in CHECKS.values() if each.function == check.function and each.is_main())
+        main = _main_of(check)
         if main.name in self.runs or self.known_reason(main):
             return None
-        run = self._tried(replace(main, share=check.share if check.supply == main.supply else _CONTROL_SHARE))
+        run = self._main_run(check)
         if run.holds:
             return None
         entry = run.entry(shrink=self.shrink)
@@ -185,6 +201,8 @@ class Suite:
             ]
             self.runs[check.name] = self._tried(check, own)
             entry = self.runs[check.name].entry(shrink=self.shrink and not reason)
+        if entry["status"] == "passed" and self._rests_on_wrong_values(check):
+            return untested(check, f"It rests on {_main_of(check).name}, which fails on most cases.")
         if reason and entry["status"] == "failed":
             entry["status"], entry["reason"] = "known_failure", f"Known: {reason}"
         elif check.name in self._known and entry["status"] == "passed":

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lqcert.certify.comparison import ROUNDING, Allowance, compare
-from lqcert.certify.estimation.plant import stability_finding
+from lqcert.certify.estimation.plant import noise_semidefinite, stability_finding
 from lqcert.certify.estimation.shared import evaluation_of, field_model, solved_model
-from lqcert.certify.findings import Finding, NotApplicable, refuted
+from lqcert.certify.findings import Finding, NotApplicable, refuted, undecided
 from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value
 from lqcert.certify.work import Work, per_case, per_precision
@@ -118,7 +118,14 @@ def optimal(work: Work, policy: Any = None) -> Finding:
     gaps = [loss - best for loss, best in zip(losses, least, strict=True)]
     scale = sum(losses[1:], losses[0])  # for the digits shown, and no part of the verdict
     values = {"output_gap": Value(gaps, scale, nonnegative=True), "output_optimal_loss": Value(least, scale)}
-    return compare(losses, least, partial(_allowance, work, policy), work.settings.tolerance, values=values)
+    finding = compare(
+        losses, least, partial(_allowance, work, policy), work.settings.tolerance, values=values
+    )
+    if finding.verdict == "proved" and (noise := noise_semidefinite(work)).verdict == "refuted":
+        return undecided(
+            "W1 is not a covariance, so the losses are not variances.", noise.remedy, values=values
+        )
+    return finding
 
 
 def optimal_loss(work: Work) -> Value:

@@ -64,6 +64,7 @@ def _nudged(W1: Any, share: Fraction) -> Matrix:
     return W1 + EXACT.diagonal([W1[i, i] for i in range(n)]) * (n * share)
 
 
+@per_case
 def noise_semidefinite(work: Work) -> Finding:
     """A zero on the diagonal gets no room, since in some units any other entry of its row is large."""
     W1 = work.system.W1

@@ -53,11 +53,17 @@ class Setting:
         return self.free_control and self.Q_semidefinite and self.fully_actuated
 
     def can_cost_nothing(self, i: int) -> bool:
-        """Whether the least cost from initial state i, over all control sequences, is proved to be zero."""
+        """Whether the least cost from initial state i, over all control sequences, is proved to be zero.
+
+        With weights that are indefinite by rounding, this holds provided that the least cost is finite.
+        """
         problem, state = self.problem, EXACT.matrix(self.problem.initial_states[[i]])
-        if not (self.Q_semidefinite and self.R_semidefinite and EXACT.is_zero(state @ self._exact[2])):
-            return False
         A, B, Q, _ = self._exact
+        if not EXACT.is_zero(state @ Q):
+            return False
+        if not (self.Q_semidefinite and self.R_semidefinite):
+            # Every Riccati solution in use vanishes on a stable invariant subspace that Q does not see.
+            return dies_out(A.mT, Q, state, True)
         # A subspace of the states can shrink only n times.
         for step in range(int(min(problem.horizon, problem.n))):
             if step == len(self._free_steps):

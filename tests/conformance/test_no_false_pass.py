@@ -118,3 +118,11 @@ def test_the_entries_of_a_problem_can_be_chosen(tmp_path):
     line = ["check", "scipy", "--profile", "quick", "--only", "lyapunov.value", "--problem", str(path)]
     assert run(line) == 2
     assert run([*line, "--ignore", "gamma"]) == 0
+
+
+@pytest.mark.parametrize("only", ["discrete_riccati", "discrete_riccati.pure"])
+@pytest.mark.parametrize("factor", [2, math.nan])
+def test_a_known_failure_of_most_values_leaves_nothing_to_pass(only, factor):
+    known = {"discrete_riccati.value": "not finished"}
+    record = quick(scaled("discrete_riccati", factor), only=only, known_failures=known)
+    assert record.exit_status == 3

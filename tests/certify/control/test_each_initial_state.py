@@ -121,3 +121,14 @@ def test_which_states_can_cost_nothing(changes, expected):
     entries = {"A": [[0, 1], [0, 0.5]], "B": [[1], [0]], "Q": np.diag([1, 0]), "R": 0, "horizon": 3, "dt": 1}
     setting = Setting(LQRProblem(**entries | changes))
     assert not setting.can_cost_nothing(0) and setting.can_cost_nothing(1) is expected
+
+
+@pytest.mark.parametrize("horizon", [500, "inf"])
+@pytest.mark.parametrize(("stray", "verdict"), [(1e-17, "proved"), (1e-3, "refuted")])
+def test_a_state_without_cost_is_known_beside_a_q_that_is_indefinite_by_rounding(horizon, stray, verdict):
+    A, B = np.array([[1, 0.1, 0], [0, 1, 0], [0.1, 0.2, 0.8]]), np.array([[0.005], [0.1], [0.3]])
+    Q = np.array([[1, 1, 0], [1, 1 - 2.0**-52, 0], [0, 0, 0]])
+    P = solve_discrete_are(A, B, Q, np.eye(1))
+    K = -B.T @ P @ A / (1 + B.T @ P @ B)
+    K[0, 2] = stray
+    assert certify(A=A, B=B, Q=Q, R=1, K=K, dt=0.1, horizon=horizon).verdict("optimal") == verdict

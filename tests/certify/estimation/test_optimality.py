@@ -92,3 +92,8 @@ def test_balanced_lyapunov_solutions_hold_the_exact_ones(bits, discrete):
     dynamics = balls.dynamics(balls.matrix(A), discrete)
     for solver, M in ((dynamics, A), (dynamics.adjoint, A.T)):
         assert encloses(solver.lyapunov(balls.matrix(W)), kronecker_lyapunov(M, W, discrete))
+
+
+def test_a_negative_variance_is_not_optimal_even_if_nothing_else_is_required():
+    certificate = certify(A=-1, C=1, W1=-0.75, W2=1, L=-0.5, dt=0, require="optimal")
+    assert certificate.verdict("optimal") == "undecided" and certificate.exit_status == 3
