@@ -118,13 +118,11 @@ def optimal(work: Work, policy: Any = None) -> Finding:
     gaps = [loss - best for loss, best in zip(losses, least, strict=True)]
     scale = sum(losses[1:], losses[0])  # for the digits shown, and no part of the verdict
     values = {"output_gap": Value(gaps, scale, nonnegative=True), "output_optimal_loss": Value(least, scale)}
-    finding = compare(
-        losses, least, partial(_allowance, work, policy), work.settings.tolerance, values=values
-    )
-    if finding.verdict == "proved" and (noise := noise_semidefinite(work)).verdict == "refuted":
-        return undecided(
-            "W1 is not a covariance, so the losses are not variances.", noise.remedy, values=values
-        )
+    allowance = partial(_allowance, work, policy)
+    finding = compare(losses, least, allowance, work.settings.tolerance, values=values)
+    if finding.verdict == "proved" and noise_semidefinite(work).verdict == "refuted":
+        reason = "W1 is not a covariance, so the losses are not variances."
+        return undecided(reason, "Correct W1; see the claim noise_semidefinite.", values=values)
     return finding
 
 

@@ -36,7 +36,7 @@ def test_each_check_is_one_test(tmp_path, workers):
     (tmp_path / "test_mine.py").write_text(TESTS)
     options = ["--lqcert-profile", "quick", "--lqcert-report", "out.json", "--junitxml", "out.xml"]
     result = pytest_in(tmp_path, *options, *workers, "-k", "value or overflow or pure")
-    assert "1 failed, 4 passed" in result.stdout
+    assert "1 failed, 3 passed, 1 skipped" in result.stdout
     assert "2 xfailed" in result.stdout
     assert "Likely cause: A is transposed" in result.stdout
     assert "lyapunov.pure: It is listed as a known failure" in result.stdout
@@ -44,6 +44,7 @@ def test_each_check_is_one_test(tmp_path, workers):
     report = json.loads((tmp_path / "out.json").read_text())
     assert (report["profile"], len(report["checks"])) == ("quick", 7)
     assert report["checks"]["lqr_cost.value"]["status"] == "known_failure"
+    assert report["checks"]["lqr_cost.pure"]["status"] == "not_tested"
 
 
 def test_a_run_of_advisories_alone_is_no_success(tmp_path):
