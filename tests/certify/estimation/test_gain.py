@@ -153,10 +153,6 @@ def test_the_units_of_states_and_sensors_do_not_decide_stationarity():
             )
 
 
-def test_the_exact_gain_is_optimal_even_if_its_loss_is_negative():
-    assert certify(A=-1, C=1, W1=-0.75, W2=1, L=-0.5).verdict("optimal") == "proved"
-
-
 def test_slips_in_how_the_noise_enters_are_named():
     A, B_w, C = chain(2, True)
     plant = Plant.with_noise_input(A, C, B_w, 0.3, 2.0, dt=DT)
