@@ -212,7 +212,7 @@ def test_zeroing_the_seen_states_is_not_enough_over_an_infinite_horizon():
 
 
 def test_a_weight_that_is_indefinite_by_rounding_is_not_trusted():
-    problem = LQRProblem("I", "I", [[1, 0], [0, -(2.0**-60)]], 0, 3, [[1, 0]])
+    problem = LQRProblem("I", "I", [[1, 1], [1, 1 - 2.0**-52]], 0, 3, [[1, 0]])
     certificate = certified(problem, [[-1, 0], [0, 0]])
     assert verdicts(certificate, "optimum", "optimal") == ["undecided", "undecided"]
 
