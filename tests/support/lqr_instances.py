@@ -21,7 +21,9 @@ def rational_problem(seed, n=3, m=2, k=2, horizon=4, free=False):
     R = 0 if free else Y @ Y.T + np.eye(m, dtype=int)
     B = sevenths(rng, n, m, spread=2) + np.eye(n, m, dtype=int)
     A, states = sevenths(rng, n, n, spread=3), sevenths(rng, k, n, spread=2) + np.eye(k, n, dtype=int)
-    return LQRProblem(A, B, Z @ Z.T + np.eye(n, dtype=int), R, horizon, states, 1), sevenths(rng, m, n, spread=1)
+    return LQRProblem(A, B, Z @ Z.T + np.eye(n, dtype=int), R, horizon, states, 1), sevenths(
+        rng, m, n, spread=1
+    )
 
 
 def simulated_cost(problem, K):

@@ -51,8 +51,8 @@ def test_singular_weights(problem):
     "problem",
     [
         LQRProblem("I", "I", "I", [[1, 1], [1, 1 - TINY]], 3),
-        LQRProblem("I", "I", [[1, 0], [0, -TINY]], 0, 3),
-        LQRProblem([[1, 0], [0, 4]], "I", [[1, 0], [0, -TINY]], "I", 40),
+        LQRProblem("I", "I", [[1, 1], [1, 1 - TINY]], 0, 3),
+        LQRProblem([[2.5, -1.5], [-1.5, 2.5]], "I", [[1, 1], [1, 1 - TINY]], "I", 40),
     ],
     ids=["R", "Q with free control", "Q on an unstable mode"],
 )

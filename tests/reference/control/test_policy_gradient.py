@@ -89,7 +89,11 @@ def test_an_overflowing_run_keeps_its_best_controller():
 @pytest.mark.parametrize(("m", "k", "free"), [(1, 3, False), (2, 1, False), (2, 3, True), (5, 1, True)])
 def test_training_gives_what_certify_requires(horizon, m, k, free):
     problem, _ = rational_problem(3, m=m, k=k, horizon=horizon, free=free)
-    assert certify(problem, Controller(train(problem).K))
+    certificate = certify(problem, Controller(train(problem).K))
+    # With one input and three initial states, no static gain reaches the bound of a time-varying one.
+    bracketed = (m, k, free) == (1, 3, False) and horizon in (1, 7)
+    assert certificate.verdict("optimal") == ("undecided" if bracketed else "proved")
+    assert certificate.verdict("stationary") == "proved"
 
 
 def test_training_in_bad_units():

@@ -116,11 +116,11 @@ def test_an_interrupt_after_the_last_step_loses_nothing(monkeypatch):
 @pytest.mark.parametrize("horizon", ["inf", 0, 4])
 @pytest.mark.parametrize("options", [{}, {"digits": 20}, {"method": "fixed", "step": 1e-3, "max_steps": 3}])
 def test_success_agrees_with_certify_for_lqr(horizon, options):
-    problem = LQRProblem(LQR.A, LQR.B, "I", 1, horizon)
+    problem = LQRProblem(LQR.A, LQR.B, "I", 1, horizon, dt=1)
     solution = solve(problem, **options)
-    assert (
-        bool(solution) == bool(certify(problem, solution.policy)) == (horizon == 0 or "step" not in options)
-    )
+    # Over four steps the least cost is only bracketed, and no static gain reaches the bound.
+    optimal = horizon == 0 or (horizon == "inf" and "step" not in options)
+    assert bool(solution) == bool(certify(problem, solution.policy)) == optimal
 
 
 @pytest.mark.parametrize(
