@@ -23,8 +23,8 @@ import scipy.sparse
 from lqcert import examples
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_json
-from lqcert.reference.keys import KEYS
 from lqcert.reference.loading import as_problem, assignments
+from lqcert.reference.problems.keys import KEYS
 
 TOKENS = [
     *(bytes([mark]) for mark in b"[]{}\"',;:=.-+eE/#%\n\r\t\\\0 01I*()\xff"),

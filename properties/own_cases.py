@@ -9,9 +9,9 @@ from lqcert.properties import cases
 from lqcert.properties.answers import Case
 from lqcert.properties.functions import Inputs
 from lqcert.properties.strategies import control, estimation
-from lqcert.reference.definite import is_positive_definite
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import PlantMatrices, Realization
+from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.problems import Filter, LQRProblem, Problem
 
 # Beyond this order Σ12 is as a rule singular to float64, and verifying it would only cost time.

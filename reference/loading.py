@@ -7,12 +7,20 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity
-from lqcert.reference.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, MEANINGS
-from lqcert.reference.merging import Merged, same_time_base
-from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem, sampling_time
-from lqcert.reference.selection import Selection
-from lqcert.reference.shapes import fit, keyed_entries
-from lqcert.reference.sources import (
+from lqcert.reference.problems.keys import FEEDTHROUGH_KEYS, FILTER_KEYS, GAIN_KEYS, MEANINGS
+from lqcert.reference.problems.merging import Merged, same_time_base
+from lqcert.reference.problems.parts import (
+    Controller,
+    Filter,
+    Gain,
+    LQRProblem,
+    Plant,
+    Problem,
+    sampling_time,
+)
+from lqcert.reference.problems.selection import Selection
+from lqcert.reference.problems.shapes import fit, keyed_entries
+from lqcert.reference.problems.sources import (
     TIME_BASE,
     Source,
     as_source,
@@ -21,7 +29,7 @@ from lqcert.reference.sources import (
     listed,
     without_start,
 )
-from lqcert.reference.unread import missing_keys, refuse_unread
+from lqcert.reference.problems.unread import missing_keys, refuse_unread
 
 __all__ = ["as_problem", "as_problems", "assignments"]
 

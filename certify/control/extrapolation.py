@@ -22,9 +22,9 @@ from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.control.exploration import explorable_rows
-from lqcert.reference.control.subspaces import independent_rows, row_projector
-from lqcert.reference.eigenvalues import largest_eigenvalue
 from lqcert.reference.errors import PrecisionError
+from lqcert.reference.linalg.eigenvalues import largest_eigenvalue
+from lqcert.reference.linalg.subspaces import independent_rows, row_projector
 
 
 def error_value(work: Work, error: Ball, *matrices: Matrix) -> Value:

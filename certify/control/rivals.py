@@ -6,9 +6,9 @@ from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 from lqcert.reference.control.line_search import CostLandscape, line_search_descent, quasi_newton
 from lqcert.reference.control.training import approx_stabilising_gain
-from lqcert.reference.search.descent import descend
-from lqcert.reference.search.landscape import Members, Rows, Visit
-from lqcert.reference.search.steps import Search
+from lqcert.reference.descent.engine import descend
+from lqcert.reference.descent.landscape import Members, Rows, Visit
+from lqcert.reference.descent.steps import Search
 
 _MULTIPLICATIONS = 10**10
 _MOST_STEPS = 300

@@ -15,9 +15,9 @@ from lqcert.certify.work import Work
 from lqcert.formats.exhibits import Table
 from lqcert.formats.numbers import exact_array
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
-from lqcert.reference.definite import definite_floor, is_positive_semidefinite
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
+from lqcert.reference.linalg.definite import definite_floor, is_positive_semidefinite
 from lqcert.reference.problems import Filter
 
 PROGRAM_ORDER = 20

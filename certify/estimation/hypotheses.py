@@ -10,11 +10,11 @@ from lqcert.certify.estimation.shared import solved_model, stable_filter, stable
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball
-from lqcert.reference.definite import definite_floor, is_positive_definite, is_positive_semidefinite
-from lqcert.reference.eigenvalues import least_eigenvalue
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel
 from lqcert.reference.estimation.lifting import LiftedPath
+from lqcert.reference.linalg.definite import definite_floor, is_positive_definite, is_positive_semidefinite
+from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 
 
 def continuous_model(work: Work) -> PlantModel:

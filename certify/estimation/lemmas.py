@@ -18,9 +18,9 @@ from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work
 from lqcert.formats.numbers import exact_number, number_to_json
-from lqcert.reference.eigenvalues import least_eigenvalue
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, Realization
+from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 from lqcert.reference.problems import Filter
 
 _HERE_ONLY = "It holds for these numbers. As a general statement it is false."

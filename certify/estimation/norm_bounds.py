@@ -6,9 +6,9 @@ from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work
 from lqcert.reference.arithmetic import Ball, Matrix
-from lqcert.reference.eigenvalues import largest_eigenvalue, least_eigenvalue
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
+from lqcert.reference.linalg.eigenvalues import largest_eigenvalue, least_eigenvalue
 
 
 def _assumed_filter(work: Work) -> FilterEvaluation:

@@ -16,8 +16,8 @@ from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import GainEvaluation
 from lqcert.reference.estimation.scales import OutputScales
+from lqcert.reference.linalg.ranks import dies_out
 from lqcert.reference.problems import Filter, Gain
-from lqcert.reference.ranks import dies_out
 
 
 class Optimum(NamedTuple):

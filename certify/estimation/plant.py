@@ -20,9 +20,9 @@ from lqcert.certify.settings import ELIMINATION_ORDER, MODULAR_ORDER
 from lqcert.certify.values import Value
 from lqcert.certify.work import Work, per_case
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
-from lqcert.reference.definite import definite_floor, is_positive_definite
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
-from lqcert.reference.ranks import krylov_rows, reachable_rows, unreachable_part
+from lqcert.reference.linalg.definite import definite_floor, is_positive_definite
+from lqcert.reference.linalg.ranks import krylov_rows, reachable_rows, unreachable_part
 
 # A covariance that comes from a matrix exponential, or from a long sum, is off by many roundings.
 _NOISE_ROUNDING = Fraction(1, 2**42)

@@ -8,7 +8,7 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_entries
 from lqcert.formats.runs import RunFile
 from lqcert.reference.problems import Filter, Plant, Problem
-from lqcert.reference.shapes import fit
+from lqcert.reference.problems.shapes import fit
 
 
 def run_filters(run: RunFile, plant: Plant) -> list[Filter]:

@@ -12,11 +12,11 @@ from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_case
 from lqcert.formats.numbers import exact_array
 from lqcert.reference.arithmetic import EXACT, Arithmetic, Ball
-from lqcert.reference.definite import is_positive_semidefinite
-from lqcert.reference.eigenvalues import least_eigenvalue
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation import Realization
 from lqcert.reference.estimation.derivatives import Hessian, dimension
+from lqcert.reference.linalg.definite import is_positive_semidefinite
+from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 
 HESSIAN_ROWS = 50
 

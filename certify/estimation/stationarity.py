@@ -17,7 +17,7 @@ from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, GainEvaluation
-from lqcert.reference.ranks import reachable_rows
+from lqcert.reference.linalg.ranks import reachable_rows
 
 
 class Block(NamedTuple):

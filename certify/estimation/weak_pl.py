@@ -9,10 +9,10 @@ from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work, per_precision
 from lqcert.reference.arithmetic import Ball
-from lqcert.reference.eigenvalues import least_eigenvalue
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation.derivatives import dimension, lifting_jacobian
 from lqcert.reference.estimation.lifting import joint_norm
+from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 
 JACOBIAN_ROWS = 120
 

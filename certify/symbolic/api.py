@@ -23,7 +23,7 @@ from lqcert.formats.options import chosen_names, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.arithmetic.rational_functions import work_limit
 from lqcert.reference.errors import EffortError
-from lqcert.reference.selection import chosen_entries
+from lqcert.reference.problems.selection import chosen_entries
 
 _KINDS: dict[Kind, str] = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
 _FAMILY_REQUIRED = ("well_posed", "plant_stable", "filter_stable", "optimal")

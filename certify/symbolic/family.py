@@ -19,8 +19,8 @@ from lqcert.formats.records import FORMAT
 from lqcert.reference.arithmetic.symbolic import Symbolic
 from lqcert.reference.errors import EffortError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization
-from lqcert.reference.problems import sampling_time
-from lqcert.reference.shapes import check_sizes
+from lqcert.reference.problems.parts import sampling_time
+from lqcert.reference.problems.shapes import check_sizes
 
 MAX_PARAMETERS = 12
 MAX_FAMILY_ORDER = 8

@@ -25,10 +25,10 @@ from lqcert.properties.strategies.dynamics import (
 )
 from lqcert.reference.arithmetic import FLOAT64, MODULAR, Balls
 from lqcert.reference.arithmetic.approx_schur import Floats
-from lqcert.reference.definite import definite_floor
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization, similar
-from lqcert.reference.ranks import krylov_rows
+from lqcert.reference.linalg.definite import definite_floor
+from lqcert.reference.linalg.ranks import krylov_rows
 
 _PROOF_BITS = 192
 

@@ -10,15 +10,15 @@ from lqcert.reference.arithmetic import EXACT, FLOAT64, Matrix, Multiprecision
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.control.subspaces import (
+from lqcert.reference.errors import PrecisionError
+from lqcert.reference.linalg.ranks import reachable_rows
+from lqcert.reference.linalg.subspaces import (
     approx_row_basis,
     approx_row_projector,
     independent_rows,
     row_projector,
 )
-from lqcert.reference.errors import PrecisionError
 from lqcert.reference.problems import LQRProblem
-from lqcert.reference.ranks import reachable_rows
 
 # A direction counts as visited once a unit state has this much of it: well above what rounding leaves.
 _VISITED = 1e-8

@@ -9,9 +9,9 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
-from lqcert.reference.control.subspaces import approx_row_projector, independent_rows, row_projector
 from lqcert.reference.control.sweeps import Doubling, Rollout, Steady, Sweep
 from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.linalg.subspaces import approx_row_projector, independent_rows, row_projector
 
 # Beyond this horizon, keeping every state of a rollout costs more than its accuracy is worth.
 LONGEST_ROLLOUT = 500

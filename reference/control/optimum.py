@@ -10,11 +10,11 @@ from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matri
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.setting import Setting
-from lqcert.reference.control.subspaces import independent_rows
-from lqcert.reference.definite import definite_floor, is_positive_definite
 from lqcert.reference.equations import discrete_lyapunov, discrete_riccati
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import NoSolutionError, PrecisionError
+from lqcert.reference.linalg.definite import definite_floor, is_positive_definite
+from lqcert.reference.linalg.subspaces import independent_rows
 
 # Where the infinite horizon has no stabilising Riccati solution, this many steps of it give a bound.
 _STAND_IN_HORIZON = 1024

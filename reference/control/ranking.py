@@ -14,15 +14,15 @@ from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.summary import Summary, SummaryData
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.control.controllers import ControllerEvaluation
-from lqcert.reference.control.descent import policy_gradient
 from lqcert.reference.control.exploration import approx_explorable_projector
+from lqcert.reference.control.fixed_step import policy_gradient
 from lqcert.reference.control.line_search import line_search_descent
 from lqcert.reference.control.model import LONGEST_ROLLOUT, LQRModel, stack_problems
 from lqcert.reference.control.setting import Setting
 from lqcert.reference.control.training import require_finite_start
+from lqcert.reference.descent.history import Stop
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import LQRProblem, Problem
-from lqcert.reference.search.history import Stop
 
 _MOST_STEPS = 10**9
 _ENTRIES_AT_ONCE = 2**22

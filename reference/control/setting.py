@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, Matrix
-from lqcert.reference.control.subspaces import independent_rows
-from lqcert.reference.definite import is_positive_definite, is_positive_semidefinite
+from lqcert.reference.linalg.definite import is_positive_definite, is_positive_semidefinite
+from lqcert.reference.linalg.ranks import dies_out, unreachable_part
+from lqcert.reference.linalg.subspaces import independent_rows
 from lqcert.reference.problems import LQRProblem
-from lqcert.reference.ranks import dies_out, unreachable_part
 
 
 class Setting:

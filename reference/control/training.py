@@ -17,11 +17,11 @@ from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
 from lqcert.reference.control.setting import Setting
 from lqcert.reference.control.units import Units
+from lqcert.reference.descent.engine import Progress, descend
+from lqcert.reference.descent.history import Stop
+from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
-from lqcert.reference.search.descent import Progress, descend
-from lqcert.reference.search.history import Stop
-from lqcert.reference.search.steps import Search
 
 _CLOSE_GAP = 1e-11
 _CLOSE_BOUND = 1e-9

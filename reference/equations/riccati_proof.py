@@ -8,11 +8,11 @@ import numpy as np
 from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
 from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, rescaled
 from lqcert.reference.arithmetic.spectrum import has_marginal_eigenvalue
-from lqcert.reference.definite import definite_floor
 from lqcert.reference.equations.approx_riccati import approx_solutions, approx_units
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
-from lqcert.reference.ranks import unreachable_part
+from lqcert.reference.linalg.definite import definite_floor
+from lqcert.reference.linalg.ranks import unreachable_part
 
 
 def enclose_solution(equation: RiccatiEquation, in_doubt: Callable[[], None] = lambda: None) -> Matrix:

@@ -17,11 +17,11 @@ from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matri
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
 from lqcert.reference.arithmetic.spectrum import has_mirrored_eigenvalues
-from lqcert.reference.definite import is_positive_definite
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
-from lqcert.reference.problems import square_matrix, symmetric_matrix
+from lqcert.reference.linalg.definite import is_positive_definite
+from lqcert.reference.problems.parts import square_matrix, symmetric_matrix
 
 _LEAST_EXTRA_BITS, _MOST_EXTRA_BITS = 400, 25_000
 _MOST_WORK = 2**42  # extra bits² × order³

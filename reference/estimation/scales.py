@@ -8,7 +8,7 @@ import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, Matrix, Scalar
 from lqcert.reference.estimation.model import PlantModel
-from lqcert.reference.ranks import dies_out, reachable_rows
+from lqcert.reference.linalg.ranks import dies_out, reachable_rows
 
 
 class OutputScales:

@@ -1,6 +1,6 @@
 """Policy search: descent with a line search, IR-PG and its oracles, and `solve`."""
 
-from lqcert.reference.search.history import Stop
+from lqcert.reference.descent.history import Stop
 from lqcert.reference.search.solution import Solution
 from lqcert.reference.search.solving import Unfinished, solve
 

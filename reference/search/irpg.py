@@ -8,14 +8,14 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import FLOAT64, Matrix
+from lqcert.reference.descent.engine import DENSE_RECORDS, Progress, descend
+from lqcert.reference.descent.history import Descent, Stop
+from lqcert.reference.descent.landscape import Landscape, Layout, Mask, Members, Rows, Visit
+from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization, similar
-from lqcert.reference.search.descent import DENSE_RECORDS, Progress, descend
-from lqcert.reference.search.history import Descent, Stop
-from lqcert.reference.search.landscape import Landscape, Layout, Mask, Members, Rows, Visit
 from lqcert.reference.search.oracles import Answers, ExactOracle, Oracle
 from lqcert.reference.search.preconditioner import approx_inverse_hessian
-from lqcert.reference.search.steps import Search
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
+from lqcert.reference.descent.landscape import Members
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
-from lqcert.reference.search.landscape import Members
 
 
 class Answers(Protocol):

@@ -8,8 +8,8 @@ from scipy.linalg import expm
 
 from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.descent.landscape import Layout, Members
 from lqcert.reference.estimation import PlantModel, Realization
-from lqcert.reference.search.landscape import Layout, Members
 from lqcert.reference.search.oracles import Oracle
 
 # The time between samples, as a part of the plant's shortest time constant.

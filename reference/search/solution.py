@@ -14,9 +14,9 @@ from lqcert.formats.policies import policy_text
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.runs import RunFile
 from lqcert.formats.summary import Summary, SummaryData
+from lqcert.reference.descent.engine import Progress
+from lqcert.reference.descent.history import Stop
 from lqcert.reference.problems import Controller, Filter, Problem
-from lqcert.reference.search.descent import Progress
-from lqcert.reference.search.history import Stop
 
 _ENDINGS = {
     Stop.CONVERGED: "the search converged",

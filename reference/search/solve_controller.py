@@ -15,12 +15,12 @@ from lqcert.reference.control.optimum import optimum
 from lqcert.reference.control.setting import Setting
 from lqcert.reference.control.training import train
 from lqcert.reference.control.units import Units, power_of_two
+from lqcert.reference.descent.engine import Interrupted
+from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
-from lqcert.reference.search.descent import Interrupted
 from lqcert.reference.search.irpg import METHODS
 from lqcert.reference.search.solution import Options, Outcome, convergence_plot
-from lqcert.reference.search.steps import Search
 
 _METHODS = ("default", "fixed", "growing", "plain")
 _GUARD_BITS = 200

@@ -13,12 +13,12 @@ from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_array, exact_number, to_json
 from lqcert.formats.runs import Iterate, RunFile
 from lqcert.reference.arithmetic import FLOAT64, Multiprecision
+from lqcert.reference.descent.engine import DENSE_RECORDS, Interrupted, descend
+from lqcert.reference.descent.history import Stop
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
 from lqcert.reference.estimation.scales import OutputScales
 from lqcert.reference.problems import Filter, Gain, Plant
-from lqcert.reference.search.descent import DENSE_RECORDS, Interrupted, descend
-from lqcert.reference.search.history import Stop
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, Method, Run
 from lqcert.reference.search.oracles import ExactOracle, Oracle
 from lqcert.reference.search.sampled import SampledOracle

@@ -7,10 +7,10 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
 from lqcert.formats.numbers import shown
 from lqcert.formats.options import typed_number, whole_number
+from lqcert.reference.descent.engine import Progress
+from lqcert.reference.descent.history import Stop
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Controller, Plant
-from lqcert.reference.search.descent import Progress
-from lqcert.reference.search.history import Stop
 from lqcert.reference.search.irpg import METHODS
 from lqcert.reference.search.solution import Options, Solution
 from lqcert.reference.search.solve_filter import solve_filter

@@ -9,7 +9,7 @@ from hypothesis.errors import InvalidArgument
 from lqcert import properties
 from lqcert.certify import certify
 from lqcert.reference import EXACT, FilterEvaluation, Plant, PlantModel
-from lqcert.reference.ranks import unreachable_part
+from lqcert.reference.linalg.ranks import unreachable_part
 
 # A busy machine may trip the check on speed; every other health check stays on.
 SEEDED = {

@@ -18,8 +18,8 @@ from lqcert.reference.control import (
 )
 from lqcert.reference.control.line_search import line_search_descent
 from lqcert.reference.control.training import train
-from lqcert.reference.search.history import Stop
-from lqcert.reference.search.steps import Search
+from lqcert.reference.descent.history import Stop
+from lqcert.reference.descent.steps import Search
 
 SHIFT_RATIOS = [0.63159, 0.58520, 0.52678, 0.45174]
 

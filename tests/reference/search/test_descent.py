@@ -4,10 +4,10 @@ import mpmath
 import numpy as np
 import pytest
 
-from lqcert.reference.search.descent import Interrupted, descend
-from lqcert.reference.search.history import Stop
-from lqcert.reference.search.landscape import Landscape, Visit
-from lqcert.reference.search.steps import Search
+from lqcert.reference.descent.engine import Interrupted, descend
+from lqcert.reference.descent.history import Stop
+from lqcert.reference.descent.landscape import Landscape, Visit
+from lqcert.reference.descent.steps import Search
 
 STARTS = np.array([[-1.2, 1.0], [2.0, -1.0], [0.5, 0.5]])
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64
-from lqcert.reference.search.landscape import Landscape, Mask, Members, Rows, Visit, dots
+from lqcert.reference.descent.landscape import Landscape, Mask, Members, Rows, Visit, dots
 
 _LONGEST_LADDER = 12
 

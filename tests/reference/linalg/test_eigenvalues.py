@@ -6,7 +6,7 @@ import pytest
 from instances import fractions
 
 from lqcert.reference import Balls, PrecisionError
-from lqcert.reference.eigenvalues import largest_eigenvalue, least_eigenvalue
+from lqcert.reference.linalg.eigenvalues import largest_eigenvalue, least_eigenvalue
 
 TINY = Fraction(1, 10**25)
 SPECTRA = [[1, 2, 3], [-5, -5, 7, 7], [0, 0, 1], [TINY, 2 * TINY, 1], [1, 1 + TINY, 9], [4], [2, 2], [-1, 1]]

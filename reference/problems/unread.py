@@ -13,12 +13,12 @@ import numpy as np
 from lqcert.formats.apparent import NO_NUMBERS, Shape, apparent_shape
 from lqcert.formats.errors import COMMAND_LINE, InputError
 from lqcert.formats.numbers import Unreadable
-from lqcert.reference.keys import FILTER_KEYS, LQR_KEYS, MEANINGS, PLANT_KEYS, POLICY_KEYS, plain
-from lqcert.reference.merging import Merged
-from lqcert.reference.problems import sampling_time
-from lqcert.reference.selection import Selection, command_with
-from lqcert.reference.shapes import SHAPES, fit
-from lqcert.reference.sources import TIME_BASE, Entry
+from lqcert.reference.problems.keys import FILTER_KEYS, LQR_KEYS, MEANINGS, PLANT_KEYS, POLICY_KEYS, plain
+from lqcert.reference.problems.merging import Merged
+from lqcert.reference.problems.parts import sampling_time
+from lqcert.reference.problems.selection import Selection, command_with
+from lqcert.reference.problems.shapes import SHAPES, fit
+from lqcert.reference.problems.sources import TIME_BASE, Entry
 
 # What other programs call each key, the likeliest first.
 _USUAL_NAMES = {

@@ -2,7 +2,7 @@
 
 import re
 
-from lqcert.reference.problems import Filter, LQRProblem, Plant
+from lqcert.reference.problems.parts import Filter, LQRProblem, Plant
 
 FILTER_KEYS = Filter.MATRICES
 GAIN_KEYS = ("L", "L_predictor", "L_filter")

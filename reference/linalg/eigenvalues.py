@@ -3,8 +3,8 @@
 from fractions import Fraction
 
 from lqcert.reference.arithmetic import Ball, Balls, Matrix
-from lqcert.reference.definite import definite_floor
 from lqcert.reference.errors import PrecisionError, SingularError
+from lqcert.reference.linalg.definite import definite_floor
 
 
 def _approx_least_projector(balls: Balls, M: Matrix, size: Ball) -> Matrix:

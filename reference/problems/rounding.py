@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Data, exact_array
 from lqcert.reference.arithmetic import EXACT
-from lqcert.reference.shapes import square_matrix
+from lqcert.reference.problems.shapes import square_matrix
 
 # Both leave room for cancellation in the products that make a covariance.
 _DOUBLE_ROUNDING = 2.0**-32

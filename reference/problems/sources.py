@@ -11,8 +11,8 @@ from lqcert.formats.limits import MAX_DEPTH
 from lqcert.formats.literals import cell
 from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT
-from lqcert.reference.keys import FILTER_KEYS, PLAIN_KEYS, POLICY_KEYS, canonical, plain
-from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
+from lqcert.reference.problems.keys import FILTER_KEYS, PLAIN_KEYS, POLICY_KEYS, canonical, plain
+from lqcert.reference.problems.parts import Controller, Filter, Gain, LQRProblem, Plant, Problem
 
 # The key of a sampling time that the system must have, and that nothing overrides.
 TIME_BASE = "time base"

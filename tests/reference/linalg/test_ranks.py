@@ -6,7 +6,7 @@ from instances import exact_rank, exact_solve, fractions
 
 from lqcert.reference.arithmetic.exact import PRIME
 from lqcert.reference.errors import EffortError
-from lqcert.reference.ranks import reachable_rows, unreachable_part
+from lqcert.reference.linalg.ranks import reachable_rows, unreachable_part
 
 
 def test_the_rank_is_that_of_the_controllability_matrix():

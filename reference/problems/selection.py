@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from lqcert.formats.errors import COMMAND_LINE, InputError
 from lqcert.formats.numbers import shown
-from lqcert.reference.keys import KEYS, canonical
-from lqcert.reference.sources import Entry, Source, listed
+from lqcert.reference.problems.keys import KEYS, canonical
+from lqcert.reference.problems.sources import Entry, Source, listed
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_HORIZON
 from lqcert.formats.numbers import Data, exact_entries, exact_number, number_to_json, shown, to_json
 from lqcert.reference.arithmetic import EXACT
-from lqcert.reference.definite import is_positive_definite
-from lqcert.reference.rounding import (
+from lqcert.reference.linalg.definite import is_positive_definite
+from lqcert.reference.problems.rounding import (
     check_clear_rank,
     check_nearly_semidefinite,
     symmetric_matrix,
     symmetrised,
 )
-from lqcert.reference.shapes import check_sizes, fit, square_matrix
+from lqcert.reference.problems.shapes import check_sizes, fit, square_matrix
 
 __all__ = [
     "Controller",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.problems import (
+from lqcert.reference.problems.parts import (
     Controller,
     Filter,
     Gain,

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lqcert.reference.search.history import Descent, History, Stop
-from lqcert.reference.search.landscape import Landscape, Mask, Rows, Visit, dots
-from lqcert.reference.search.steps import Curvature, Search, backtrack
+from lqcert.reference.descent.history import Descent, History, Stop
+from lqcert.reference.descent.landscape import Landscape, Mask, Rows, Visit, dots
+from lqcert.reference.descent.steps import Curvature, Search, backtrack
 
 DENSE_RECORDS = 200
 # How fast the shortest recent step, down to which a batch looks in one go, is forgotten.

@@ -6,7 +6,7 @@ import pytest
 from instances import exactly_definite, fractions
 
 from lqcert.reference import Balls, PrecisionError
-from lqcert.reference.definite import definite_floor, is_positive_definite, is_positive_semidefinite
+from lqcert.reference.linalg.definite import definite_floor, is_positive_definite, is_positive_semidefinite
 
 
 def gram_matrices(seed):

@@ -8,8 +8,8 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity, matrix_entries
-from lqcert.reference.problems import sampling_time
-from lqcert.reference.sources import Entry, Source
+from lqcert.reference.problems.parts import sampling_time
+from lqcert.reference.problems.sources import Entry, Source
 
 
 class Merged:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lqcert.reference.search.landscape import Members, Rows
+from lqcert.reference.descent.landscape import Members, Rows
 
 
 class Stop(StrEnum):

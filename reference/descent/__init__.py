@@ -1,0 +1,1 @@
+"""Descent with a line search on any landscape, which every policy search shares."""

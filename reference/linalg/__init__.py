@@ -1,0 +1,1 @@
+"""Linear algebra with proofs: definiteness, eigenvalues, ranks and subspaces."""
