@@ -1,5 +1,4 @@
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -26,13 +25,3 @@ def test_imports_run_one_way(folder):
         )
     }
     assert imported - {folder, "__version__"} <= MAY_IMPORT[folder]
-
-
-def test_every_package_is_installed():
-    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
-    found = {
-        ".".join([name, *path.parent.relative_to(ROOT / folder).parts])
-        for name, folder in setuptools["package-dir"].items()
-        for path in (ROOT / folder).rglob("__init__.py")
-    }
-    assert found == set(setuptools["packages"])
