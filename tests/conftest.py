@@ -6,11 +6,27 @@ import pytest
 # Child processes must run the working tree too, whatever is installed.
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "src")
 
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+NO_DATA = f"the public benchmark data is not in {SHARED_DATA}"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-data", action="store_true", help="stop if ../shared/data is missing")
+
+
+def pytest_configure(config):
+    if config.getoption("--require-data") and not SHARED_DATA.is_dir():
+        raise pytest.UsageError(f"{NO_DATA}, so the tests against it cannot run")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not SHARED_DATA.is_dir():
+        terminalreporter.write_line(f"Tests that need it are skipped: {NO_DATA}.", yellow=True)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
     """Public benchmark data, which is kept beside the checkout and not in it."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the public benchmark data is not beside this checkout")
-    return folder
+    if not SHARED_DATA.is_dir():
+        pytest.skip(NO_DATA)
+    return SHARED_DATA
