@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from lqcert.certify.symbolic.identity import Instance
+from lqcert.certify.identities import Instance
 from lqcert.formats.certificate import Certificate
 from lqcert.formats.reproduction import Finding
 from lqcert.studies.findings import observation, proof

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 from lqcert.certify import certify
 from lqcert.certify.control import random_system, shift
 from lqcert.certify.control.random_system import Estimate, SampledGain
-from lqcert.certify.symbolic.identity import Instance
+from lqcert.certify.identities import Instance
 from lqcert.formats.certificate import Certificate
 from lqcert.formats.exhibits import Plot, Series, Table
 from lqcert.formats.reproduction import Finding, Results

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lqcert.certify.control import random_system, shift
-from lqcert.certify.symbolic.identity import Identity, Instance
+from lqcert.certify.identities import Identity, Instance
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpz_poly
 
 from lqcert.certify.control import wick
-from lqcert.certify.symbolic.identity import Instance
+from lqcert.certify.identities import Instance
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_ORDER
 from lqcert.formats.options import whole_number

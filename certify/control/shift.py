@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from lqcert.certify.symbolic.identity import Instance
+from lqcert.certify.identities import Instance
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.control import ControllerEvaluation, LQRModel, policy_gradient, shift_system

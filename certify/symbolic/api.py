@@ -9,12 +9,12 @@ from typing import Any
 import sympy
 
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
+from lqcert.certify.identities import Identity, Instance, Kind
 from lqcert.certify.rules import sentence
 from lqcert.certify.settings import MAX_EFFORT
 from lqcert.certify.symbolic import catalogue, examples
 from lqcert.certify.symbolic.family import Family
 from lqcert.certify.symbolic.family_claims import ON_REQUEST, STATEMENTS, FamilyClaims
-from lqcert.certify.symbolic.identity import Identity, Instance, Kind
 from lqcert.formats.certificate import Certificate, CertificateData, Claim, Settings, overall
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Table

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from lqcert.certify.identities import Identity, Instance
 from lqcert.certify.symbolic import formulas
 from lqcert.certify.symbolic.generic import ALL, Generic, Shape
-from lqcert.certify.symbolic.identity import Identity, Instance
 
 _POINTS = (Shape(3, 1), Shape(4, 2))
 _WHOLE = Shape(2, 1, ALL)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from lqcert.certify.identities import Identity, Instance
 from lqcert.certify.symbolic.family import Family
 from lqcert.certify.symbolic.family_claims import FamilyClaims
-from lqcert.certify.symbolic.identity import Identity, Instance
 
 _PLANT = {"A": [[-1, 0], [0, -1]], "C": [[1, 0], [0, 1]], "W1": [[3, 0], [0, 3]], "W2": [[1, 0], [0, 1]]}
 _ZERO, _FIRST = [[0, 0], [0, 0]], [[1, 0], [0, 0]]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
-from lqcert.certify.symbolic.identity import Kind
+from lqcert.certify.identities import Kind
 from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.arithmetic.symbolic import Symbolic
 from lqcert.reference.control import LQRMatrices, LQRModel

@@ -6,7 +6,7 @@ from small_studies import findings, small, statuses  # noqa: F401
 from lqcert import examples
 from lqcert.certify import certify
 from lqcert.certify.control import shift
-from lqcert.certify.symbolic.identity import Instance
+from lqcert.certify.identities import Instance
 from lqcert.reference.control import shift_system
 from lqcert.studies import lqr_theory, oe_landscape, reproduce
 from lqcert.studies.evidence import by_counterexample, by_instances, on_samples
