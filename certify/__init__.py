@@ -1,9 +1,10 @@
-"""Claims, their proofs and certificates."""
+"""Prove or refute claims about a plant, filter, gain or controller, and recheck the certificates.
 
-from lqcert.certify.api import certify
-from lqcert.certify.batch import certify_each
-from lqcert.certify.verification import verify
-from lqcert.formats.certificate import Certificate
-from lqcert.formats.errors import InputError
+The names are listed in `__init__.pyi`, and each is loaded when it is first used.
+"""
 
-__all__ = ["Certificate", "InputError", "certify", "certify_each", "verify"]
+import lazy_loader
+
+import lqcert.reports  # noqa: F401  (lets results display themselves in a notebook)
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -28,7 +28,16 @@ class BatchData(Envelope):
 
 
 class Batch(Record[BatchData]):
-    """`certificates` holds the whole certificate of each problem that could be read."""
+    """What `certify_each` found. It is true only if every problem is proved.
+
+    `data` is what `--json` writes, and `certificates` has that of each problem that could be read.
+
+    >>> from lqcert.certify import certify_each
+    >>> plant = {"A": -1, "C": 1, "W1": 3, "W2": 1}
+    >>> batch = certify_each({"tuned": {"L": 1}, "fast": {"L": 5}}, shared=[plant])
+    >>> bool(batch), batch.certificates["tuned"].verdict("optimal")
+    (False, 'proved')
+    """
 
     def __init__(self, data: BatchData, certificates: dict[str, Certificate]) -> None:
         super().__init__(data, {name: sum(each.seconds.values()) for name, each in certificates.items()})

@@ -1,8 +1,15 @@
 """The records of `certify` and `verify`."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+import math
+from collections.abc import Callable
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from lqcert.formats.records import Envelope, ExitStatus, Record
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 CERTIFICATE_FORMAT = 2
 SYMBOLIC_SUBJECTS = ("identities", "family")
@@ -60,7 +67,42 @@ def overall(claims: dict[str, Claim], required: list[str]) -> Verdict:
     return "proved" if verdicts == {"proved"} else "undecided"
 
 
+def _outward(bound: str, direction: float) -> float:
+    """The nearest float that lies at the bound or beyond it, towards `direction`."""
+    nearest, exact = float(bound), Decimal(bound)
+    inside = Decimal.from_float(nearest) < exact if direction > 0 else Decimal.from_float(nearest) > exact
+    return math.nextafter(nearest, direction) if inside else nearest
+
+
+def _midpoint(lower: str, upper: str) -> float:
+    wide = Context(40, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[])
+    return float(wide.divide(wide.add(Decimal(lower), Decimal(upper)), 2))
+
+
+def _entrywise(function: Callable[..., float], *arguments: Any) -> Any:
+    # The command line loads this module for `--help`, which does without NumPy.
+    import numpy as np
+
+    result = np.array(np.frompyfunc(function, 2, 1)(*(np.array(each, object) for each in arguments)), float)
+    return result if result.ndim else float(result)
+
+
 class Certificate(Record[CertificateData]):
+    """The verdict on each claim, with enclosed values. It is true only if every required claim is proved.
+
+    `certify` makes it. `data` is what `--json` writes, and `seconds` has the time that each claim took.
+
+    >>> from lqcert.certify import certify
+    >>> certificate = certify(A=-1, C=1, W1=3, W2=1, L=2)
+    >>> certificate.verdict("filter_stable"), certificate.verdict("optimal")
+    ('proved', 'refuted')
+    >>> lower, upper = certificate.bounds("loss")
+    >>> lower <= 7 / 6 <= upper
+    True
+    >>> certificate.matrix("kalman_gain")
+    array([[1.]])
+    """
+
     @property
     def claims(self) -> dict[str, Claim]:
         return self.data["claims"]
@@ -71,6 +113,28 @@ class Certificate(Record[CertificateData]):
 
     def verdict(self, claim: str) -> Verdict | Literal["omitted"]:
         return "omitted" if claim in self.data["omitted"] else self.claims[claim]["verdict"]
+
+    def bounds(self, name: str, claim: str | None = None) -> tuple[Any, Any]:
+        """Floats (lower, upper) that contain the value `name`, or two arrays if it is a list or a matrix.
+
+        With `claim`, it is a value of that claim's evidence. Rounding is outward, so the bounds stay proved.
+        """
+        enclosure = self._enclosure(name, claim)
+        return (
+            _entrywise(_outward, enclosure["lower"], -math.inf),
+            _entrywise(_outward, enclosure["upper"], math.inf),
+        )
+
+    def matrix(self, name: str, claim: str | None = None) -> "NDArray[np.float64]":
+        """The midpoints of an enclosed matrix, rounded to floats. `bounds` tells how far off they may be."""
+        enclosure = self._enclosure(name, claim)
+        return _entrywise(_midpoint, enclosure["lower"], enclosure["upper"])
+
+    def _enclosure(self, name: str, claim: str | None) -> Enclosure:
+        known = self.claims[claim].get("values", {}) if claim else self.values | self.data["matrices"]
+        if name not in known:
+            raise KeyError(f"{name} is not among the enclosed values: {', '.join(known) or 'there are none'}")
+        return known[name]
 
     @property
     def exit_status(self) -> ExitStatus:
@@ -110,6 +174,16 @@ class VerificationData(Envelope):
 
 
 class Verification(Record[VerificationData]):
+    """What `verify` found. It is true if the certificate is a true record, even one of a refutation.
+
+    `data` is what `--json` writes, and `seconds` has the time that each statement took.
+
+    >>> from lqcert.certify import certify, verify
+    >>> result = verify(certify(A=-1, C=1, W1=3, W2=1, L=2))
+    >>> bool(result), result.faults, result.certificate.verdict("optimal")
+    (True, [], 'refuted')
+    """
+
     @property
     def certificate(self) -> Certificate | None:
         """The certificate made afresh, which holds none of the stored one's words."""

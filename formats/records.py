@@ -3,9 +3,10 @@
 import json
 import platform
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from enum import IntEnum
 from importlib import import_module
-from typing import Any, Generic, NotRequired, TypedDict, TypeVar
+from typing import Any, ClassVar, Generic, NotRequired, TypedDict, TypeVar
 
 from lqcert import __version__
 from lqcert.formats.exhibits import Exhibit
@@ -56,6 +57,9 @@ class Record(ABC, Generic[DataT]):
     Times differ from run to run, so they stand beside it: `seconds` by name of item, and `elapsed` in all.
     """
 
+    # A notebook asks the record itself for its page. `lqcert.reports` sets this method when it is imported.
+    notebook_view: ClassVar[Callable[[Any], str] | None] = None
+
     def __init__(self, data: DataT, seconds: dict[str, float] | None = None) -> None:
         self.data = data
         self.seconds = seconds or {}
@@ -80,9 +84,8 @@ class Record(ABC, Generic[DataT]):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.headline}>"
 
-    def _repr_html_(self) -> str:
-        # A notebook asks the object itself, so this one look-up runs against the order of the folders.
-        return import_module("lqcert.reports").notebook_html(self)
+    def _repr_html_(self) -> str | None:
+        return Record.notebook_view(self) if Record.notebook_view else None
 
 
 AnyRecord = Record[Any]

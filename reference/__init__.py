@@ -1,34 +1,11 @@
-"""What the answer is: problems, arithmetics, matrix equations and output estimation."""
+"""Compute the answers: problems, arithmetics, matrix equations, losses, gradients and policy search.
 
-from lqcert.reference.arithmetic import EXACT, FLOAT64, Ball, Balls, Multiprecision
-from lqcert.reference.equations import discrete_lyapunov, discrete_riccati, lyapunov, riccati
-from lqcert.reference.errors import NoSolutionError, PrecisionError
-from lqcert.reference.estimation import FilterEvaluation, GainEvaluation, PlantModel, Realization, similar
-from lqcert.reference.loading import as_problem
-from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
+`FLOAT64` and `EXACT` are the arithmetics of floats and of rationals. `METHODS` has the methods of `irpg`.
+The names are listed in `__init__.pyi`, and each is loaded when it is first used.
+"""
 
-__all__ = [
-    "EXACT",
-    "FLOAT64",
-    "Ball",
-    "Balls",
-    "Controller",
-    "Filter",
-    "FilterEvaluation",
-    "Gain",
-    "GainEvaluation",
-    "LQRProblem",
-    "Multiprecision",
-    "NoSolutionError",
-    "Plant",
-    "PlantModel",
-    "PrecisionError",
-    "Problem",
-    "Realization",
-    "as_problem",
-    "discrete_lyapunov",
-    "discrete_riccati",
-    "lyapunov",
-    "riccati",
-    "similar",
-]
+import lazy_loader
+
+import lqcert.reports  # noqa: F401  (lets results display themselves in a notebook)
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

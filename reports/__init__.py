@@ -50,6 +50,8 @@ def junit(record: AnyRecord) -> str:
     return as_junit.render(views.view(record))
 
 
+Record.notebook_view = notebook_html
+
 _BY_SUFFIX: dict[str, Callable[[AnyRecord], str]] = {
     ".html": html,
     ".md": markdown,

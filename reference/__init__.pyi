@@ -1,0 +1,44 @@
+from .arithmetic import (
+    EXACT as EXACT,
+    FLOAT64 as FLOAT64,
+    Ball as Ball,
+    Balls as Balls,
+    Multiprecision as Multiprecision,
+)
+from .control import (
+    ControllerEvaluation as ControllerEvaluation,
+    LQRModel as LQRModel,
+    identity_system as identity_system,
+    policy_gradient as policy_gradient,
+    random_systems as random_systems,
+    shift_system as shift_system,
+    stack_problems as stack_problems,
+)
+from .control.exploration import explored_basis as explored_basis
+from .control.ranking import rank_initial_states as rank_initial_states
+from .control.training import train as train
+from .equations import (
+    discrete_lyapunov as discrete_lyapunov,
+    discrete_riccati as discrete_riccati,
+    lyapunov as lyapunov,
+    riccati as riccati,
+)
+from .errors import NoSolutionError as NoSolutionError, PrecisionError as PrecisionError
+from .estimation import (
+    FilterEvaluation as FilterEvaluation,
+    GainEvaluation as GainEvaluation,
+    PlantModel as PlantModel,
+    Realization as Realization,
+    similar as similar,
+)
+from .loading import as_problem as as_problem
+from .problems import (
+    Controller as Controller,
+    Filter as Filter,
+    Gain as Gain,
+    LQRProblem as LQRProblem,
+    Plant as Plant,
+    Problem as Problem,
+)
+from .search import Solution as Solution, Unfinished as Unfinished, solve as solve
+from .search.irpg import METHODS as METHODS, irpg as irpg, irpg_step as irpg_step

@@ -1,0 +1,2 @@
+from .catalogue import STUDIES as STUDIES, reproduce as reproduce
+from .nonlinear import Optimizer as Optimizer, Task as Task
