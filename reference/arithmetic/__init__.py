@@ -3,6 +3,7 @@
 `Symbolic` and `Noisy` are imported from their own modules, `symbolic` and `noise`.
 """
 
+from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.arithmetic.ball import Ball
 from lqcert.reference.arithmetic.balls import Balls
 from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Matrix, Scalar
@@ -18,6 +19,7 @@ __all__ = [
     "Ball",
     "Balls",
     "Dynamics",
+    "Floats",
     "Matrix",
     "Multiprecision",
     "Scalar",

@@ -3,24 +3,27 @@
 import math
 from abc import abstractmethod
 from functools import cached_property
+from typing import Any
 
 from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
-from lqcert.reference.arithmetic.dense import DenseArithmetic
+from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix, S
 
 
-def algebraic_sylvester(first: Dynamics, second: Dynamics, W: Matrix) -> Matrix:
+def algebraic_sylvester(
+    arithmetic: DenseArithmetic[Any], first: Dynamics, second: Dynamics, W: Matrix
+) -> DenseMatrix:
     """X = −q(A)⁻¹ q(M)₁₂, for the M of `coupled_matrix` and the characteristic polynomial q of −Bᵀ.
 
     By Cayley–Hamilton q(−Bᵀ) = 0, and q(A) is singular exactly when the equation is.
     """
-    arithmetic, n = first.arithmetic, W.shape[0]
+    n = W.shape[0]
     M, corner = coupled_matrix(first, second, W)
     top = _top_rows_of_polynomial(arithmetic, arithmetic.characteristic_polynomial(corner), M, n)
     return -arithmetic.solve(top[:, :n], top[:, n:])
 
 
 def _top_rows_of_polynomial(
-    arithmetic: DenseArithmetic, coefficients: list[Scalar], M: Matrix, rows: int
+    arithmetic: DenseArithmetic[Any], coefficients: list[Scalar], M: Matrix, rows: int
 ) -> Matrix:
     """Horner's rule in M^s (Paterson–Stockmeyer), which needs about 2√degree products."""
     stride = math.isqrt(len(coefficients))
@@ -36,7 +39,7 @@ def _top_rows_of_polynomial(
     return total
 
 
-class FieldArithmetic(DenseArithmetic):
+class FieldArithmetic(DenseArithmetic[S]):
     """An arithmetic without rounding."""
 
     @abstractmethod
@@ -47,6 +50,8 @@ class FieldArithmetic(DenseArithmetic):
 
 
 class AlgebraicDynamics(Dynamics):
+    arithmetic: FieldArithmetic[Any]
+
     @cached_property
     def stable(self) -> bool:
         return self.arithmetic.is_stable(self.A, self.discrete)
@@ -56,4 +61,4 @@ class AlgebraicDynamics(Dynamics):
         return AlgebraicDynamics(self.arithmetic, self.A.mT, self.discrete)
 
     def sylvester(self, other: Dynamics, W: Matrix) -> Matrix:
-        return algebraic_sylvester(self, other, W)
+        return algebraic_sylvester(self.arithmetic, self, other, W)

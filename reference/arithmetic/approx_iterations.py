@@ -10,7 +10,7 @@ from flint import arb
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.arithmetic.base import Arithmetic, Matrix
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.dense import dense
 from lqcert.reference.errors import PrecisionError
 
 _SAFE_EXPONENT = 400
@@ -22,9 +22,9 @@ _NORM_SCALING_PASSES = 10
 def approx_floats(M: Matrix) -> Floats:
     if isinstance(M, np.ndarray):
         return M
-    if isinstance(M.source, np.ndarray):
-        return M.source
-    return np.fromiter(map(float, M.raw.entries()), float).reshape(M.shape)
+    if isinstance(source := dense(M).source, np.ndarray):
+        return source
+    return np.fromiter(map(float, dense(M).raw.entries()), float).reshape(M.shape)
 
 
 def power_of_two(exponent: int) -> arb:
@@ -36,15 +36,15 @@ def approx_split(M: Matrix) -> tuple[Floats, int]:
     floats = approx_floats(M)
     if isinstance(M, np.ndarray) or 2.0**-_SAFE_EXPONENT < np.abs(floats).max() < 2.0**_SAFE_EXPONENT:
         return floats, 0
-    pairs = [entry.mid().man_exp() for entry in M.raw.entries() if entry.is_finite()]
+    pairs = [entry.mid().man_exp() for entry in dense(M).raw.entries() if entry.is_finite()]
     exponent = max((int(e) + int(m.bit_length()) for m, e in pairs if m), default=0)
     return approx_floats(times_power_of_two(M, -exponent)), exponent
 
 
-def times_power_of_two(M: Any, exponent: int) -> Matrix:
+def times_power_of_two(M: Matrix, exponent: int) -> Matrix:
     if isinstance(M, np.ndarray):
         return np.ldexp(M, exponent)
-    return M.arithmetic.apply(M.raw.__mul__, power_of_two(exponent)) if exponent else M
+    return dense(M).arithmetic.apply(dense(M).raw.__mul__, power_of_two(exponent)) if exponent else M
 
 
 def _log2_largest(floats: Floats) -> float:
@@ -59,19 +59,19 @@ def approx_size(M: Matrix) -> float:
 
 
 def approx_refine(
-    X: DenseMatrix,
-    residual: DenseMatrix,
+    X: Matrix,
+    residual: Matrix,
     correct: Callable[[Floats], Floats],
-    update: Callable[[DenseMatrix, DenseMatrix, DenseMatrix], DenseMatrix],
+    update: Callable[[Matrix, Matrix, Matrix], Matrix],
     *,
     size: float = -math.inf,
-) -> tuple[DenseMatrix, bool]:
+) -> tuple[Matrix, bool]:
     """Correct X in float64 until it has all its bits; the flag is false if that stalled.
 
     `correct` maps a residual to a step, and `update(X, step, residual)` gives the next residual.
     `size` is that of the first X.
     """
-    arithmetic: Any = X.arithmetic
+    arithmetic: Any = dense(X).arithmetic
     previous = math.inf
     while True:
         floats, exponent = approx_split(residual)

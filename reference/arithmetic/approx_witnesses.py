@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lqcert.reference.arithmetic.approx_schur import Floats, SchurForm, approx_schur
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.base import Matrix
 from lqcert.reference.arithmetic.multiprecision import RefinedDynamics, approx_corrector
 
 # Far from every simple fraction, so that no two shifted eigenvalues mirror each other.
@@ -24,7 +24,7 @@ def approx_quick_decay_factor(dynamics: RefinedDynamics) -> Floats | None:
     return None if failed or not np.isfinite(Z).all() else Z
 
 
-def approx_decay_factor(dynamics: RefinedDynamics) -> DenseMatrix:
+def approx_decay_factor(dynamics: RefinedDynamics) -> Matrix:
     """The same at full precision."""
     arithmetic = dynamics.arithmetic
     return arithmetic.inv(arithmetic.whitener(dynamics.lyapunov(arithmetic.eye(dynamics.A.shape[0]))))

@@ -9,7 +9,8 @@ import numpy as np
 from flint import arb, arb_mat
 
 from lqcert.reference.arithmetic.ball import Ball, at_precision
-from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix
+from lqcert.reference.arithmetic.base import Matrix
+from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix, S, dense
 from lqcert.reference.arithmetic.exact import EXACT
 from lqcert.reference.errors import SingularError
 
@@ -26,7 +27,7 @@ def bits_for(digits: int) -> int:
     return math.ceil(digits * math.log2(10))
 
 
-class ArbArithmetic(DenseArithmetic):
+class ArbArithmetic(DenseArithmetic[S]):
     def __init__(self, bits: int) -> None:
         self.bits = bits
 
@@ -53,8 +54,8 @@ class ArbArithmetic(DenseArithmetic):
     def zeros(self, rows: int, columns: int) -> DenseMatrix:
         return DenseMatrix(arb_mat(rows, columns), self)
 
-    def trace(self, M: DenseMatrix) -> Any:
-        return self.to_scalar(at_precision(self.bits, M.raw.trace))
+    def trace(self, M: Matrix) -> S:
+        return self.to_scalar(at_precision(self.bits, dense(M).raw.trace))
 
     def to_entry(self, value: Any) -> arb:
         if hasattr(value, "_mpf_"):
@@ -74,23 +75,28 @@ class ArbArithmetic(DenseArithmetic):
             return self.matrix(EXACT.matrix(grid))
         return super().matrix(grid)
 
-    def characteristic_polynomial(self, M: DenseMatrix) -> list[Ball]:
-        return [Ball(entry, self.bits) for entry in at_precision(self.bits, M.raw.charpoly).coeffs()]
+    def characteristic_polynomial(self, M: Matrix) -> list[Any]:
+        return [Ball(entry, self.bits) for entry in at_precision(self.bits, dense(M).raw.charpoly).coeffs()]
 
-    def midpoints(self, M: DenseMatrix) -> DenseMatrix:
+    def exact_value(self, M: Matrix) -> DenseMatrix | None:
+        """The data that M was made from, in `EXACT`; None if M is the result of a rounded operation."""
+        source = dense(M).source
+        return None if source is None else EXACT.matrix(source)
+
+    def midpoints(self, M: Matrix) -> DenseMatrix:
         """The exact rational matrix of the midpoints."""
-        entries = [entry.mid().fmpq() for entry in M.raw.entries()]
-        return DenseMatrix(EXACT.build(*M.shape, entries), EXACT)
+        entries = [entry.mid().fmpq() for entry in dense(M).raw.entries()]
+        return DenseMatrix(EXACT.build(*dense(M).shape, entries), EXACT)
 
-    def whitener(self, M: DenseMatrix) -> DenseMatrix:
+    def whitener(self, M: Matrix) -> DenseMatrix:
         """The inverse Cholesky factor, by halves. Raises `NotDefiniteError`."""
         n = M.shape[0]
         if n == 1:
-            pivot = Ball(M.raw[0, 0], self.bits)
+            pivot = Ball(dense(M).raw[0, 0], self.bits)
             if pivot.is_above(0):
                 return self.eye(1) * (1 / pivot.sqrt())
             raise NotDefiniteError(self.eye(1))
-        k, grid = n // 2, M.grid()
+        k, grid = n // 2, dense(M).grid()
         try:
             first = self.whitener(self.from_grid(grid[:k, :k]))
         except NotDefiniteError as error:

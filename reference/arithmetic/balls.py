@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
@@ -10,17 +10,16 @@ from flint import arb
 from lqcert.reference.arithmetic import approx_witnesses, spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError
-from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, Units, approx_balancing, rescaled
+from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, Exponents, approx_balancing, rescaled
 from lqcert.reference.arithmetic.ball import Ball
-from lqcert.reference.arithmetic.base import Dynamics
-from lqcert.reference.arithmetic.dense import DenseMatrix
-from lqcert.reference.arithmetic.exact import EXACT
+from lqcert.reference.arithmetic.base import Dynamics, Matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.arithmetic.multiprecision import Multiprecision, RefinedDynamics
 from lqcert.reference.arithmetic.normal_form import inverse_operator_norm
 from lqcert.reference.errors import PrecisionError, SingularError
 
 
-class Balls(ArbArithmetic):
+class Balls(ArbArithmetic[Ball]):
     """Scalars are `Ball`s. What cannot be enclosed at this precision raises `PrecisionError`."""
 
     encloses = True
@@ -36,22 +35,24 @@ class Balls(ArbArithmetic):
     def sqrt(self, value: Ball) -> Ball:
         return value.sqrt()
 
-    def solve(self, A: DenseMatrix, B: DenseMatrix) -> DenseMatrix:
+    def norm(self, M: Matrix) -> Ball:
+        return self.inner(M, M).sqrt()
+
+    def solve(self, A: Matrix, B: Matrix) -> DenseMatrix:
         try:
             return super().solve(A, B)
         except SingularError:
             raise PrecisionError("a matrix cannot be told from a singular one") from None
 
-    def whitener(self, M: DenseMatrix) -> DenseMatrix:
+    def whitener(self, M: Matrix) -> DenseMatrix:
         try:
             return super().whitener(M)
         except NotDefiniteError:
             raise PrecisionError("a matrix cannot be shown to be positive definite") from None
 
-    def exactly(self, formula: Callable[..., DenseMatrix], *operands: DenseMatrix) -> DenseMatrix:
-        if any(M.source is None for M in operands):
-            return formula(*operands)
-        return self.matrix(formula(*(EXACT.matrix(M.source) for M in operands)))
+    def exactly(self, formula: Callable[..., Matrix], *operands: Matrix) -> Matrix:
+        exact = [self.exact_value(M) for M in operands]
+        return formula(*operands) if any(M is None for M in exact) else self.matrix(formula(*exact))
 
     def point(self, guess: Any) -> DenseMatrix:
         """A guess as a matrix of radius zero."""
@@ -62,20 +63,31 @@ class Balls(ArbArithmetic):
         M = self.matrix(guess)
         return self.point((M + M.mT) * 0.5)
 
-    def widen(self, M: DenseMatrix, radius: Ball) -> DenseMatrix:
+    def widen(self, M: Matrix, radius: Ball) -> DenseMatrix:
         """All matrices whose entries are within `radius` of M's."""
         rows, columns = M.shape
         error = radius.hull(-radius).raw
-        return M + DenseMatrix(self.build(rows, columns, [error] * (rows * columns)), self)
+        return dense(M) + DenseMatrix(self.build(rows, columns, [error] * (rows * columns)), self)
 
-    def accurate_bits(self, M: DenseMatrix) -> int:
+    def flushed(self, M: Matrix) -> DenseMatrix:
+        """M with zero for each entry that cannot be told from zero, whose midpoint is only noise."""
+        return self.from_grid(np.frompyfunc(lambda entry: entry if entry != 0 else 0, 1, 1)(dense(M).grid()))
+
+    def accurate_bits(self, M: Matrix) -> int:
         """About log₂ of the largest entry over the largest radius; huge for an exact matrix."""
-        entries = M.raw.entries()
+        entries = dense(M).raw.entries()
         largest, radius = max(map(arb.abs_lower, entries)), max(map(arb.rad, entries))
         return arb(largest, radius).rel_accuracy_bits()
 
-    def dynamics(self, A: DenseMatrix, discrete: bool = False) -> "ProvedDynamics":
+    def dynamics(self, A: Matrix, discrete: bool = False) -> "ProvedDynamics":
         return ProvedDynamics(self, A, discrete, self.approx.dynamics(self.approx.matrix(A), discrete))
+
+
+class _Balanced(NamedTuple):
+    """The dynamics of the states xᵢ / 2^exponentsᵢ."""
+
+    dynamics: "ProvedDynamics"
+    exponents: Exponents
 
 
 class ProvedDynamics(Dynamics):
@@ -87,25 +99,25 @@ class ProvedDynamics(Dynamics):
 
     arithmetic: Balls
 
-    def __init__(self, arithmetic: Balls, A: DenseMatrix, discrete: bool, guesser: RefinedDynamics) -> None:
+    def __init__(self, arithmetic: Balls, A: Matrix, discrete: bool, guesser: RefinedDynamics) -> None:
         super().__init__(arithmetic, A, discrete)
         self._guesser = guesser
 
     @cached_property
-    def _balanced(self) -> Units | None:
+    def _balanced(self) -> _Balanced | None:
         """Norms say little about states in very different units, so proofs are made in better ones."""
         exponents = approx_balancing(self._guesser.floats)
         if np.ptp(exponents) <= HARMLESS_SPREAD:
             return None
         dynamics = self.arithmetic.dynamics(rescaled(self.A, -exponents, exponents), self.discrete)
         dynamics._balanced = None
-        return Units(dynamics, exponents)
+        return _Balanced(dynamics, exponents)
 
     @property
-    def _units(self) -> Units:
-        return self._balanced or Units(self, np.zeros(self.A.shape[0], dtype=np.int64))
+    def _units(self) -> _Balanced:
+        return self._balanced or _Balanced(self, np.zeros(self.A.shape[0], dtype=np.int64))
 
-    def _defect(self, H: DenseMatrix) -> Ball:
+    def _defect(self, H: Matrix) -> Ball:
         """‖A H + H Aᵀ + I‖, or its discrete twin, for a symmetric H."""
         return self.arithmetic.norm(self.residual(self, H, self.arithmetic.eye(H.shape[0]), symmetric=True))
 
@@ -163,8 +175,8 @@ class ProvedDynamics(Dynamics):
     def stable(self) -> bool:
         if self.evidently_stable is not None:
             return self.evidently_stable
-        if self.A.source is not None:
-            return spectrum.is_stable(EXACT.matrix(self.A.source), self.discrete)
+        if (exact := self.arithmetic.exact_value(self.A)) is not None:
+            return spectrum.is_stable(exact, self.discrete)
         return self.decay is not None
 
     @cached_property
@@ -174,12 +186,12 @@ class ProvedDynamics(Dynamics):
         adjoint._balanced = None
         if self._balanced:
             self._balanced.dynamics.stable = self.stable
-            adjoint._balanced = Units(self._balanced.dynamics.adjoint, -self._balanced.exponents)
+            adjoint._balanced = _Balanced(self._balanced.dynamics.adjoint, -self._balanced.exponents)
         if self.stable:
             adjoint.decay = self.decay
         return adjoint
 
-    def sylvester(self, other: "ProvedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:
+    def sylvester(self, other: "ProvedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
         balls = self.arithmetic
         if self.stable and other.stable and (self._balanced or other._balanced):
             (first, rows), (second, columns) = self._units, other._units
@@ -191,7 +203,7 @@ class ProvedDynamics(Dynamics):
         else:
             gain = inverse_operator_norm(balls, self.A, self.discrete) if other is self else None
         if gain is None:
-            return algebraic_sylvester(self, other, W)
+            return algebraic_sylvester(balls, self, other, W)
         try:
             guess = self._guesser.sylvester(other._guesser, balls.approx.matrix(W), symmetric=symmetric)
         except SingularError:
@@ -199,5 +211,5 @@ class ProvedDynamics(Dynamics):
         X = balls.symmetric_point(guess) if symmetric else balls.point(guess)
         return balls.widen(X, balls.norm(self.residual(other, X, W, symmetric=symmetric)) * gain)
 
-    def lyapunov(self, W: DenseMatrix) -> DenseMatrix:
+    def lyapunov(self, W: Matrix) -> Matrix:
         return self.sylvester(self, W, symmetric=True)

@@ -1,19 +1,36 @@
-"""The interface that formulas are written against.
-
-Matrices have `@`, `+`, `-`, multiplication by a scalar, `.mT`, `.shape` and two-dimensional slices.
-Everything else is a method of their arithmetic.
-"""
+"""The interface that formulas are written against: `Matrix`, `Arithmetic` and `Dynamics`."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from lqcert.reference.errors import SingularError
 
-# Their types depend on the arithmetic, and include NumPy arrays with leading batch axes.
-Matrix: TypeAlias = Any
+# What a formula's numbers are depends on its arithmetic: floats, arrays of them, fractions or balls.
 Scalar: TypeAlias = Any
+# A matrix of the arithmetic that it is passed to. Each arithmetic narrows this to its own type.
+Own: TypeAlias = Any
+
+
+class Matrix(Protocol):
+    """What the matrices of every arithmetic can do. All else is a method of the arithmetic.
+
+    NumPy's arrays are matrices, and may have leading batch axes. `FLOAT64.matrix(M)` gives any as an array.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def mT(self) -> "Matrix": ...
+    def __matmul__(self, other: Own, /) -> "Matrix": ...
+    def __add__(self, other: Own, /) -> "Matrix": ...
+    def __sub__(self, other: Own, /) -> "Matrix": ...
+    def __neg__(self) -> "Matrix": ...
+    def __mul__(self, factor: Scalar, /) -> "Matrix": ...
+    def __rmul__(self, factor: Scalar, /) -> "Matrix": ...
+    def __getitem__(self, index: Any, /) -> Any:
+        """`M[i, j]` is a scalar, and `M[rows, columns]` a matrix."""
 
 
 class Arithmetic(ABC):
@@ -35,27 +52,27 @@ class Arithmetic(ABC):
     def zeros(self, rows: int, columns: int) -> Matrix: ...
 
     @abstractmethod
-    def block(self, blocks: Sequence[Sequence[Matrix]]) -> Matrix: ...
+    def block(self, blocks: Sequence[Sequence[Own]]) -> Matrix: ...
 
     @abstractmethod
-    def solve(self, A: Matrix, B: Matrix) -> Matrix:
+    def solve(self, A: Own, B: Own) -> Matrix:
         """A⁻¹ B. For a singular A: `SingularError`, `PrecisionError` in balls, NaN in float64."""
 
     @abstractmethod
-    def trace(self, M: Matrix) -> Scalar: ...
+    def trace(self, M: Own) -> Scalar: ...
 
     @abstractmethod
-    def inner(self, M: Matrix, N: Matrix) -> Scalar:
+    def inner(self, M: Own, N: Own) -> Scalar:
         """tr(Mᵀ N)."""
 
     @abstractmethod
-    def dynamics(self, A: Matrix, discrete: bool = False) -> "Dynamics":
+    def dynamics(self, A: Own, discrete: bool = False) -> "Dynamics":
         """A, prepared for any number of Lyapunov and Sylvester equations."""
 
-    def inv(self, A: Matrix) -> Matrix:
+    def inv(self, A: Own) -> Matrix:
         return self.solve(A, self.eye(A.shape[-1]))
 
-    def scale(self, factor: Scalar, M: Matrix) -> Matrix:
+    def scale(self, factor: Scalar, M: Own) -> Matrix:
         """factor × M, where a batch has one factor for each of its members."""
         return M * factor
 
@@ -76,11 +93,11 @@ class Arithmetic(ABC):
     def sqrt(self, value: Scalar) -> Scalar:
         raise TypeError(f"{type(self).__name__} arithmetic has no square roots")
 
-    def whitener(self, M: Matrix) -> Matrix:
+    def whitener(self, M: Own) -> Matrix:
         """An S with S M Sᵀ = I, for a positive definite M. It is close to I when M is."""
         raise TypeError(f"{type(self).__name__} arithmetic has no square roots")
 
-    def norm(self, M: Matrix) -> Scalar:
+    def norm(self, M: Own) -> Scalar:
         """The Frobenius norm."""
         return self.sqrt(self.inner(M, M))
 
@@ -88,7 +105,7 @@ class Arithmetic(ABC):
 class Dynamics(ABC):
     """The state matrix A of a system in continuous or discrete time."""
 
-    def __init__(self, arithmetic: Any, A: Matrix, discrete: bool) -> None:
+    def __init__(self, arithmetic: Arithmetic, A: Matrix, discrete: bool) -> None:
         self.arithmetic = arithmetic
         self.A = A
         self.discrete = discrete
@@ -104,10 +121,10 @@ class Dynamics(ABC):
         """The dynamics of Aᵀ, sharing the work done on A."""
 
     @abstractmethod
-    def sylvester(self, other: Any, W: Matrix) -> Matrix:
+    def sylvester(self, other: Any, W: Own) -> Matrix:
         """The X with A X + X Bᵀ + W = 0, or A X Bᵀ − X + W = 0, where B is the matrix of `other`."""
 
-    def lyapunov(self, W: Matrix) -> Matrix:
+    def lyapunov(self, W: Own) -> Matrix:
         """The X with A X + X Aᵀ + W = 0, or A X Aᵀ − X + W = 0. W must be symmetric."""
         return self.sylvester(self, W)
 

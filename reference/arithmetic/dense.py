@@ -4,13 +4,15 @@ import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Generic, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lqcert.reference.arithmetic.base import Arithmetic, Scalar
+from lqcert.reference.arithmetic.base import Arithmetic, Matrix, Scalar
 from lqcert.reference.errors import SingularError
+
+S = TypeVar("S")
 
 
 class DenseMatrix:
@@ -22,27 +24,27 @@ class DenseMatrix:
     __slots__ = ("arithmetic", "raw", "source")
     __array_ufunc__ = None
 
-    def __init__(self, raw: Any, arithmetic: "DenseArithmetic", source: Any = None) -> None:
+    def __init__(self, raw: Any, arithmetic: "DenseArithmetic[Any]", source: Any = None) -> None:
         self.raw = raw
         self.arithmetic = arithmetic
         self.source = source
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.arithmetic.shape_of(self.raw)
+        return self.raw.nrows(), self.raw.ncols()
 
     @property
     def mT(self) -> "DenseMatrix":
         return DenseMatrix(self.raw.transpose(), self.arithmetic)
 
-    def __matmul__(self, other: "DenseMatrix") -> "DenseMatrix":
-        return self.arithmetic.apply(operator.mul, self.raw, other.raw)
+    def __matmul__(self, other: Matrix) -> "DenseMatrix":
+        return self.arithmetic.apply(operator.mul, self.raw, dense(other).raw)
 
-    def __add__(self, other: "DenseMatrix") -> "DenseMatrix":
-        return self.arithmetic.apply(operator.add, self.raw, other.raw)
+    def __add__(self, other: Matrix) -> "DenseMatrix":
+        return self.arithmetic.apply(operator.add, self.raw, dense(other).raw)
 
-    def __sub__(self, other: "DenseMatrix") -> "DenseMatrix":
-        return self.arithmetic.apply(operator.sub, self.raw, other.raw)
+    def __sub__(self, other: Matrix) -> "DenseMatrix":
+        return self.arithmetic.apply(operator.sub, self.raw, dense(other).raw)
 
     def __neg__(self) -> "DenseMatrix":
         return self.arithmetic.apply(operator.neg, self.raw)
@@ -52,16 +54,20 @@ class DenseMatrix:
 
     __rmul__ = __mul__
 
-    def __getitem__(self, index: tuple[Any, ...]) -> Any:
+    @overload
+    def __getitem__(self, index: tuple[int, int]) -> Scalar: ...
+    @overload
+    def __getitem__(self, index: Any) -> "DenseMatrix": ...
+    def __getitem__(self, index: Any) -> Any:
         """`M[i, j]` is a scalar; two slices, or lists, of rows and columns give a matrix."""
         rows, columns = index[-2:]
         if isinstance(rows, int) and isinstance(columns, int):
-            return self.arithmetic.to_scalar(self.arithmetic.entry_of(self.raw, rows, columns))
+            return self.arithmetic.to_scalar(self.raw[rows, columns])
         return self.arithmetic.from_grid(self.grid()[rows][:, columns])
 
     def grid(self) -> NDArray[np.object_]:
         """The library's own entries, as an array."""
-        return np.fromiter(self.arithmetic.entries_of(self.raw), object).reshape(self.shape)
+        return np.fromiter(self.raw.entries(), object).reshape(self.shape)
 
     def tolist(self) -> list[list[Scalar]]:
         return [[self.arithmetic.to_scalar(entry) for entry in row] for row in self.grid()]
@@ -70,8 +76,13 @@ class DenseMatrix:
         return repr(self.tolist())
 
 
-class DenseArithmetic(Arithmetic):
-    """An *entry* is a number of the underlying library; a *scalar* is what callers see."""
+def dense(M: Matrix) -> DenseMatrix:
+    """The type checker's view of a matrix that was handed to a dense arithmetic."""
+    return cast(DenseMatrix, M)
+
+
+class DenseArithmetic(Arithmetic, Generic[S]):
+    """An *entry* is a number of the underlying library; a *scalar*, of type S, is what callers see."""
 
     encloses = False  # whether a matrix always contains its `source`
 
@@ -83,19 +94,10 @@ class DenseArithmetic(Arithmetic):
     def to_entry(self, value: Any) -> Any: ...
 
     @abstractmethod
-    def to_scalar(self, entry: Any) -> Scalar: ...
+    def to_scalar(self, entry: Any) -> S: ...
 
     def apply(self, operation: Callable[..., Any], *operands: Any) -> DenseMatrix:
         return DenseMatrix(operation(*operands), self)
-
-    def shape_of(self, raw: Any) -> tuple[int, int]:
-        return raw.nrows(), raw.ncols()
-
-    def entries_of(self, raw: Any) -> list[Any]:
-        return raw.entries()
-
-    def entry_of(self, raw: Any, row: int, column: int) -> Any:
-        return raw[row, column]
 
     def from_grid(self, grid: NDArray[Any]) -> DenseMatrix:
         rows, columns = grid.shape
@@ -108,7 +110,7 @@ class DenseArithmetic(Arithmetic):
         rows, columns = data.shape if hasattr(data, "shape") else grid.shape
         return DenseMatrix(self.build(rows, columns, [self.to_entry(value) for value in grid.flat]), self)
 
-    def number(self, value: Any) -> Scalar:
+    def number(self, value: Any) -> S:
         return self.to_scalar(self.to_entry(value))
 
     def eye(self, n: int) -> DenseMatrix:
@@ -117,31 +119,33 @@ class DenseArithmetic(Arithmetic):
     def zeros(self, rows: int, columns: int) -> DenseMatrix:
         return self.from_grid(np.zeros((rows, columns), dtype=int))
 
-    def block(self, blocks: Sequence[Sequence[DenseMatrix]]) -> DenseMatrix:
-        return self.from_grid(np.vstack([np.hstack([M.grid() for M in row]) for row in blocks]))
+    def block(self, blocks: Sequence[Sequence[Matrix]]) -> DenseMatrix:
+        return self.from_grid(np.vstack([np.hstack([dense(M).grid() for M in row]) for row in blocks]))
 
-    def solve(self, A: DenseMatrix, B: DenseMatrix) -> DenseMatrix:
+    def solve(self, A: Matrix, B: Matrix) -> DenseMatrix:
         try:
-            return self.apply(A.raw.solve, B.raw)
+            return self.apply(dense(A).raw.solve, dense(B).raw)
         except ZeroDivisionError:
             raise SingularError("the matrix is singular") from None
+
+    def inv(self, A: Matrix) -> DenseMatrix:
+        return self.solve(A, self.eye(A.shape[0]))
 
     def _row(self, entries: list[Any]) -> DenseMatrix:
         return DenseMatrix(self.build(1, len(entries), entries), self)
 
-    def trace(self, M: DenseMatrix) -> Scalar:
-        n = M.shape[0]
-        return (self._row([self.entry_of(M.raw, i, i) for i in range(n)]) @ self._row([1] * n).mT)[0, 0]
+    def trace(self, M: Matrix) -> S:
+        return (self._row(dense(M).grid().diagonal().tolist()) @ self._row([1] * M.shape[0]).mT)[0, 0]
 
-    def inner(self, M: DenseMatrix, N: DenseMatrix) -> Scalar:
-        left = self._row(self.entries_of(M.raw))
-        return (left @ (left if N is M else self._row(self.entries_of(N.raw))).mT)[0, 0]
+    def inner(self, M: Matrix, N: Matrix) -> S:
+        left = self._row(dense(M).raw.entries())
+        return (left @ (left if N is M else self._row(dense(N).raw.entries())).mT)[0, 0]
 
     def diagonal(self, values: Sequence[Scalar]) -> DenseMatrix:
         n = len(values)
         rows = ([0] * i + [self.to_entry(value)] + [0] * (n - 1 - i) for i, value in enumerate(values))
         return DenseMatrix(self.build(n, n, list(chain.from_iterable(rows))), self)
 
-    def characteristic_polynomial(self, M: DenseMatrix) -> list[Scalar]:
+    def characteristic_polynomial(self, M: Matrix) -> list[S]:
         """The coefficients of det(s I − M), the constant first."""
-        return [self.to_scalar(entry) for entry in M.raw.charpoly().coeffs()]
+        return [self.to_scalar(entry) for entry in dense(M).raw.charpoly().coeffs()]

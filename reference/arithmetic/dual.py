@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Matrix, Scalar
+from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Scalar
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Dual:
         if isinstance(factor, Dual):
             return _product(operator.mul, self, factor)
         return Dual(self.value * factor, self.rate * factor)
+
+    __rmul__ = __mul__
 
     def __rtruediv__(self, constant: int) -> "Dual":
         return Dual(constant / self.value, -constant * self.rate / (self.value * self.value))
@@ -95,6 +97,9 @@ class Duals(Arithmetic):
 
 
 class DualDynamics(Dynamics):
+    arithmetic: Duals
+    A: Dual
+
     def __init__(self, arithmetic: Duals, A: Dual, still: Dynamics) -> None:
         super().__init__(arithmetic, A, still.discrete)
         self.still = still
@@ -107,8 +112,8 @@ class DualDynamics(Dynamics):
     def adjoint(self) -> Dynamics:
         return DualDynamics(self.arithmetic, self.A.mT, self.still.adjoint)
 
-    def sylvester(self, other: "DualDynamics", W: Dual) -> Matrix:
+    def sylvester(self, other: "DualDynamics", W: Dual) -> Dual:
         """The rate solves the same equation, driven by the rate of the residual with X held still."""
         X = self.still.sylvester(other.still, W.value)
-        drive = self.residual(other, self.arithmetic.matrix(X), W).rate
+        drive = self.arithmetic.matrix(self.residual(other, self.arithmetic.matrix(X), W)).rate
         return Dual(X, self.still.sylvester(other.still, drive))

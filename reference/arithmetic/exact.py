@@ -8,30 +8,31 @@ from flint import fmpq, fmpq_mat, nmod, nmod_mat
 from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.arithmetic.ball import rational
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.base import Matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix, S, dense
 from lqcert.reference.errors import SingularError
 
 PRIME = 4_358_219_076_543_210_937
 
 
-class FlintField(FieldArithmetic):
-    def rank(self, M: DenseMatrix) -> int:
-        return M.raw.rank()
+class FlintField(FieldArithmetic[S]):
+    def rank(self, M: Matrix) -> int:
+        return dense(M).raw.rank()
 
-    def row_space(self, M: DenseMatrix) -> DenseMatrix:
+    def row_space(self, M: Matrix) -> DenseMatrix:
         """A basis of the span of the rows, in reduced echelon form."""
-        echelon, rank = M.raw.rref()
+        echelon, rank = dense(M).raw.rref()
         return DenseMatrix(echelon, self)[:rank, :]
 
-    def pivots(self, echelon: DenseMatrix) -> list[int]:
+    def pivots(self, echelon: Matrix) -> list[int]:
         """The column of the leading entry of each row."""
-        return [next(j for j, entry in enumerate(row) if entry != 0) for row in echelon.grid()]
+        return [next(j for j, entry in enumerate(row) if entry != 0) for row in dense(echelon).grid()]
 
-    def is_zero(self, M: DenseMatrix) -> bool:
-        return all(entry == 0 for entry in M.raw.entries())
+    def is_zero(self, M: Matrix) -> bool:
+        return all(entry == 0 for entry in dense(M).raw.entries())
 
 
-class Exact(FlintField):
+class Exact(FlintField[Fraction]):
     """Scalars are `Fraction`s."""
 
     def build(self, rows: int, columns: int, entries: list[Any]) -> fmpq_mat:
@@ -43,11 +44,20 @@ class Exact(FlintField):
     def to_scalar(self, entry: fmpq) -> Fraction:
         return Fraction(int(entry.p), int(entry.q))
 
-    def is_stable(self, A: DenseMatrix, discrete: bool) -> bool:
+    def is_stable(self, A: Matrix, discrete: bool) -> bool:
         return spectrum.is_stable(A, discrete)
 
+    def height(self, M: Matrix) -> int:
+        """The bits of the longest numerator or denominator, which the cost of exact work grows with."""
+        return max((entry.height_bits() for entry in dense(M).raw.entries()), default=0)
 
-class Modular(FlintField):
+    def common_height(self, M: Matrix) -> int:
+        """The same with all entries over their common denominator."""
+        numerators, denominator = dense(M).raw.numer_denom()
+        return max(int(whole.bit_length()) for whole in (denominator, *numerators.entries()))
+
+
+class Modular(FlintField[nmod]):
     """Integers modulo a prime, at a cost that does not grow with the size of the exact answer.
 
     A formula that runs here without `SingularError` gives the image of its exact value. So a nonzero
@@ -74,7 +84,7 @@ class Modular(FlintField):
     def to_scalar(self, entry: nmod) -> nmod:
         return entry
 
-    def is_stable(self, A: DenseMatrix, discrete: bool) -> bool:
+    def is_stable(self, A: Matrix, discrete: bool) -> bool:
         """Residues have no order: stability is the caller's to prove."""
         return True
 

@@ -75,7 +75,7 @@ class Float64(Arithmetic):
         try:
             return np.linalg.inv(A)
         except np.linalg.LinAlgError:
-            return super().inv(A)
+            return self.solve(A, self.eye(A.shape[-1]))
 
     def solve(self, A: Floats, B: Floats) -> Floats:
         if A.ndim == B.ndim == 2:
@@ -123,6 +123,9 @@ class Float64(Arithmetic):
 
 class FloatDynamics(Dynamics):
     """Backward stable, as LAPACK is. `lqcert.reference.lyapunov` is right whatever the conditioning."""
+
+    arithmetic: Float64
+    A: Floats
 
     def __init__(
         self, arithmetic: Float64, A: Floats, discrete: bool, schur: SchurForm | None = None

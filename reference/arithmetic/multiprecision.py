@@ -26,13 +26,12 @@ from lqcert.reference.arithmetic.approx_schur import (
 )
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
 from lqcert.reference.arithmetic.ball import at_precision
-from lqcert.reference.arithmetic.base import Dynamics, Scalar, coupled_matrix
-from lqcert.reference.arithmetic.dense import DenseMatrix
-from lqcert.reference.arithmetic.exact import EXACT
+from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.errors import SingularError
 
 
-class Multiprecision(ArbArithmetic):
+class Multiprecision(ArbArithmetic[Scalar]):
     """Takes mpmath matrices, and gives numbers of the private mpmath context `context`.
 
     FLINT holds the matrices, as its products are a hundred times faster than mpmath's.
@@ -60,24 +59,26 @@ class Multiprecision(ArbArithmetic):
             return self.context.nan
         return self.context.mpf(tuple(map(int, entry.mid().man_exp())))
 
-    def to_mpmath(self, M: DenseMatrix) -> Any:
-        return self.context.matrix(M.tolist())
+    def to_mpmath(self, M: Matrix) -> Any:
+        return self.context.matrix(dense(M).tolist())
 
     def sqrt(self, value: Scalar) -> Scalar:
         return self.context.sqrt(value)
 
-    def solve(self, A: DenseMatrix, B: DenseMatrix) -> DenseMatrix:
+    def solve(self, A: Matrix, B: Matrix) -> DenseMatrix:
         try:
-            return self.apply(lambda: A.raw.solve(B.raw, algorithm="approx"))
+            return self.apply(lambda: dense(A).raw.solve(dense(B).raw, algorithm="approx"))
         except ZeroDivisionError:
             raise SingularError("the matrix is singular to working precision") from None
 
-    def dynamics(self, A: DenseMatrix, discrete: bool = False) -> "RefinedDynamics":
+    def dynamics(self, A: Matrix, discrete: bool = False) -> "RefinedDynamics":
         return RefinedDynamics(self, A, discrete)
 
 
 class RefinedDynamics(Dynamics):
     """Factors once in float64 and refines. Where that stalls, works in high precision throughout."""
+
+    arithmetic: Multiprecision
 
     @cached_property
     def floats(self) -> Floats:
@@ -94,7 +95,7 @@ class RefinedDynamics(Dynamics):
     def stable(self) -> bool:
         if self.schur and is_clear(self.schur.excess, np.abs(self.floats).max()):
             return bool(self.schur.excess < 0)
-        exact = self.arithmetic.midpoints(self.A) if self.A.source is None else EXACT.matrix(self.A.source)
+        exact = self.arithmetic.exact_value(self.A) or self.arithmetic.midpoints(self.A)
         return spectrum.is_stable(exact, self.discrete)
 
     @cached_property
@@ -103,7 +104,7 @@ class RefinedDynamics(Dynamics):
         adjoint.schur = self.schur and self.schur.transposed()
         return adjoint
 
-    def sylvester(self, other: "RefinedDynamics", W: DenseMatrix, *, symmetric: bool = False) -> DenseMatrix:
+    def sylvester(self, other: "RefinedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
         if self.schur and other.schur:
             X, converged = approx_refine(
                 self.arithmetic.zeros(*W.shape),
@@ -116,10 +117,10 @@ class RefinedDynamics(Dynamics):
         X = self._without_floats(other, W)
         return times_power_of_two(X + X.mT, -1) if symmetric else X
 
-    def lyapunov(self, W: DenseMatrix) -> DenseMatrix:
+    def lyapunov(self, W: Matrix) -> Matrix:
         return self.sylvester(self, W, symmetric=True)
 
-    def _without_floats(self, other: "RefinedDynamics", W: DenseMatrix) -> DenseMatrix:
+    def _without_floats(self, other: "RefinedDynamics", W: Matrix) -> Matrix:
         # This path is taken on ill-conditioned equations, which cost many of the working bits.
         wide = Multiprecision(2 * self.arithmetic.bits + 64)
         first, second = (wide.dynamics(wide.matrix(d.A), self.discrete) for d in (self, other))
@@ -132,7 +133,11 @@ class RefinedDynamics(Dynamics):
         W = times_power_of_two(wide.matrix(W), -shift)
         sign = approx_sign(wide, coupled_matrix(first, second, W)[0], wide.bits)
         both_stable = approx_size(sign[:n, :n] + wide.eye(n)) < -8 > approx_size(sign[n:, n:] - wide.eye(k))
-        X = times_power_of_two(sign[:n, n:], -1) if both_stable else algebraic_sylvester(first, second, W)
+        X = (
+            times_power_of_two(sign[:n, n:], -1)
+            if both_stable
+            else algebraic_sylvester(wide, first, second, W)
+        )
         return times_power_of_two(self.arithmetic.matrix(X), shift)
 
 

@@ -15,7 +15,7 @@ from scipy.linalg import blas
 
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Scalar
-from lqcert.reference.arithmetic.float64 import FLOAT64
+from lqcert.reference.arithmetic.float64 import FLOAT64, FloatDynamics
 
 SAMPLES = 8
 MAGNIFICATION = 64
@@ -65,7 +65,7 @@ class NoisyMatrix:
 
     __rmul__ = __mul__
 
-    def __getitem__(self, index: tuple[slice, ...]) -> "NoisyMatrix":
+    def __getitem__(self, index: Any) -> "NoisyMatrix":
         return NoisyMatrix(self.samples[:, index[-2], index[-1]], self.arithmetic)
 
 
@@ -139,13 +139,16 @@ class Noisy(Arithmetic):
 class NoisyDynamics(Dynamics):
     """Leaves a residual of size u (2 ‖A‖ ‖X‖ + ‖W‖) in each equation, as Bartels–Stewart does."""
 
+    arithmetic: Noisy
+    A: NoisyMatrix
+
     @property
     def stable(self) -> bool:
         """Stability is the caller's to prove. A sample that has lost it shows as a large error."""
         return True
 
     @cached_property
-    def _members(self) -> list[Dynamics]:
+    def _members(self) -> list[FloatDynamics]:
         return [FLOAT64.dynamics(A, self.discrete) for A in self.A.samples]
 
     @cached_property

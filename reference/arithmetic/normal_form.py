@@ -8,12 +8,13 @@ from flint import acb
 from scipy.linalg import block_diag
 
 from lqcert.reference.arithmetic.approx_iterations import approx_floats
+from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
 from lqcert.reference.arithmetic.ball import Ball, at_precision
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.base import Matrix
 from lqcert.reference.errors import PrecisionError
 
 
-def _approx_real_modes(A: DenseMatrix) -> Iterator[tuple[complex, list[Any]]]:
+def _approx_real_modes(A: Matrix) -> Iterator[tuple[complex, list[Any]]]:
     """One eigenvalue of each conjugate pair, with a real basis of the pair's subspace."""
     floats = approx_floats(A)
     if np.isfinite(floats).all():
@@ -23,7 +24,7 @@ def _approx_real_modes(A: DenseMatrix) -> Iterator[tuple[complex, list[Any]]]:
                 yield complex(value), [vector.real, vector.imag] if value.imag else [vector.real]
 
 
-def inverse_operator_norm(balls: Any, A: DenseMatrix, discrete: bool) -> Ball | None:
+def inverse_operator_norm(balls: ArbArithmetic[Ball], A: Matrix, discrete: bool) -> Ball | None:
     """A g with ‖Lyap(A, R)‖ ≤ g ‖R‖ for every R, or None.
 
     Write V⁻¹ A V = D + E with D normal. The operator of D has the singular values |λ + μ|, or |λ μ − 1|, and

@@ -6,7 +6,8 @@ from typing import Any
 from flint import arb, fmpq_poly
 
 from lqcert.reference.arithmetic.ball import at_precision
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.base import Matrix
+from lqcert.reference.arithmetic.dense import dense
 
 # Exact remainders grow huge, so balls try first. They fail only where a leading coefficient is (nearly) zero.
 _BALL_BITS = (1 << 8, 1 << 11, 1 << 14)
@@ -69,14 +70,14 @@ def _on_axis(polynomial: fmpq_poly) -> tuple[fmpq_poly, fmpq_poly]:
     return f, g
 
 
-def has_mirrored_eigenvalues(A: DenseMatrix, discrete: bool) -> bool:
+def has_mirrored_eigenvalues(A: Matrix, discrete: bool) -> bool:
     """Whether λ + μ = 0, or λ μ = 1, for some eigenvalues: exactly when Lyapunov's operator is singular."""
-    return _mirrored_factor(A.raw.charpoly(), discrete).degree() > 0
+    return _mirrored_factor(dense(A).raw.charpoly(), discrete).degree() > 0
 
 
-def has_marginal_eigenvalue(A: DenseMatrix, discrete: bool) -> bool:
+def has_marginal_eigenvalue(A: Matrix, discrete: bool) -> bool:
     """Whether an eigenvalue lies on the imaginary axis, or on the unit circle."""
-    polynomial = _mirrored_factor(A.raw.charpoly(), discrete)
+    polynomial = _mirrored_factor(dense(A).raw.charpoly(), discrete)
     if polynomial(-1 if discrete else 0) == 0:
         return True
     f, g = _on_axis(_in_continuous_time(polynomial) if discrete else polynomial)
@@ -86,9 +87,9 @@ def has_marginal_eigenvalue(A: DenseMatrix, discrete: bool) -> bool:
     return _cauchy_index(simple, simple.derivative()) != 0
 
 
-def is_stable(A: DenseMatrix, discrete: bool) -> bool:
+def is_stable(A: Matrix, discrete: bool) -> bool:
     """The Routh–Hurwitz test."""
-    polynomial = A.raw.charpoly()
+    polynomial = dense(A).raw.charpoly()
     if _mirrored_factor(polynomial, discrete).degree() > 0:
         return False
     index = _cauchy_index(*_on_axis(_in_continuous_time(polynomial) if discrete else polynomial))

@@ -13,7 +13,8 @@ from flint import fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_ctx
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.arithmetic.ball import rational
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.base import Matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.arithmetic.exact import EXACT
 from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, RationalFunction, charge
 
@@ -25,7 +26,7 @@ def _whole(coefficient: Any) -> int:
     return int(coefficient.p)
 
 
-class Symbolic(FieldArithmetic):
+class Symbolic(FieldArithmetic[RationalFunction]):
     """Scalars are `RationalFunction`s, so `==` decides an identity.
 
     A result is the value of its formula at each point where the matrices that the formula inverts are
@@ -68,18 +69,18 @@ class Symbolic(FieldArithmetic):
     def to_scalar(self, entry: RationalFunction) -> RationalFunction:
         return entry
 
-    def is_stable(self, A: DenseMatrix, discrete: bool) -> bool:
+    def is_stable(self, A: Matrix, discrete: bool) -> bool:
         return True
 
-    def is_zero(self, M: DenseMatrix) -> bool:
-        return not any(M.raw.entries())
+    def is_zero(self, M: Matrix) -> bool:
+        return not any(dense(M).raw.entries())
 
-    def characteristic_polynomial(self, M: DenseMatrix) -> list[RationalFunction]:
+    def characteristic_polynomial(self, M: Matrix) -> list[RationalFunction]:
         """By Faddeev–LeVerrier, which divides by integers alone."""
         n = M.shape[0]
         coefficients, product = [self.number(1)], self.zeros(n, n)
         for k in range(1, n + 1):
-            product = M @ (product + self.eye(n) * coefficients[-1])
+            product = dense(M) @ (product + self.eye(n) * coefficients[-1])
             coefficients.append(self.trace(product) / -k)
         return coefficients[::-1]
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -25,16 +24,18 @@ _FLOAT_NEWTON_STEPS = 30
 _FLOAT_SIGN_BITS = 40
 
 
-def approx_solutions(equation: RiccatiEquation, before_slow: Callable[[], None]) -> Iterator[Matrix]:
-    """Guesses for an equation in `Multiprecision`: a cheap one, and then a slow one."""
+def approx_solutions(
+    equation: RiccatiEquation, bits: int, before_slow: Callable[[], None]
+) -> Iterator[Matrix]:
+    """Guesses for this many bits: a cheap one, and then a slow one."""
     with suppress(PrecisionError, SingularError):
         with np.errstate(all="ignore"):
-            P = _refined_from_floats(equation)
+            P = _refined_from_floats(equation.within(Multiprecision(bits)), bits)
         yield P
     before_slow()
-    wide = Multiprecision(2 * equation.arithmetic.bits)
+    wide = Multiprecision(2 * bits)
     with suppress(PrecisionError, SingularError):
-        yield _by_sign(_regular(equation.within(wide), wide.bits // 2), wide.bits)
+        yield _by_sign(equation.within(wide), wide.bits)
 
 
 def approx_units(equation: RiccatiEquation) -> tuple[Exponents, Exponents]:
@@ -48,52 +49,43 @@ def approx_units(equation: RiccatiEquation) -> tuple[Exponents, Exponents]:
     return (both[: len(A)] - both[len(A) :]) // 2, sensors
 
 
-def _regular(equation: RiccatiEquation, bits: int) -> RiccatiEquation:
-    """In discrete time W2 may be singular, but the Hamiltonian needs its inverse."""
-    if not equation.discrete or np.isfinite(FLOAT64.whitener(approx_floats(equation.W2))).all():
-        return equation
-    size = approx_size(equation.innovation(equation.W1))
-    nudge = equation.arithmetic.eye(equation.W2.shape[0])
-    return equation._replace(W2=equation.W2 + times_power_of_two(nudge, _whole(size) - bits))
-
-
-def _whole(size: float) -> int:
-    return round(size) if math.isfinite(size) else 0
-
-
 def _by_sign(equation: RiccatiEquation, bits: int) -> Matrix:
     """(sign(H) + I) [I; P] = 0 for the Hamiltonian H."""
     arithmetic, n = equation.arithmetic, equation.A.shape[0]
-    # Dividing both noises by one number divides P by it; this one balances the Hamiltonian.
-    shift = _whole((approx_size(equation.W1) + approx_size(equation.W2)) / 2 - approx_size(equation.C))
-    W1, W2 = times_power_of_two(equation.W1, -shift), times_power_of_two(equation.W2, -shift)
-    Z = approx_sign(arithmetic, equation._replace(W1=W1, W2=W2).hamiltonian(), bits) + arithmetic.eye(2 * n)
+    # Dividing all noises by one number divides P by it; this one balances the Hamiltonian.
+    process, sensor = approx_size(equation.W1), approx_size(equation.W2) - 2 * approx_size(equation.C)
+    if equation.discrete:
+        sensor = max(sensor, process)
+    shift = round((process + sensor) / 2) if math.isfinite(process + sensor) else 0
+    scaled = equation.within(arithmetic, lambda M: times_power_of_two(M, -shift))._replace(
+        A=equation.A, C=equation.C
+    )
+    Z = approx_sign(arithmetic, scaled.hamiltonian(), bits) + arithmetic.eye(2 * n)
     left, right = Z[:, :n], Z[:, n:]
-    basis = np.linalg.qr(right).Q if arithmetic is FLOAT64 else right
+    basis: Matrix = np.linalg.qr(right).Q if isinstance(right, np.ndarray) else right
     P = -arithmetic.solve(basis.mT @ right, basis.mT @ left)
     return times_power_of_two(P + P.mT, shift - 1)
 
 
-def _refined_from_floats(equation: RiccatiEquation) -> Matrix:
-    A, C, W1, W2 = map(approx_floats, (equation.A, equation.C, equation.W1, equation.W2))
-    coarse = RiccatiEquation(FLOAT64, A, C, W1, W2, equation.discrete)
-    start, correct = _float_newton(coarse, _by_sign(_regular(coarse, 26), _FLOAT_SIGN_BITS))
+def _refined_from_floats(equation: RiccatiEquation, bits: int) -> Matrix:
+    coarse = equation.within(FLOAT64, approx_floats)
+    start, correct = _float_newton(coarse, _by_sign(coarse, _FLOAT_SIGN_BITS))
     P = equation.arithmetic.matrix(start)
     residual = equation.residual(P)
     P, converged = approx_refine(
         P, residual, correct, lambda P, step, residual: equation.residual(P), size=approx_size(start)
     )
     # Rounding in the residual ends the progress early, by as many bits as the condition number has.
-    if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - equation.arithmetic.bits:
+    if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - bits:
         return P
     raise PrecisionError("refinement from float64 stalls")
 
 
-def _float_newton(equation: RiccatiEquation, P: Floats) -> tuple[Floats, Any]:
+def _float_newton(equation: RiccatiEquation, P: Matrix) -> tuple[Matrix, Callable[[Floats], Floats]]:
     """Newton's method down to rounding level, and the solver of its last linear equation."""
     previous = math.inf
     for _ in range(_FLOAT_NEWTON_STEPS):
-        residual, F = equation.residual(P), equation.closed_loop(P)
+        residual, F = approx_floats(equation.residual(P)), approx_floats(equation.closed_loop(P))
         if not np.isfinite(residual + F).all():
             break
         schur = approx_schur(F, equation.discrete, balance=True)

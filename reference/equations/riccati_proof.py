@@ -20,35 +20,39 @@ def enclose_solution(equation: RiccatiEquation, in_doubt: Callable[[], None] = l
 
     `in_doubt` is called before the slow search, which takes longest where there is nothing to find.
     """
+    balls = equation.arithmetic
+    assert isinstance(balls, Balls)
     states, sensors = approx_units(equation)
     if max(np.ptp(states), np.ptp(sensors)) <= HARMLESS_SPREAD:
-        return _enclose(equation, in_doubt)
+        return _enclose(balls, equation, in_doubt)
     balanced = equation._replace(
         A=rescaled(equation.A, -states, states),
         C=rescaled(equation.C, -sensors, states),
         W1=rescaled(equation.W1, -states, -states),
         W2=rescaled(equation.W2, -sensors, -sensors),
+        W12=None if equation.W12 is None else rescaled(equation.W12, -states, -sensors),
     )
-    return rescaled(_enclose(balanced, in_doubt), states, states)
+    return rescaled(_enclose(balls, balanced, in_doubt), states, states)
 
 
-def _enclose(equation: RiccatiEquation, in_doubt: Callable[[], None]) -> Matrix:
-    balls: Balls = equation.arithmetic
-    for guess in approx_solutions(equation.within(balls.approx), in_doubt):
+def _enclose(balls: Balls, equation: RiccatiEquation, in_doubt: Callable[[], None]) -> Matrix:
+    for guess in approx_solutions(equation, balls.bits, in_doubt):
         with suppress(PrecisionError):
             P = balls.symmetric_point(guess)
-            return balls.widen(P, _distance_to_solution(equation, P))
+            return balls.widen(P, _distance_to_solution(balls, equation, P))
     raise PrecisionError("no stabilising solution of the Riccati equation could be enclosed")
 
 
-def _distance_to_solution(equation: RiccatiEquation, P: Matrix) -> Ball:
+def _distance_to_solution(balls: Balls, equation: RiccatiEquation, P: Matrix) -> Ball:
     """A bound on ‖P − P*‖₂.
 
     Let H = Lyap(F, I), so that ‖H‖ ≤ κ, and ε = 2 ‖R‖. The error covariance of P's own gain is at most
     P + ε H, and lies above P*. At P − ε H the left side is at least ε − ‖R‖ − (ε κ)² s, where s bounds its
     quadratic term; if that is positive, P* exists and lies above P − ε H.
+
+    A cross term changes R and F, but not how the left side grows from P to P + Δ: by F Δ + Δ Fᵀ less
+    Δ Cᵀ W2⁻¹ C Δ, or by F Δ Fᵀ − Δ less F Δ Cᵀ S⁻¹ C Δ Fᵀ, with S the innovation at P + Δ.
     """
-    balls: Balls = equation.arithmetic
     R, F = equation.residual(P), equation.closed_loop(P)
     kappa = _top(balls, balls.dynamics(F, equation.discrete).decay)
     residual = _top(balls, balls.norm(R))
@@ -85,9 +89,9 @@ def obstacle(equation: RiccatiEquation, *, control: bool = False) -> str | None:
         return f"a mode {boundary} " + ("has no cost in Q" if control else "gets no noise from W1")
     if EXACT.rank(EXACT.block([[equation.C, equation.W2]])) < equation.W2.shape[0]:
         return "an input has neither effect nor cost, so R + Bᵀ P B is singular for every P"
-    if EXACT.rank(equation.W2) < equation.W2.shape[0]:
-        return None
     with suppress(SingularError):
         if not has_marginal_eigenvalue(equation.hamiltonian(), discrete=False):
             return None
+    if EXACT.rank(equation.W2) < equation.W2.shape[0]:
+        return f"the equation's pencil is singular, or has an eigenvalue {boundary}"
     return f"the equation's {'pencil' if discrete else 'Hamiltonian'} has an eigenvalue {boundary}"

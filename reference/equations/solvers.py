@@ -5,7 +5,8 @@ in balls, at as high a precision as its conditioning needs, so its error is belo
 largest entry. Where no solution exists, or it is not unique, `NoSolutionError` names the cause.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,7 @@ from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 from lqcert.reference.linalg.definite import is_positive_definite
+from lqcert.reference.precision import with_rising_precision
 from lqcert.reference.problems.parts import square_matrix, symmetric_matrix
 
 _LEAST_EXTRA_BITS, _MOST_EXTRA_BITS = 400, 25_000
@@ -29,17 +31,17 @@ _GUARD_BITS = 24
 _RECOGNITION_BITS = 512
 
 
-def lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+def lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
     """The X with A X + X Aᵀ + W = 0."""
     return _lyapunov(A, W, arithmetic, discrete=False)
 
 
-def discrete_lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+def discrete_lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
     """The X with A X Aᵀ − X + W = 0."""
     return _lyapunov(A, W, arithmetic, discrete=True)
 
 
-def riccati(A: Any, C: Any, W1: Any, W2: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+def riccati(A: Any, C: Any, W1: Any, W2: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
     """The P with A P + P Aᵀ − P Cᵀ W2⁻¹ C P + W1 = 0 that makes A − P Cᵀ W2⁻¹ C stable."""
     A, W1, W2 = square_matrix(A, "A"), symmetric_matrix(W1, "W1"), symmetric_matrix(W2, "W2")
     _shaped(W1, "W1", A.shape)
@@ -48,7 +50,7 @@ def riccati(A: Any, C: Any, W1: Any, W2: Any, arithmetic: Arithmetic = FLOAT64) 
     return kalman_covariance(A, _shaped(C, "C", (len(W2), len(A))), W1, W2, arithmetic, discrete=False)
 
 
-def discrete_riccati(A: Any, B: Any, Q: Any, R: Any, arithmetic: Arithmetic = FLOAT64) -> Matrix:
+def discrete_riccati(A: Any, B: Any, Q: Any, R: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
     """The stabilising P with Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0 and R + Bᵀ P B ≻ 0."""
     A, Q, R = square_matrix(A, "A"), symmetric_matrix(Q, "Q"), symmetric_matrix(R, "R")
     _shaped(Q, "Q", A.shape)
@@ -57,10 +59,18 @@ def discrete_riccati(A: Any, B: Any, Q: Any, R: Any, arithmetic: Arithmetic = FL
 
 
 def kalman_covariance(
-    A: Data, C: Data, W1: Data, W2: Data, arithmetic: Arithmetic, *, discrete: bool, control: bool = False
+    A: Data,
+    C: Data,
+    W1: Data,
+    W2: Data,
+    arithmetic: Arithmetic,
+    *,
+    discrete: bool,
+    control: bool = False,
+    W12: Data | None = None,
 ) -> Matrix:
     """P* for validated, exact data. In `EXACT`, a P* that is no simple fraction raises `PrecisionError`."""
-    data = RiccatiEquation(None, A, C, W1, W2, discrete)
+    data = RiccatiEquation(EXACT, A, C, W1, W2, discrete, W12)
 
     @cache
     def refuse() -> None:
@@ -112,36 +122,46 @@ def _to_precision(
 ) -> Matrix:
     """Raise the working precision until the enclosure is as narrow as the target arithmetic can tell."""
     wanted = target.bits if isinstance(target, ArbArithmetic) else 53
-    extra = _GUARD_BITS
-    while extra <= _LEAST_EXTRA_BITS or (extra <= _MOST_EXTRA_BITS and extra**2 * order**3 <= _MOST_WORK):
-        balls = Balls(wanted + extra)
+    balls, missing = Balls(wanted + _GUARD_BITS), math.inf
+
+    def precisions() -> Iterator[int]:
+        extra = _GUARD_BITS
+        while extra <= _LEAST_EXTRA_BITS or (extra <= _MOST_EXTRA_BITS and extra**2 * order**3 <= _MOST_WORK):
+            yield wanted + extra
+            extra = (
+                4 * extra
+                if missing == math.inf
+                else int(min(4 * extra + wanted, extra + missing + _GUARD_BITS))
+            )
+        raise EffortError(f"no solution could be enclosed, or ruled out, with {balls.bits} bits")
+
+    def attempt(bits: int) -> Matrix:
+        nonlocal balls, missing
+        balls, missing = Balls(bits), math.inf
         try:
             X = enclose(balls)
         except PrecisionError:
             refuse()
-            extra *= 4
-            continue
-        missing = wanted + 2 - balls.accurate_bits(X)
-        if missing <= 0:
-            return _rounded(X, target)
-        extra = int(min(4 * extra + wanted, extra + missing + _GUARD_BITS))
-    raise EffortError(f"no solution could be enclosed, or ruled out, with {balls.bits} bits")
+            raise
+        if (missing := wanted + 2 - balls.accurate_bits(X)) > 0:
+            raise PrecisionError("the enclosure is too wide")
+        return _rounded(balls, X, target)
+
+    return with_rising_precision(attempt, precisions())
 
 
-def _rounded(X: Matrix, target: Arithmetic) -> Matrix:
+def _rounded(balls: Balls, X: Matrix, target: Arithmetic) -> Matrix:
     if isinstance(target, Balls):
         return target.matrix(X)
-    # An entry that cannot be told from zero is given as zero, not as the noise in its midpoint.
-    X = X.arithmetic.from_grid(np.frompyfunc(lambda entry: entry if entry != 0 else 0, 1, 1)(X.grid()))
-    result = target.matrix(X)
-    if target is FLOAT64 and not np.isfinite(result).all():
+    result = target.matrix(balls.flushed(X))
+    if isinstance(result, np.ndarray) and not np.isfinite(result).all():
         raise OverflowError("the solution is beyond float64's range; ask for it in Multiprecision or Balls")
     return result
 
 
 def _recognised(equation: RiccatiEquation, enclosure: Matrix) -> Matrix:
     """The simplest rational matrix near the enclosure, if it is exactly the stabilising solution."""
-    midpoints = enclosure.arithmetic.midpoints(enclosure).tolist()
+    midpoints = Balls(_RECOGNITION_BITS).midpoints(enclosure).tolist()
     P = EXACT.matrix([[x.limit_denominator(1 << _RECOGNITION_BITS // 3) for x in row] for row in midpoints])
     if EXACT.is_zero(equation.residual(P)) and EXACT.is_stable(equation.closed_loop(P), equation.discrete):
         return P

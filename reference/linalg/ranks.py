@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
+from lqcert.reference.arithmetic.dense import DenseMatrix
 from lqcert.reference.arithmetic.exact import PRIME, FlintField
 from lqcert.reference.errors import EffortError, SingularError
 
 
-def krylov_rows(field: FlintField, A: Matrix, B: Matrix) -> Matrix:
+def krylov_rows(field: FlintField[Any], A: Matrix, B: Matrix) -> DenseMatrix:
     """The echelon basis, as rows, of the span of the columns of B, A B, A² B, …"""
     rows, power = field.row_space(B.mT), A.mT
     while 0 < rows.shape[0] < A.shape[0]:
@@ -38,7 +39,7 @@ def _spans(echelon: Matrix, rows: Matrix) -> bool:
     return EXACT.is_zero(rows - rows[:, EXACT.pivots(echelon)] @ echelon)
 
 
-def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> Matrix:
+def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> DenseMatrix:
     """An exact echelon basis, as rows, of the controllable subspace of (A, B).
 
     The rank modulo a prime bounds its dimension from below, and an invariant subspace that holds B bounds

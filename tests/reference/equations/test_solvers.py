@@ -88,7 +88,7 @@ def test_riccati_holds_the_exact_solution_at_any_precision(family, discrete):
         data, P = equation_with_known_solution(rng, n, m, family, discrete)
         for bits in (6, 16, 40, 100):
             with suppress(PrecisionError):
-                equation = RiccatiEquation(None, *data, discrete).within(Balls(bits))
+                equation = RiccatiEquation(EXACT, *data, discrete).within(Balls(bits))
                 assert encloses(riccati_proof.enclose_solution(equation), P)
         enclosure = kalman_covariance(*data, Balls(100), discrete=discrete)
         assert encloses(enclosure, P) and enclosure[0, 0].accurate_bits > 90
@@ -103,7 +103,7 @@ def test_wrong_riccati_guesses_never_give_a_wrong_enclosure(monkeypatch, discret
         monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [guess])
         try:
             assert encloses(
-                riccati_proof.enclose_solution(RiccatiEquation(None, *data, discrete).within(balls)), P
+                riccati_proof.enclose_solution(RiccatiEquation(EXACT, *data, discrete).within(balls)), P
             )
             outcomes.add("enclosed")
         except PrecisionError:

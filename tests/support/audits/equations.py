@@ -14,7 +14,7 @@ from instances import (
 
 from audits.answers import gain_of
 from audits.comparing import PRECISIONS
-from lqcert.reference import Balls, PrecisionError
+from lqcert.reference import EXACT, Balls, PrecisionError
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.equations.riccati_proof import enclose_solution
 
@@ -35,7 +35,7 @@ def audit_riccati(rng, family, discrete):
     data, P = equation_with_known_solution(rng, rng.integers(1, 4), rng.integers(1, 3), family, discrete)
     with suppress(PrecisionError):
         enclosure = enclose_solution(
-            RiccatiEquation(None, *data, discrete).within(Balls(pick(rng, PRECISIONS)))
+            RiccatiEquation(EXACT, *data, discrete).within(Balls(pick(rng, PRECISIONS)))
         )
         # Rounding may have left the chosen closed loop unstable; P is then another root.
         if exactly_stable(data[0] - gain_of(P, *data, discrete) @ data[1], discrete):
