@@ -15,7 +15,8 @@ from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import GainEvaluation
-from lqcert.reference.estimation.scales import OutputScales
+from lqcert.reference.estimation.model import transposed
+from lqcert.reference.feedback.gaps import CostScales
 from lqcert.reference.linalg.ranks import dies_out
 from lqcert.reference.problems import Filter, Gain
 
@@ -53,8 +54,8 @@ def filter_stable(work: Work) -> Finding:
 
 
 @per_case
-def _scales(work: Work) -> OutputScales:
-    return OutputScales(work.system, ELIMINATION_ORDER * work.settings.effort)
+def _scales(work: Work) -> CostScales:
+    return CostScales(transposed(work.system), ELIMINATION_ORDER * work.settings.effort)
 
 
 @per_case
@@ -78,7 +79,7 @@ def _least_is_zero(work: Work, output: int) -> bool:
     with suppress(NotApplicable, PrecisionError):
         if _optimum(work).losses[output].is_nonzero():
             return False
-    return _scales(work).has_no_variance(work.system.G[output])
+    return _scales(work).costs_nothing(work.system.G[output])
 
 
 @per_case
@@ -92,7 +93,7 @@ def _allowance(work: Work, policy: Filter | Gain, output: int) -> Allowance:
     no_least = _least_is_zero(work, output)
     if no_least and not _losses(work, policy)[output].is_nonzero() and _loss_is_zero(work, policy, output):
         return Allowance(None, least_is_zero=True, loss_is_zero=True)
-    return Allowance(_scales(work).scale(solved_model(work), work.system.G[output]), no_least)
+    return Allowance(_scales(work).scale(solved_model(work).feedback(), work.system.G[output]), no_least)
 
 
 def output_sizes(work: Work) -> list[Ball | None]:

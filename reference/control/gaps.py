@@ -9,8 +9,7 @@ from lqcert.reference.arithmetic import Arithmetic, Ball, Matrix, Scalar
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.setting import Setting
 from lqcert.reference.control.units import Units, power_of_two
-
-_ROUNDING = 2.0**-52
+from lqcert.reference.feedback.gaps import Allowance, approx_relative_gaps
 
 
 def rounding_scale(arithmetic: Arithmetic, units: Units, i: int, P: Matrix) -> Scalar:
@@ -26,16 +25,12 @@ def rounding_scale(arithmetic: Arithmetic, units: Units, i: int, P: Matrix) -> S
 
 
 def approx_worst_gap(at: ControllerEvaluation, P: Matrix, units: Units, setting: Setting) -> Any:
-    """The largest relative gap above xᵀ P x, for the problem `units.rescaled(alike=True)`.
+    """The largest relative gap above xᵀ P x, for the problem `units.rescaled(alike=True)`."""
 
-    A least cost of exactly zero is replaced by what rounding excuses, as in the claim `optimal`.
-    """
-    arithmetic, worst = at.arithmetic, 0.0
-    for i, (cost, least) in enumerate(zip(at.state_costs, at.model.quadratic_forms(P), strict=True)):
-        scale = abs(least)
-        if setting.can_cost_nothing(i):
-            shrink = arithmetic.number(power_of_two(-2 * units.starts[i]))
-            least, scale = 0, rounding_scale(arithmetic, units, i, P) * shrink * _ROUNDING
-        if not cost <= least:
-            worst = max(worst, (cost - least) / scale if scale > 0 and cost < math.inf else math.inf)
-    return worst
+    def allowance(i: int) -> Allowance:
+        if not setting.can_cost_nothing(i):
+            return Allowance(None)
+        shrink = at.arithmetic.number(power_of_two(-2 * units.starts[i]))
+        return Allowance(rounding_scale(at.arithmetic, units, i, P) * shrink, least_is_zero=True)
+
+    return max(0.0, *approx_relative_gaps(at.state_costs, at.model.quadratic_forms(P), allowance))

@@ -11,6 +11,7 @@ from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
 from lqcert.reference.control.sweeps import Doubling, Rollout, Steady, Sweep
 from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 from lqcert.reference.linalg.subspaces import approx_row_projector, independent_rows, row_projector
 
 # Beyond this horizon, keeping every state of a rollout costs more than its accuracy is worth.
@@ -99,6 +100,13 @@ class LQRModel:
     def Sigma0(self) -> Matrix:
         """The mean of x₀ x₀ᵀ."""
         return self.arithmetic.scale(self.share, self.initial_states.mT @ self.initial_states)
+
+    @cached_property
+    def feedback(self) -> FeedbackProblem:
+        """The same system and weights over an infinite horizon."""
+        problem = self.problem
+        data = FeedbackMatrices(problem.A, problem.B, problem.Q, problem.R, problem.initial_states, True)
+        return FeedbackProblem(data, self.arithmetic, self.Sigma0)
 
     def quadratic_forms(self, P: Matrix) -> Any:
         """xᵀ P x for each initial state x of one problem, as an array."""

@@ -9,6 +9,7 @@ from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Dynamics, Matrix, S
 from lqcert.reference.equations import kalman_covariance
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 
 
 class Realization(NamedTuple):
@@ -51,6 +52,7 @@ class PlantModel:
             arithmetic.matrix(M) for M in (plant.A, plant.C, plant.W1, plant.W2, plant.G)
         )
         self.riccati = RiccatiEquation(arithmetic, self.A, self.C, self.W1, self.W2, self.discrete)
+        self._feedback: dict[str, FeedbackProblem] = {}
 
     def realization(self, K: Any) -> Realization:
         """Anything with `A_K`, `B_K` and `C_K`, in this arithmetic."""
@@ -63,6 +65,12 @@ class PlantModel:
         if form == "filter":
             L = self.A @ L
         return Realization(self.A - L @ self.C, L, self.G)
+
+    def feedback(self, form: str = "predictor") -> FeedbackProblem:
+        """The feedback problem whose gain K = −Lᵀ has the cost that the observer gain L has as its loss."""
+        if form not in self._feedback:
+            self._feedback[form] = (_FilterGainProblem if form == "filter" else _PredictorProblem)(self)
+        return self._feedback[form]
 
     def outputs(self, X: Matrix) -> Matrix:
         """G X Gᵀ."""
@@ -128,12 +136,6 @@ class PlantModel:
         return self.observer(self.kalman_gain)
 
     @cached_property
-    def information(self) -> Matrix:
-        """W = Lyap((A − L* C)ᵀ, Cᵀ W2⁻¹ C). The sensors could just notice an error of 1 / √Wⱼⱼ in state j."""
-        loop = self.arithmetic.dynamics(self.kalman_filter.A_K, self.discrete)
-        return loop.adjoint.lyapunov(self.C.mT @ self.arithmetic.solve(self.W2, self.C))
-
-    @cached_property
     def optimal_error_covariance(self) -> Matrix:
         return self.outputs(self.P)
 
@@ -153,3 +155,42 @@ class PlantModel:
             return self.optimal_loss
         arithmetic = self.arithmetic
         return self.optimal_loss + arithmetic.trace(arithmetic.inv(self.Z)) * arithmetic.number(lam)
+
+
+def transposed(plant: Any) -> FeedbackMatrices:
+    """(Aᵀ, Cᵀ, W1, W2) as (A, B, Q, R), with the rows of G as the initial states."""
+    return FeedbackMatrices(plant.A.mT, plant.C.mT, plant.W1, plant.W2, plant.G, plant.discrete)
+
+
+class _PredictorProblem(FeedbackProblem):
+    def __init__(self, model: PlantModel) -> None:
+        A, C = (model.arithmetic.exactly(lambda M: M.mT, M) for M in (model.A, model.C))
+        super().__init__(
+            FeedbackMatrices(A, C, model.W1, model.W2, model.G, model.discrete), model.arithmetic
+        )
+        self._model = model
+
+    def _solve(self) -> Matrix:
+        return self._model.P
+
+    @property
+    def _has_definite_R(self) -> bool:
+        return True
+
+
+class _FilterGainProblem(_PredictorProblem):
+    """After the update the error e obeys e⁺ = A e + w − L (C A e + C w + v), whose noises are correlated."""
+
+    def __init__(self, model: PlantModel) -> None:
+        super().__init__(model)
+        self._sensors, self.N = self.B, model.W1 @ model.C.mT
+        self.B = model.arithmetic.exactly(lambda A, B: A @ B, self.A, self.B)
+        self.R = model.W2 + model.C @ self.N
+
+    def weight(self, K: Matrix) -> Matrix:
+        """Joseph's form, which does not cancel when the sensors are precise."""
+        kept = self.arithmetic.eye(K.shape[-1]) + self._sensors @ K
+        return kept.mT @ self.Q @ kept + K.mT @ self._model.W2 @ K
+
+    def _solve(self) -> Matrix:
+        return self._model.updated_P

@@ -17,7 +17,8 @@ from lqcert.reference.descent.engine import DENSE_RECORDS, Interrupted, descend
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
-from lqcert.reference.estimation.scales import OutputScales
+from lqcert.reference.estimation.model import transposed
+from lqcert.reference.feedback.gaps import Allowance, CostScales, approx_relative_gaps
 from lqcert.reference.problems import Filter, Gain, Plant
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, Method, Run
 from lqcert.reference.search.oracles import ExactOracle, Oracle
@@ -163,14 +164,15 @@ def _worst_relative_gap(at: FilterEvaluation) -> Any:
     """Over the outputs, each against its own least loss or, if that is exactly zero, its rounding scale."""
     if not at.stable:
         return np.inf
-    model, scales, worst = at.model, OutputScales(at.model.plant), 0.0
-    losses, optima = (np.diagonal(M.tolist()) for M in (at.error_covariance, model.optimal_error_covariance))
-    for row, loss, least in zip(model.plant.G, losses, optima, strict=True):
-        size = (scales.scale(model, row) or 0) * 2.0**-52 if scales.has_no_variance(row) else abs(least)
-        # A gap below zero shows that the precision is too low for this output, and must not pass.
-        if gap := abs(loss - least):
-            worst = max(worst, gap / size if size else np.inf)
-    return worst
+    model, scales = at.model, CostScales(transposed(at.model.plant))
+
+    def allowance(i: int) -> Allowance:
+        free = scales.costs_nothing(output := model.plant.G[i])
+        return Allowance(scales.scale(model.feedback(), output) if free else None, free)
+
+    losses, least = (np.diagonal(M.tolist()) for M in (at.error_covariance, model.optimal_error_covariance))
+    # A gap below zero shows that the precision is too low for that output, and must not pass.
+    return max(map(abs, approx_relative_gaps(losses, least, allowance)))
 
 
 def _exhibits(run: Run, model: PlantModel, optimum: Any, *, sampled: bool) -> list[Exhibit]:

@@ -1,0 +1,124 @@
+"""What depends on a steady-state feedback problem alone, and is shared by all its gains."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lqcert.formats.numbers import exact_array
+from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Matrix, Multiprecision, Scalar
+from lqcert.reference.equations import kalman_covariance
+from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.linalg.definite import is_positive_definite
+
+_CANCELLATION_DIGITS = 50
+
+
+class FeedbackMatrices(NamedTuple):
+    """The unvalidated data of x′ = A x + B u with the running cost xᵀ Q x + 2 xᵀ N u + uᵀ R u.
+
+    The cost is summed over the initial states, which are the rows of `starts`. `N` is None for zero.
+    """
+
+    A: Any
+    B: Any
+    Q: Any
+    R: Any
+    starts: Any
+    discrete: bool
+    N: Any = None
+
+
+class FeedbackProblem:
+    """`data` in one arithmetic. `Sigma0` replaces the sum of x₀ x₀ᵀ over the initial states."""
+
+    def __init__(
+        self, data: FeedbackMatrices, arithmetic: Arithmetic = FLOAT64, Sigma0: Matrix | None = None
+    ) -> None:
+        self.data, self.arithmetic, self.discrete, self._Sigma0 = data, arithmetic, data.discrete, Sigma0
+        self.A, self.B, self.Q, self.R, self.starts = map(arithmetic.matrix, data[:5])
+        self.N = None if data.N is None else arithmetic.matrix(data.N)
+
+    @cached_property
+    def Sigma0(self) -> Matrix:
+        return self.starts.mT @ self.starts if self._Sigma0 is None else self._Sigma0
+
+    def closed_loop(self, K: Matrix) -> Matrix:
+        """F = A + B K."""
+        return self.arithmetic.exactly(lambda A, B, K: A + B @ K, self.A, self.B, K)
+
+    def weight(self, K: Matrix) -> Matrix:
+        """Q_K = Q + N K + Kᵀ Nᵀ + Kᵀ R K, the running cost under u = K x."""
+        Q_K = self.Q + K.mT @ (self.R @ K)
+        return Q_K if self.N is None else Q_K + (cross := self.N @ K) + cross.mT
+
+    def curvature(self, P: Matrix) -> Matrix:
+        """Λ = R + Bᵀ P B, or R in continuous time, for the cost-to-go P."""
+        return self.R + self.B.mT @ P @ self.B if self.discrete else self.R
+
+    def coupling(self, P: Matrix) -> Matrix:
+        """S = Bᵀ P A + Nᵀ, or Bᵀ P + Nᵀ in continuous time. The best gain against P solves Λ K = −S."""
+        S = self.B.mT @ P @ self.A if self.discrete else self.B.mT @ P
+        return S if self.N is None else S + self.N.mT
+
+    def from_starts(self, P: Matrix) -> Matrix:
+        """The matrix whose diagonal holds x₀ᵀ P x₀ for each initial state."""
+        return self.starts @ P @ self.starts.mT
+
+    @cached_property
+    def solution(self) -> Matrix:
+        """X, the stabilising solution of the Riccati equation. `NoSolutionError` says why there is none."""
+        return self._solve()
+
+    @cached_property
+    def optimal_gain(self) -> Matrix:
+        """K* = −Λ⁻¹ S at X."""
+        return -self.arithmetic.solve(self.curvature(self.solution), self.coupling(self.solution))
+
+    @cached_property
+    def optimal_cost(self) -> Scalar:
+        """tr(X Σ₀)."""
+        return self.arithmetic.inner(self.solution, self.Sigma0)
+
+    @cached_property
+    def gramian(self) -> Matrix:
+        """W = Lyap(A + B K*, B R⁻¹ Bᵀ), with Λ for a singular R. Moving state j by 1 costs about 1 / Wⱼⱼ."""
+        arithmetic = self.arithmetic
+        R = self.R if self._has_definite_R else self.curvature(self.solution)
+        loop = arithmetic.dynamics(self.A + self.B @ self.optimal_gain, self.discrete)
+        return loop.lyapunov(self.B @ arithmetic.solve(R, self.B.mT))
+
+    @property
+    def _has_definite_R(self) -> bool:
+        return is_positive_definite(self.data.R)
+
+    def _solve(self) -> Matrix:
+        (A, B, Q, R, _, discrete, N), arithmetic = self.data, self.arithmetic
+
+        def riccati(A: Any, B: Any, Q: Any, R: Any, within: Arithmetic) -> Matrix:
+            return kalman_covariance(A.T, B.T, Q, R, within, discrete=discrete, control=True)
+
+        if not (discrete or self._has_definite_R):
+            raise NoSolutionError("in continuous time the Riccati equation needs a positive definite R")
+        if N is None:
+            return riccati(A, B, Q, R, arithmetic)
+        if not discrete:
+            # The change of input u = v − R⁻¹ Nᵀ x removes the cross term exactly.
+            offset = EXACT.solve(EXACT.matrix(R), EXACT.matrix(N).mT)
+            A, Q = (
+                exact_array((EXACT.matrix(M) - EXACT.matrix(factor) @ offset).tolist())
+                for M, factor in ((A, B), (Q, N))
+            )
+            return riccati(A, B, Q, R, arithmetic)
+        # R may be singular, so u joins the state and the next u becomes a free input. The solution is then
+        # the cost of a state and its first input together, and X is its minimum over that input.
+        n, m = B.shape
+        within = Multiprecision.for_digits(_CANCELLATION_DIGITS) if arithmetic is FLOAT64 else arithmetic
+        joint = riccati(
+            np.block([[A, B], [np.zeros((m, n + m))]]),
+            np.eye(n + m)[:, n:],
+            np.block([[Q, N], [N.T, R]]),
+            np.zeros((m, m)),
+            within,
+        )
+        return arithmetic.matrix(joint[:n, :n] - joint[:n, n:] @ within.solve(joint[n:, n:], joint[n:, :n]))
