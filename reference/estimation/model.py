@@ -159,15 +159,13 @@ class PlantModel:
 
 def transposed(plant: Any) -> FeedbackMatrices:
     """(Aᵀ, Cᵀ, W1, W2) as (A, B, Q, R), with the rows of G as the initial states."""
-    return FeedbackMatrices(plant.A.mT, plant.C.mT, plant.W1, plant.W2, plant.G, plant.discrete)
+    A, C = (M.mT if hasattr(M, "mT") else np.transpose(M) for M in (plant.A, plant.C))
+    return FeedbackMatrices(A, C, plant.W1, plant.W2, plant.G, plant.discrete)
 
 
 class _PredictorProblem(FeedbackProblem):
     def __init__(self, model: PlantModel) -> None:
-        A, C = (model.arithmetic.exactly(lambda M: M.mT, M) for M in (model.A, model.C))
-        super().__init__(
-            FeedbackMatrices(A, C, model.W1, model.W2, model.G, model.discrete), model.arithmetic
-        )
+        super().__init__(transposed(model.plant), model.arithmetic)
         self._model = model
 
     def _solve(self) -> Matrix:
@@ -191,6 +189,10 @@ class _FilterGainProblem(_PredictorProblem):
         """Joseph's form, which does not cancel when the sensors are precise."""
         kept = self.arithmetic.eye(K.shape[-1]) + self._sensors @ K
         return kept.mT @ self.Q @ kept + K.mT @ self._model.W2 @ K
+
+    @property
+    def sizing(self) -> FeedbackProblem:
+        return self._model.feedback()
 
     def _solve(self) -> Matrix:
         return self._model.updated_P

@@ -1,11 +1,13 @@
 """The steady-state formulas for one gain, or one float64 batch of them."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 from lqcert.reference.arithmetic import Dynamics, Matrix, Scalar
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.feedback.problem import FeedbackProblem
+from lqcert.reference.linalg.ranks import dies_out
 
 
 class FeedbackEvaluation:
@@ -86,3 +88,10 @@ class FeedbackEvaluation:
         Gauss–Newton metric, which has the units of that cost whatever the basis.
         """
         return self._adjoint.lyapunov(self.E.mT @ self.arithmetic.solve(self.curvature, self.E))
+
+    def costs_nothing(self, i: int, exact_order: float = math.inf) -> bool:
+        """For an evaluation in `EXACT`: true only if the cost from initial state i is exactly zero."""
+        problem = self.problem
+        charged = [problem.Q, self.K.mT @ problem.R, *([] if problem.N is None else [problem.N])]
+        start = problem.starts[i : i + 1, :]
+        return dies_out(self.F.mT, self.arithmetic.block([charged]), start, problem.discrete, exact_order)

@@ -79,6 +79,7 @@ class CostScales:
         Only where neither x nor coordinate j costs anything is sⱼ² = 1 / Wⱼⱼ, for the `gramian` W. That is
         huge for a coordinate that the inputs hardly move, and must not excuse anything else.
         """
+        problem = problem.sizing
         arithmetic, coordinates = problem.arithmetic, np.eye(len(state), dtype=int).tolist()
         total = arithmetic.number(0)
         for j in np.flatnonzero(state).tolist():

@@ -3,15 +3,10 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from lqcert.formats.numbers import exact_array
-from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Matrix, Multiprecision, Scalar
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
 from lqcert.reference.equations import kalman_covariance
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.linalg.definite import is_positive_definite
-
-_CANCELLATION_DIGITS = 50
 
 
 class FeedbackMatrices(NamedTuple):
@@ -89,36 +84,16 @@ class FeedbackProblem:
         return loop.lyapunov(self.B @ arithmetic.solve(R, self.B.mT))
 
     @property
+    def sizing(self) -> "FeedbackProblem":
+        """The problem whose solution gives each state its size."""
+        return self
+
+    @property
     def _has_definite_R(self) -> bool:
         return is_positive_definite(self.data.R)
 
     def _solve(self) -> Matrix:
-        (A, B, Q, R, _, discrete, N), arithmetic = self.data, self.arithmetic
-
-        def riccati(A: Any, B: Any, Q: Any, R: Any, within: Arithmetic) -> Matrix:
-            return kalman_covariance(A.T, B.T, Q, R, within, discrete=discrete, control=True)
-
+        A, B, Q, R, _, discrete, N = self.data
         if not (discrete or self._has_definite_R):
             raise NoSolutionError("in continuous time the Riccati equation needs a positive definite R")
-        if N is None:
-            return riccati(A, B, Q, R, arithmetic)
-        if not discrete:
-            # The change of input u = v − R⁻¹ Nᵀ x removes the cross term exactly.
-            offset = EXACT.solve(EXACT.matrix(R), EXACT.matrix(N).mT)
-            A, Q = (
-                exact_array((EXACT.matrix(M) - EXACT.matrix(factor) @ offset).tolist())
-                for M, factor in ((A, B), (Q, N))
-            )
-            return riccati(A, B, Q, R, arithmetic)
-        # R may be singular, so u joins the state and the next u becomes a free input. The solution is then
-        # the cost of a state and its first input together, and X is its minimum over that input.
-        n, m = B.shape
-        within = Multiprecision.for_digits(_CANCELLATION_DIGITS) if arithmetic is FLOAT64 else arithmetic
-        joint = riccati(
-            np.block([[A, B], [np.zeros((m, n + m))]]),
-            np.eye(n + m)[:, n:],
-            np.block([[Q, N], [N.T, R]]),
-            np.zeros((m, m)),
-            within,
-        )
-        return arithmetic.matrix(joint[:n, :n] - joint[:n, n:] @ within.solve(joint[n:, n:], joint[n:, :n]))
+        return kalman_covariance(A.T, B.T, Q, R, self.arithmetic, discrete=discrete, control=True, W12=N)
