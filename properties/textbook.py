@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from lqcert.reference.arithmetic import FLOAT64, Matrix, Scalar
 from lqcert.reference.arithmetic.noise import Noisy, NoisyMatrix, frobenius
-from lqcert.reference.control.sweeps import Sweep
+from lqcert.reference.control.horizon import Sweep
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
 
 _BALANCING_SPREAD = 16
@@ -96,7 +96,7 @@ class Recursion(Sweep):
         return reduce(add, self._covariances)
 
     @cached_property
-    def pull(self) -> Matrix:
+    def sensitivity(self) -> Matrix:
         P, total = self.Q_K, self.F * 0
         for Sigma in self._covariances[-2::-1]:
             moved = P @ self.F

@@ -60,7 +60,7 @@ def worst_unseen_error(work: Work) -> Value:
 def cost_measure(work: Work) -> Value:
     require(setting(work).why_not_underdetermined)
     at = evaluation(work)
-    if not at.sweep.finite:
+    if not at.finite:
         return Value(math.inf)
     return Value(writable(at.cost_measure), work.balls.trace(at.cost_to_go), nonnegative=True)
 

@@ -28,8 +28,7 @@ from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.arithmetic.approx_schur import Floats
 from lqcert.reference.control import ControllerEvaluation, LQRModel
 from lqcert.reference.control.gaps import rounding_scale
-from lqcert.reference.control.optimum import Optimum
-from lqcert.reference.control.optimum import optimum as least_cost
+from lqcert.reference.control.optimum import Optimum, optimum as least_cost
 from lqcert.reference.control.units import power_of_two
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 
@@ -95,7 +94,7 @@ def _allowance(work: Work, i: int) -> Allowance:
 @per_precision
 def _against_bound(work: Work) -> Finding | None:
     """The verdict if the lower bound were the least cost. None if either cost is not finite."""
-    if work.policy is None or _optimum(work).P is None or not balanced(work).sweep.finite:
+    if work.policy is None or _optimum(work).P is None or not balanced(work).finite:
         return None
     for i, (cost, least) in enumerate(zip(_costs(work), _least_costs(work), strict=True)):
         if _is_astronomical(cost) and cost.is_above(abs(least) * 2 + _scale(work, i, _optimum(work).P)):
@@ -166,7 +165,7 @@ def _rival(work: Work, claim: str, search: Callable[[], Floats]) -> tuple[Matrix
     if K.shape != (work.system.m, work.system.n):
         raise ValueError("the rival controller has the wrong shape")
     at = ControllerEvaluation(balanced_model(work), units(work).rescaled_gain(K))
-    return EXACT.matrix(K), state_costs(work, at.cost_to_go) if at.sweep.finite else None
+    return EXACT.matrix(K), state_costs(work, at.cost_to_go) if at.finite else None
 
 
 @per_precision
@@ -255,7 +254,7 @@ def _excess(work: Work) -> str:
 
 def optimal(work: Work) -> Finding:
     best = _optimum(work)
-    if not balanced(work).sweep.finite:
+    if not balanced(work).finite:
         return refuted("A + B K is not stable, so the cost is infinite.")
     finding = _against_bound(work)
     if finding is not None and (best.K is not None or finding.verdict == "proved"):
@@ -275,7 +274,7 @@ def optimal(work: Work) -> Finding:
 
 def optimality_condition(work: Work) -> Finding:
     """From x₀ the gap is at least (F x₀)ᵀ Q (F x₀), and with Q ≻ 0 both vanish exactly when F x₀ = 0."""
-    require(setting(work).why_not_zeroing)
+    require(setting(work).why_not_deadbeat)
     F, Q, tolerance = balanced(work).F, balanced_model(work).Q, work.settings.tolerance
     left, states = state_costs(work, F.mT @ Q @ F), EXACT.matrix(work.system.initial_states)
     remainders = (states @ _closed_loop(work).mT).grid()
@@ -311,7 +310,7 @@ def _negligible(work: Work) -> Ball:
 def _bracket(work: Work) -> tuple[Ball, Ball, str]:
     """Balls below and above the least cost of a static controller, and why they do not meet."""
     best = _optimum(work)
-    given = _costs(work) if work.policy and balanced(work).sweep.finite else None
+    given = _costs(work) if work.policy and balanced(work).finite else None
     means = [_mean(work, costs) for costs in (_best_found(work), given) if costs]
     if not means or best.P is None:
         raise NotApplicable("The least cost is not bounded on both sides.")
@@ -341,7 +340,7 @@ def optimal_controller(work: Work) -> Value:
 
 
 def loss(work: Work) -> Value:
-    if not balanced(work).sweep.finite:
+    if not balanced(work).finite:
         return Value(math.inf)
     return Value(writable(_mean(work, _costs(work))), _negligible(work))
 

@@ -8,7 +8,7 @@ from lqcert.certify.findings import NotApplicable
 from lqcert.certify.work import Work, per_case, per_precision
 from lqcert.reference.arithmetic import Ball, Matrix
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.units import Units, power_of_two
 from lqcert.reference.errors import EffortError
 
@@ -17,8 +17,8 @@ _LARGEST = Fraction(10**30_000)
 
 
 @per_case
-def setting(work: Work) -> Setting:
-    return Setting(work.system)
+def setting(work: Work) -> Structure:
+    return Structure(work.system)
 
 
 @per_precision

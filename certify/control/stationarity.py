@@ -52,7 +52,7 @@ def _has_zero_gradient(work: Work, alike: bool) -> bool:
 @per_precision
 def _is_exactly_stationary(work: Work, alike: bool) -> bool | None:
     """None where it is not known."""
-    if not balanced(work).sweep.finite:
+    if not balanced(work).finite:
         raise NotApplicable("A + B K is not stable, so the cost is infinite.")
     gradient = balanced_with(work, alike).gradient
     square = work.balls.inner(gradient, gradient)

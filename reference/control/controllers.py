@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Ball, Matrix, Scalar
+from lqcert.reference.control.horizon import PowerSum, Rollout, Steady
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.control.sweeps import PowerSum, Rollout, Steady
+from lqcert.reference.feedback import FeedbackEvaluation
 
 # Keeps the scale of an input with no effect, or of a state that is never visited, finite.
 _NEGLIGIBLE = 2.0**-128
@@ -32,20 +33,24 @@ class ControllerEvaluation:
         self.model = model
         self.arithmetic = model.arithmetic
         self.K = model.gain(K)
+        self.feedback = FeedbackEvaluation(model.feedback, self.K)
+        self.F, self.Q_K = self.feedback.F, self.feedback.Q_K
         self._effort = model.R @ self.K
-        self.F = self.arithmetic.exactly(lambda A, B, K: A + B @ K, model.A, model.B, self.K)
-        self.Q_K = model.Q + self.K.mT @ self._effort
         self.sweep = model.sweep(model, self.F, self.Q_K)
+
+    @property
+    def finite(self) -> Any:
+        return self.sweep.finite
 
     @cached_property
     def cost(self) -> Scalar:
         """J = Σ_{h≤H} tr(Q_K Σₕ): H + 1 terms, the last with its control cost."""
-        return self.arithmetic.or_infinity(self.sweep.finite, lambda: self.sweep.cost)
+        return self.arithmetic.or_infinity(self.finite, lambda: self.sweep.cost)
 
     @cached_property
     def gradient(self) -> Matrix:
         """∇J = 2 R K Σ_{h≤H} Σₕ + 2 Bᵀ Σ_{h<H} Pₕ₊₁ F Σₕ."""
-        return (self._effort @ self.sweep.Sigma + self.model.B.mT @ self.sweep.pull) * 2
+        return (self._effort @ self.sweep.Sigma + self.model.B.mT @ self.sweep.sensitivity) * 2
 
     @cached_property
     def gradient_terms(self) -> list[Matrix]:
@@ -59,7 +64,12 @@ class ControllerEvaluation:
         for P, Sigma in self._bands():
             reach = model.B.mT @ P
             drift, steering = drift + reach @ (model.A @ Sigma), steering + reach @ model.B @ (self.K @ Sigma)
-        return [self._effort @ sweep.Sigma, drift, steering, model.B.mT @ sweep.pull - drift - steering]
+        return [
+            self._effort @ sweep.Sigma,
+            drift,
+            steering,
+            model.B.mT @ sweep.sensitivity - drift - steering,
+        ]
 
     def _bands(self) -> Iterable[tuple[Matrix, Matrix]]:
         """Pairs (Pₕ₊₁, Σₕ). A long horizon is cut into bands, each with its summed Σₕ and last Pₕ₊₁."""
@@ -150,7 +160,7 @@ class ControllerEvaluation:
         """tr((P₀ − Q) Π_U) / dim U: in the poster's setting, the excess cost from the unseen states."""
         model = self.model
         return self.arithmetic.or_infinity(
-            self.sweep.finite,
+            self.finite,
             lambda: model.unseen_mean(
                 self.arithmetic.inner(self.cost_to_go - model.Q, model.unseen_projector)
             ),

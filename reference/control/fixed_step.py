@@ -8,8 +8,8 @@ import numpy as np
 from lqcert.reference.arithmetic import FLOAT64, Matrix
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.fast_steps import fast_steps
+from lqcert.reference.control.horizon import Rollout
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.control.sweeps import Rollout
 
 _ROUNDING_RISE = 1e-8
 
@@ -44,7 +44,7 @@ def policy_gradient(model: LQRModel, K: Any = None, *, step: Any, steps: int) ->
         K = start
         for _ in range(steps):
             at = ControllerEvaluation(model, K)
-            alive = at.sweep.finite
+            alive = at.finite
             if not np.any(alive):
                 break
             K = K - arithmetic.scale(step, at.gradient)

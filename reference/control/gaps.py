@@ -7,7 +7,7 @@ import numpy as np
 
 from lqcert.reference.arithmetic import Arithmetic, Ball, Matrix, Scalar
 from lqcert.reference.control.controllers import ControllerEvaluation
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.units import Units, power_of_two
 from lqcert.reference.feedback.gaps import Allowance, approx_relative_gaps
 
@@ -24,11 +24,11 @@ def rounding_scale(arithmetic: Arithmetic, units: Units, i: int, P: Matrix) -> S
     return total * total
 
 
-def approx_worst_gap(at: ControllerEvaluation, P: Matrix, units: Units, setting: Setting) -> Any:
+def approx_worst_gap(at: ControllerEvaluation, P: Matrix, units: Units, structure: Structure) -> Any:
     """The largest relative gap above xᵀ P x, for the problem `units.rescaled(alike=True)`."""
 
     def allowance(i: int) -> Allowance:
-        if not setting.can_cost_nothing(i):
+        if not structure.can_cost_nothing(i):
             return Allowance(None)
         shrink = at.arithmetic.number(power_of_two(-2 * units.starts[i]))
         return Allowance(rounding_scale(at.arithmetic, units, i, P) * shrink, least_is_zero=True)

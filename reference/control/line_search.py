@@ -50,7 +50,7 @@ class CostLandscape(Landscape):
     def visit(self, points: Rows, members: Members) -> Visit:
         at = self._at(points, members)
         values = self.layout.column(at.cost)
-        gradient = at.K * 0 if at.sweep.finite is False else at.gradient
+        gradient = at.K * 0 if at.finite is False else at.gradient
         if self.explorable is not None:
             gradient = gradient @ (self.explorable[members] if self.model.batch else self.explorable)
         gradients = self.layout.rows([gradient])

@@ -9,7 +9,7 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
-from lqcert.reference.control.sweeps import Doubling, Rollout, Steady, Sweep
+from lqcert.reference.control.horizon import Doubling, Rollout, Steady, Sweep
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 from lqcert.reference.linalg.subspaces import approx_row_projector, independent_rows, row_projector

@@ -9,7 +9,7 @@ import numpy as np
 from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matrix, Scalar
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.equations import discrete_lyapunov, discrete_riccati
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import NoSolutionError, PrecisionError
@@ -43,45 +43,45 @@ class _Stretch(NamedTuple):
     W: Matrix
 
 
-def optimum(model: LQRModel, setting: Setting | None = None) -> Optimum:
+def optimum(model: LQRModel, structure: Structure | None = None) -> Optimum:
     """In `Balls` and `EXACT` the bound is proved. `NoSolutionError` says why there is none.
 
     Over an infinite horizon the bound is on the controllers that stabilise.
     """
-    setting, arithmetic = setting or Setting(model.problem), model.arithmetic
-    if setting.deadbeat_is_optimal:
+    structure, arithmetic = structure or Structure(model.problem), model.arithmetic
+    if structure.deadbeat_is_optimal:
         return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.deadbeat_controller, P=model.Q)
     horizon, why = model.horizon, "over a finite horizon, the best controller may vary with time"
     provisional = False
     if horizon == math.inf:
-        if not setting.stabilisable:
+        if not structure.stabilisable:
             return Optimum(math.inf, why="no controller stabilises the system")
         try:
-            P = _steady_cost_to_go(model, setting)
+            P = _steady_cost_to_go(model, structure)
         except NoSolutionError as error:
             why = str(error)
         except PrecisionError:
             why, provisional = "no stabilising solution of the Riccati equation could be enclosed", True
         else:
             return Optimum(
-                arithmetic.inner(P, model.Sigma0), _steady_gain(model, P, setting.distinct_inputs), P=P
+                arithmetic.inner(P, model.Sigma0), _steady_gain(model, P, structure.distinct_inputs), P=P
             )
-    if not setting.R_semidefinite:
+    if not structure.R_semidefinite:
         raise NoSolutionError("R has a negative eigenvalue at rounding level, which rewards huge controls")
     if horizon == 0:
         return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.gain(), P=model.Q)
-    if horizon == math.inf and not setting.Q_semidefinite:
+    if horizon == math.inf and not structure.Q_semidefinite:
         raise NoSolutionError(why)
-    P = _cost_to_go(model, setting, _STAND_IN_HORIZON if horizon == math.inf else int(horizon))
+    P = _cost_to_go(model, structure, _STAND_IN_HORIZON if horizon == math.inf else int(horizon))
     return Optimum(arithmetic.inner(P, model.Sigma0), why=why, P=P, provisional=provisional)
 
 
-def _steady_cost_to_go(model: LQRModel, setting: Setting) -> Matrix:
+def _steady_cost_to_go(model: LQRModel, structure: Structure) -> Matrix:
     """J(K) − tr(P Σ₀) = tr((K − K*)ᵀ (R + Bᵀ P B) (K − K*) Σ_K), and the solver proves R + Bᵀ P B ≻ 0."""
-    problem, inputs = model.problem, setting.distinct_inputs
+    problem, inputs = model.problem, structure.distinct_inputs
     if not inputs:
         return discrete_lyapunov(problem.A.T, problem.Q, model.arithmetic)
-    if not _is_regular(setting):
+    if not _is_regular(structure):
         raise NoSolutionError("some control has no positive cost, so the Riccati equation is singular")
     B, R = problem.B[:, inputs], problem.R[np.ix_(inputs, inputs)]
     return discrete_riccati(problem.A, B, problem.Q, R, model.arithmetic)
@@ -101,27 +101,27 @@ def _control_weight(exact: LQRModel, P: Matrix, inputs: list[int]) -> Matrix:
     return (exact.R + exact.B.mT @ P @ exact.B)[inputs, inputs]
 
 
-def _is_regular(setting: Setting) -> bool:
+def _is_regular(structure: Structure) -> bool:
     """Whether R + Bᵀ P B turns definite along the recursion. If it ever does, it does within n steps."""
-    exact, inputs = LQRModel(setting.problem, EXACT), setting.distinct_inputs
+    exact, inputs = LQRModel(structure.problem, EXACT), structure.distinct_inputs
     if is_positive_definite(_control_weight(exact, exact.Q, inputs)):
         return True
-    semidefinite = setting.Q_semidefinite and setting.R_semidefinite
+    semidefinite = structure.Q_semidefinite and structure.R_semidefinite
     return semidefinite and is_positive_definite(
         _control_weight(exact, _singular_cost_to_go(exact, exact.n), inputs)
     )
 
 
-def _cost_to_go(model: LQRModel, setting: Setting, horizon: int) -> Matrix:
+def _cost_to_go(model: LQRModel, structure: Structure, horizon: int) -> Matrix:
     """P₀ of the time-varying Riccati recursion from P_H = Q, by doubling.
 
     Each step is charged for the state that it leads to, so its control weight is R + Bᵀ Q B, which is
     usually definite even if R = 0.
     """
-    arithmetic, inputs, exact = model.arithmetic, setting.distinct_inputs, LQRModel(model.problem, EXACT)
+    arithmetic, inputs, exact = model.arithmetic, structure.distinct_inputs, LQRModel(model.problem, EXACT)
     weight = _control_weight(exact, exact.Q, inputs)
     if not (inputs and is_positive_definite(weight)):
-        if not setting.Q_semidefinite:
+        if not structure.Q_semidefinite:
             raise NoSolutionError("Q has a negative eigenvalue at rounding level that free controls may use")
         return arithmetic.matrix(_singular_cost_to_go(exact, horizon))
     B, QA = model.B[:, inputs], model.Q @ model.A
@@ -129,14 +129,14 @@ def _cost_to_go(model: LQRModel, setting: Setting, horizon: int) -> Matrix:
     Phi = model.A - G @ QA
     total = step = _Stretch(Phi, G, QA.mT @ Phi)
     for bit in f"{horizon:b}"[1:]:
-        total = _joined(arithmetic, total, total, setting)
+        total = _joined(arithmetic, total, total, structure)
         if bit == "1":
-            total = _joined(arithmetic, step, total, setting)
+            total = _joined(arithmetic, step, total, structure)
     return model.Q + total.W
 
 
-def _joined(arithmetic: Arithmetic, early: _Stretch, late: _Stretch, setting: Setting) -> _Stretch:
-    if not (setting.Q_semidefinite or _still_convex(arithmetic, early.G, late.W)):
+def _joined(arithmetic: Arithmetic, early: _Stretch, late: _Stretch, structure: Structure) -> _Stretch:
+    if not (structure.Q_semidefinite or _still_convex(arithmetic, early.G, late.W)):
         raise NoSolutionError("Q has a negative eigenvalue at rounding level that may grow over the horizon")
     inverse = arithmetic.inv(arithmetic.eye(early.G.shape[0]) + early.G @ late.W)
     middle = inverse @ early.Phi

@@ -18,7 +18,7 @@ from lqcert.reference.control.exploration import approx_explorable_projector
 from lqcert.reference.control.fixed_step import policy_gradient
 from lqcert.reference.control.line_search import line_search_descent
 from lqcert.reference.control.model import LONGEST_ROLLOUT, LQRModel, stack_problems
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.training import require_finite_start
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.loading import as_problem
@@ -158,7 +158,7 @@ class _Trainer:
         self, system: LQRProblem, fixed: tuple[float, int] | None, progress: Callable[[int], None] | None
     ) -> None:
         self.system, self.fixed, self.progress = system, fixed, progress
-        self.zeroing = Setting(system).why_not_zeroing is None
+        self.zeroing = Structure(system).why_not_deadbeat is None
 
     def ranked(self, subsets: list[tuple[int, ...]]) -> list[Choice]:
         system = self.system

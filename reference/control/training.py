@@ -15,7 +15,7 @@ from lqcert.reference.control.gaps import approx_worst_gap
 from lqcert.reference.control.line_search import CostLandscape, Training, line_search_descent, quasi_newton
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.units import Units
 from lqcert.reference.descent.engine import Progress, descend
 from lqcert.reference.descent.history import Stop
@@ -32,7 +32,7 @@ _CLOSE_COST = 1e-6
 def require_finite_start(model: LQRModel, K: Any = None) -> None:
     with np.errstate(all="ignore"):
         at = ControllerEvaluation(model, K)
-        if not np.all(at.sweep.finite):
+        if not np.all(at.finite):
             start = "K = 0" if K is None else "the given K"
             raise InputError(
                 f"{start} does not stabilise the system, so over an infinite horizon its cost is infinite "
@@ -50,17 +50,17 @@ def train(
     progress: Progress | None = None,
 ) -> Training:
     """A controller by policy gradient, as exact data. With a `search`, that rule alone is followed."""
-    model, setting = LQRModel(problem), Setting(problem)
-    if not (start or search or ControllerEvaluation(model).sweep.finite):
+    model, structure = LQRModel(problem), Structure(problem)
+    if not (start or search or ControllerEvaluation(model).finite):
         stable = Controller(approx_stabilising_gain(model))
-        if ControllerEvaluation(model, stable).sweep.finite:
+        if ControllerEvaluation(model, stable).finite:
             run = train(problem, stable, digits=digits, progress=progress)
             note = "K = 0 does not stabilise the system, so the start came from a Riccati equation."
             return Training(run.K, run.stages, (note, *run.notes))
     require_finite_start(model, start)
     explorable = None if model.gain(start).any() else approx_explorable_projector(problem)
     run = line_search_descent(model, start, search, progress, explorable)
-    if not search and setting.why_not_zeroing and problem.horizon < math.inf:
+    if not search and structure.why_not_deadbeat and problem.horizon < math.inf:
         run = _restarted(model, run, progress, explorable)
     if run.stops[0] is Stop.DIVERGED:
         remedy = "take a smaller step" if run.stages[0].steps[0] else "give a better K or a shorter horizon"
@@ -69,12 +69,12 @@ def train(
         )
     if search:
         return run
-    if setting.why_not_zeroing is None:
+    if structure.why_not_deadbeat is None:
         note = (
             "Last, K was corrected on the seen states alone, which leaves its extrapolation error as it was."
         )
         return Training(_zeroing(model, run.K, digits), run.stages, (note,))
-    run = _or_riccati(problem, setting, _finished(model, run, progress), explorable)
+    run = _or_riccati(problem, structure, _finished(model, run, progress), explorable)
     if digits is None:
         return run
     # The cost is flat to second order, so K has half the digits that the cost has.
@@ -124,12 +124,12 @@ def _finished(model: LQRModel, run: Training, progress: Progress | None) -> Trai
 
 
 @np.errstate(all="ignore")
-def _or_riccati(problem: LQRProblem, setting: Setting, run: Training, explorable: Matrix) -> Training:
+def _or_riccati(problem: LQRProblem, structure: Structure, run: Training, explorable: Matrix) -> Training:
     """Descent follows the mean cost, in which a small initial state may count for nothing."""
     with suppress(NoSolutionError, PrecisionError, OverflowError):
         units = Units(problem)
         model = LQRModel(units.rescaled(alike=True))
-        if (best := optimum(model, setting)).P is None:
+        if (best := optimum(model, structure)).P is None:
             return run
 
         def gap(K: Matrix) -> Any:

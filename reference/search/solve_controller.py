@@ -12,7 +12,7 @@ from lqcert.reference.control.gaps import approx_worst_gap
 from lqcert.reference.control.line_search import Training
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.optimum import optimum
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.training import train
 from lqcert.reference.control.units import Units, power_of_two
 from lqcert.reference.descent.engine import Interrupted
@@ -89,13 +89,13 @@ def _measured(at: ControllerEvaluation, units: Units) -> tuple[str, Any, str]:
     """The worst initial state's gap, and why no static controller need close it, if that is so."""
     if not at.cost < np.inf:
         return "relative gap", np.inf, ""
-    setting = Setting(units.problem)
+    structure = Structure(units.problem)
     try:
-        best = optimum(at.model, setting)
+        best = optimum(at.model, structure)
     except (NoSolutionError, PrecisionError) as error:
         return "relative gap to a lower bound", np.inf, str(error)
     measure = "relative gap to a lower bound" if best.K is None else "relative gap"
-    return measure, approx_worst_gap(at, best.P, units, setting), best.why
+    return measure, approx_worst_gap(at, best.P, units, structure), best.why
 
 
 def _has_converged(units: Units, policy: Controller, precise: Multiprecision, tolerance: Any) -> bool:

@@ -8,7 +8,7 @@ from scipy.linalg import solve_discrete_are
 
 from lqcert.certify import certify, verify
 from lqcert.reference import Controller, LQRProblem
-from lqcert.reference.control.setting import Setting
+from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.training import train
 from lqcert.reference.control.units import Units
 from lqcert.reference.search import solve
@@ -119,7 +119,7 @@ def test_a_state_that_costs_nothing_and_has_no_size_is_undecided():
 )
 def test_which_states_can_cost_nothing(changes, expected):
     entries = {"A": [[0, 1], [0, 0.5]], "B": [[1], [0]], "Q": np.diag([1, 0]), "R": 0, "horizon": 3, "dt": 1}
-    setting = Setting(LQRProblem(**entries | changes))
+    setting = Structure(LQRProblem(**entries | changes))
     assert not setting.can_cost_nothing(0) and setting.can_cost_nothing(1) is expected
 
 

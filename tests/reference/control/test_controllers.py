@@ -19,7 +19,7 @@ from lqcert.reference import (
 )
 from lqcert.reference.arithmetic.symbolic import Symbolic
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel, stack_problems
-from lqcert.reference.control.sweeps import Doubling, Rollout
+from lqcert.reference.control.horizon import Doubling, Rollout
 
 QUANTITIES = ("cost", "gradient", "extrapolation_error", "cost_measure")
 
@@ -75,7 +75,7 @@ def test_balls_contain_the_exact_values(horizon, bits):
     for seed in range(6):
         problem, K = rational_problem(seed, horizon=horizon)
         exact = evaluated(problem, K, EXACT)
-        for name in QUANTITIES if exact.sweep.finite else ():
+        for name in QUANTITIES if exact.finite else ():
             try:
                 balls = entries(getattr(evaluated(problem, K, Balls(bits)), name))
             except PrecisionError:

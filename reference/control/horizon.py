@@ -1,7 +1,7 @@
 """Three ways to sum over the horizon, for a closed loop F with the stage weight Q_K.
 
 With Σₕ = Fʰ Σ₀ Fʰᵀ and Pₕ = Q_K + Fᵀ Pₕ₊₁ F, each gives J = Σₕ tr(Q_K Σₕ), the sum of the Σₕ, and
-`pull` = Σₕ Pₕ₊₁ F Σₕ, which is half the derivative of J with respect to F.
+`sensitivity` = Σₕ Pₕ₊₁ F Σₕ, which is half the derivative of J with respect to F.
 """
 
 from abc import ABC, abstractmethod
@@ -34,7 +34,7 @@ class Sweep(ABC):
 
     @property
     @abstractmethod
-    def pull(self) -> Matrix: ...
+    def sensitivity(self) -> Matrix: ...
 
     @property
     def cost(self) -> Scalar:
@@ -68,7 +68,7 @@ class Rollout(Sweep):
         return self.arithmetic.scale(self.model.share, reduce(add, (X @ X.mT for X in self.states)))
 
     @cached_property
-    def pull(self) -> Matrix:
+    def sensitivity(self) -> Matrix:
         costate, total = self._weighted[-1], self.F * 0
         for X, weighted in zip(self.states[-2::-1], self._weighted[-2::-1], strict=True):
             total = total + costate @ X.mT
@@ -115,7 +115,7 @@ class Doubling(Sweep):
         return self._sum.total
 
     @cached_property
-    def pull(self) -> Matrix:
+    def sensitivity(self) -> Matrix:
         return self._sum.pull_back(self.Q_K)
 
 
@@ -145,5 +145,5 @@ class Steady(Sweep):
         return self._stable_dynamics.adjoint.lyapunov(self.Q_K)
 
     @cached_property
-    def pull(self) -> Matrix:
+    def sensitivity(self) -> Matrix:
         return self.P @ self.F @ self.Sigma

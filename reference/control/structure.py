@@ -12,7 +12,7 @@ from lqcert.reference.linalg.subspaces import independent_rows
 from lqcert.reference.problems import LQRProblem
 
 
-class Setting:
+class Structure:
     def __init__(self, problem: LQRProblem) -> None:
         self.problem = problem
         self._free_steps: list[tuple[Matrix, Matrix]] = []
@@ -92,7 +92,7 @@ class Setting:
         ), EXACT.from_grid(K)
 
     @cached_property
-    def why_not_zeroing(self) -> str | None:
+    def why_not_deadbeat(self) -> str | None:
         """Why the minimisers need not be just the K with (A + B K) x₀ = 0, or None if they are."""
         if not self.free_control:
             return "R is not zero"
@@ -109,4 +109,4 @@ class Setting:
         """Why the problem is outside the poster's setting, or None if it is within it."""
         if self.seen_dimension == self.problem.n:
             return "the initial states span the whole space, so nothing is unseen"
-        return self.why_not_zeroing
+        return self.why_not_deadbeat
