@@ -40,10 +40,16 @@ def _end(point: arb, *, upward: bool) -> Fraction | float:
 
 
 class Ball:
-    """Every operation returns a ball that contains the exact result.
+    """A real number within midpoint ± radius. Every operation gives a ball that contains the exact result.
 
+    Balls come from `Balls`, or from `Ball.of`; `raw` is FLINT's number, and `bits` the working precision.
     There is no `<`: for overlapping balls a comparison and its opposite are both unproved, so a verdict
-    may rest only on a method below that returns True, never on one that returns False.
+    may rest only on an `is_…` method that returns True, never on one that returns False.
+
+    >>> from lqcert.reference import Ball
+    >>> root = Ball.of(2, bits=100).sqrt()
+    >>> root.is_above(1.41), 2 in root * root, (root * root).is_at_most(2)
+    (True, True, False)
     """
 
     __slots__ = ("bits", "raw")

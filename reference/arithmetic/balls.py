@@ -20,7 +20,14 @@ from lqcert.reference.errors import PrecisionError, SingularError
 
 
 class Balls(ArbArithmetic[Ball]):
-    """Scalars are `Ball`s. What cannot be enclosed at this precision raises `PrecisionError`."""
+    """The arithmetic of proofs, at a working precision of `bits`: each result contains the exact one.
+
+    Its scalars are `Ball`s. What cannot be enclosed at this precision raises `PrecisionError`.
+
+    >>> from lqcert.reference import Balls, riccati
+    >>> riccati([[-1]], [[1]], [[1]], [[1]], Balls.for_digits(20))[0, 0]
+    [0.4142135623730950488... +/- ...]
+    """
 
     encloses = True
 

@@ -32,9 +32,14 @@ from lqcert.reference.errors import SingularError
 
 
 class Multiprecision(ArbArithmetic[Scalar]):
-    """Takes mpmath matrices, and gives numbers of the private mpmath context `context`.
+    """Floating point with `bits` of precision. Unlike `Balls`, it keeps no bound on its errors.
 
+    It takes mpmath's matrices, `to_mpmath` gives them back, and scalars are of the private mpmath `context`.
     FLINT holds the matrices, as its products are a hundred times faster than mpmath's.
+
+    >>> from lqcert.reference import Multiprecision, lyapunov
+    >>> print(lyapunov([[-3]], [[2]], Multiprecision.for_digits(30))[0, 0])
+    0.33333333333333333333333333333
     """
 
     @cached_property

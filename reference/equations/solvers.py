@@ -32,30 +32,71 @@ _RECOGNITION_BITS = 512
 
 
 def lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
-    """The X with A X + X Aᵀ + W = 0."""
+    """The X with A X + X Aᵀ + W = 0. SciPy's solver has the opposite sign of W.
+
+    `A` and `W` are n×n; A need not be stable, nor W symmetric. X is a matrix of `arithmetic`, by default a
+    NumPy array. Raises `NoSolutionError` if two eigenvalues of A sum to 0.
+
+    >>> from lqcert.reference import EXACT, lyapunov
+    >>> lyapunov([[-1, 1], [0, -1]], [[1, 0], [0, 1]]).tolist()
+    [[0.75, 0.25], [0.25, 0.5]]
+    >>> lyapunov([["-1/3"]], [[1]], EXACT)[0, 0]
+    Fraction(3, 2)
+    """
     return _lyapunov(A, W, arithmetic, discrete=False)
 
 
 def discrete_lyapunov(A: Any, W: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
-    """The X with A X Aᵀ − X + W = 0."""
+    """The X with A X Aᵀ − X + W = 0.
+
+    `A`, `W` and `arithmetic` are as in `lyapunov`. Raises `NoSolutionError` if two eigenvalues of A
+    multiply to 1.
+
+    >>> from lqcert.reference import discrete_lyapunov
+    >>> discrete_lyapunov([[0.5]], [[3]])
+    array([[4.]])
+    """
     return _lyapunov(A, W, arithmetic, discrete=True)
 
 
-def riccati(A: Any, C: Any, W1: Any, W2: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
-    """The P with A P + P Aᵀ − P Cᵀ W2⁻¹ C P + W1 = 0 that makes A − P Cᵀ W2⁻¹ C stable."""
+def riccati(A: Any, C: Any, W1: Any, W2: Any, arithmetic: Arithmetic = FLOAT64, *, W12: Any = None) -> Any:
+    """The P with A P + P Aᵀ − L W2 Lᵀ + W1 = 0 that makes A − L C stable, where L = (P Cᵀ + W12) W2⁻¹.
+
+    P is the error covariance of the Kalman filter for ẋ = A x + w and y = C x + v. `W1` and `W2` ≻ 0 are the
+    intensities of w and v, and `W12`, n×m, is their cross term. For a regulator pass Aᵀ, Bᵀ, Q, R and N.
+    P is a matrix of `arithmetic`, by default a NumPy array. Raises `NoSolutionError` if there is none.
+
+    >>> from lqcert.reference import riccati
+    >>> riccati([[-1]], [[1]], [[3]], [[1]])
+    array([[1.]])
+    """
     A, W1, W2 = square_matrix(A, "A"), symmetric_matrix(W1, "W1"), symmetric_matrix(W2, "W2")
     _shaped(W1, "W1", A.shape)
     if not is_positive_definite(W2):
         raise InputError("must be positive definite", key="W2")
-    return kalman_covariance(A, _shaped(C, "C", (len(W2), len(A))), W1, W2, arithmetic, discrete=False)
+    C = _shaped(C, "C", (len(W2), len(A)))
+    W12 = None if W12 is None else _shaped(W12, "W12", C.T.shape)
+    return kalman_covariance(A, C, W1, W2, arithmetic, discrete=False, W12=W12)
 
 
-def discrete_riccati(A: Any, B: Any, Q: Any, R: Any, arithmetic: Arithmetic = FLOAT64) -> Any:
-    """The stabilising P with Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0 and R + Bᵀ P B ≻ 0."""
+def discrete_riccati(
+    A: Any, B: Any, Q: Any, R: Any, arithmetic: Arithmetic = FLOAT64, *, N: Any = None
+) -> Any:
+    """The P with Aᵀ P A − P − Kᵀ Λ K + Q = 0 that makes A + B K stable, where K = −Λ⁻¹ (Bᵀ P A + Nᵀ).
+
+    xᵀ P x is the least cost of x⁺ = A x + B u, when a step costs xᵀ Q x + 2 xᵀ N u + uᵀ R u. `R` may be
+    singular, but Λ = R + Bᵀ P B must be positive definite. For a filter pass Aᵀ, Cᵀ, W1, W2 and W12.
+    P is a matrix of `arithmetic`, by default a NumPy array. Raises `NoSolutionError` if there is none.
+
+    >>> from lqcert.reference import discrete_riccati
+    >>> discrete_riccati([[2]], [[1]], [[0]], [[1]])
+    array([[3.]])
+    """
     A, Q, R = square_matrix(A, "A"), symmetric_matrix(Q, "Q"), symmetric_matrix(R, "R")
     _shaped(Q, "Q", A.shape)
     B = _shaped(B, "B", (len(A), len(R)))
-    return kalman_covariance(A.T, B.T, Q, R, arithmetic, discrete=True, control=True)
+    N = None if N is None else _shaped(N, "N", B.shape)
+    return kalman_covariance(A.T, B.T, Q, R, arithmetic, discrete=True, control=True, W12=N)
 
 
 def kalman_covariance(

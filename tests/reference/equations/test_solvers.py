@@ -10,6 +10,7 @@ from instances import (
     covariance,
     encloses,
     equation_with_known_solution,
+    exact_solve,
     fractions,
     kronecker_lyapunov,
     stable_matrix,
@@ -111,6 +112,69 @@ def test_wrong_riccati_guesses_never_give_a_wrong_enclosure(monkeypatch, discret
     assert outcomes == {"enclosed", "undecided"}
 
 
+def with_cross_term(rng, n, m, family, discrete, singular=False):
+    """Choose P*, its gain and a stable closed loop, and work back to A, W1 and W12 exactly."""
+    P, W2, F = map(
+        fractions, (covariance(rng, n), covariance(rng, m), stable_matrix(rng, n, family, discrete))
+    )
+    C, L = fractions(rng.normal(size=(m, n))), fractions(rng.normal(size=(n, m)))
+    if singular:
+        W2[0, :] = W2[:, 0] = 0
+    A, S = F + L @ C, W2 + C @ P @ C.T if discrete else W2
+    W1 = L @ S @ L.T + (P - A @ P @ A.T if discrete else -A @ P - P @ A.T)
+    W12 = L @ S - (A @ P if discrete else P) @ C.T
+    return RiccatiEquation(EXACT, A, C, W1, W2, discrete, W12), P, L
+
+
+CROSS_CASES = pytest.mark.parametrize(("discrete", "singular"), [(False, False), (True, False), (True, True)])
+
+
+@CROSS_CASES
+@pytest.mark.parametrize("family", ["benign", "lightly_damped", "badly_scaled"])
+def test_a_cross_term_keeps_the_exact_solution_at_any_precision(family, discrete, singular):
+    rng = np.random.default_rng(6)
+    for n, m in ((1, 1), (2, 3), (4, 1)):
+        equation, P, L = with_cross_term(rng, n, m, family, discrete, singular)
+        assert equation.within(EXACT).gain(EXACT.matrix(P)).tolist() == L.tolist()
+        for bits in (6, 12, 20, 40):
+            with suppress(PrecisionError):
+                assert encloses(riccati_proof.enclose_solution(equation.within(Balls(bits))), P)
+        enclosure = kalman_covariance(*equation[1:5], Balls(100), discrete=discrete, W12=equation.W12)
+        assert encloses(enclosure, P) and enclosure[0, 0].accurate_bits > 90
+
+
+@CROSS_CASES
+def test_wrong_guesses_never_give_a_wrong_enclosure_with_a_cross_term(monkeypatch, discrete, singular):
+    rng, enclosed = np.random.default_rng(7), 0
+    for _ in range(100):
+        equation, P, _ = with_cross_term(rng, int(rng.integers(1, 3)), 1, "benign", discrete, singular)
+        guess = P.astype(float) + rng.normal(size=P.shape) * 10.0 ** rng.uniform(-4, 1)
+        monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [guess])
+        with suppress(PrecisionError):
+            assert encloses(riccati_proof.enclose_solution(equation.within(Balls(80))), P)
+            enclosed += 1
+    assert 10 < enclosed < 90
+
+
+def test_a_cross_term_follows_a_change_of_units():
+    equation, P, _ = with_cross_term(np.random.default_rng(8), 2, 2, "benign", True)
+    A, C, W1, W2, _, W12 = equation[1:]
+    T, U = fractions(np.diag([1e-20, 1e15])), fractions(np.diag([1e12, 1e-9]))
+    back = exact_solve(T, fractions(np.eye(2)))
+    scaled = T @ A @ back, U @ C @ back, T @ W1 @ T, U @ W2 @ U
+    assert encloses(kalman_covariance(*scaled, Balls(60), discrete=True, W12=T @ W12 @ U), T @ P @ T)
+
+
+def test_a_cross_term_can_leave_no_solution():
+    # Once the part of the noise that is measured is taken out, an integrator without noise is left.
+    with pytest.raises(NoSolutionError, match="imaginary axis"):
+        riccati([[1]], [[1]], [[1]], [[1]], W12=[[1]])
+    with pytest.raises(NoSolutionError, match="unit circle"):
+        discrete_riccati([[2]], [[1]], [[1]], [[1]], N=[[1]])
+    with pytest.raises(InputError, match=r"^N: must be 1×1"):
+        discrete_riccati([[2]], [[1]], [[1]], [[1]], N=[[1, 0]])
+
+
 def test_riccati_conventions_match_scipy():
     rng = np.random.default_rng(4)
     A, B, Q, R = rng.normal(size=(6, 6)), rng.normal(size=(6, 2)), covariance(rng, 6), covariance(rng, 2)
@@ -118,6 +182,10 @@ def test_riccati_conventions_match_scipy():
     assert discrete_riccati(A, B, Q, R) == pytest.approx(
         scipy.linalg.solve_discrete_are(A, B, Q, R), rel=1e-8
     )
+    N = rng.normal(size=(6, 2)) / 20
+    continuous, discrete = scipy.linalg.solve_continuous_are, scipy.linalg.solve_discrete_are
+    assert riccati(A, B.T, Q, R, W12=N) == pytest.approx(continuous(A.T, B, Q, R, s=N), rel=1e-8)
+    assert discrete_riccati(A, B, Q, R, N=N) == pytest.approx(discrete(A, B, Q, R, s=N), rel=1e-8)
 
 
 def test_an_unstable_mode_without_noise_gets_the_stabilising_root():
@@ -149,6 +217,9 @@ def test_an_irrational_solution_is_not_passed_off_as_exact():
         (discrete_riccati, ([[0.5]], [[1, 2]], [[1]], np.zeros((2, 2))), "neither effect nor cost"),
         (discrete_riccati, ([[-1]], [[1]], [[0]], [[1]]), "has no cost"),
         (discrete_riccati, ([[0.5]], [[1]], [[-1]], [[1]]), "unit circle"),
+        (discrete_riccati, ([[0.5]], [[1]], [[0]], [[0]]), "pencil is singular"),
+        # The cost sees (z − 1) / z², so it falls without end as a pole nears 1.
+        (discrete_riccati, ([[0, 1], [0, 0]], [[0], [1]], [[1, -1], [-1, 1]], [[0]]), "unit circle"),
     ],
 )
 def test_refusals_name_their_cause(solve, arguments, cause):
