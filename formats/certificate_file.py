@@ -14,7 +14,7 @@ from lqcert.formats.certificate import (
     CertificateData,
     Verdict,
 )
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import printable, read_bytes, strict_json
 from lqcert.formats.numbers import shown
 
@@ -34,11 +34,9 @@ def read_certificate(source: Any) -> tuple[CertificateData, dict[str, str]]:
     """A `Certificate`, its data, or the path of its JSON file; and that file's SHA-256."""
     if isinstance(source, Certificate | dict):
         return _checked(source.data if isinstance(source, Certificate) else source), {}
-    try:
+    with blaming(source=str(source)):
         content = read_bytes(source)
         return _checked(strict_json(content, source)), {str(source): hashlib.sha256(content).hexdigest()}
-    except InputError as error:
-        raise InputError(error.message, key=error.key, source=str(source)) from None
 
 
 def _checked(data: Any) -> CertificateData:

@@ -1,7 +1,6 @@
 """A document as HTML. Only the drawings of `plots` and the style sheet go in unescaped."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Literal
 
 import jinja2
@@ -18,9 +17,8 @@ def _draw(plot: Plot) -> object:
 
 @cache
 def _templates() -> jinja2.Environment:
-    folder = files("lqcert.reports.templates")
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: folder.joinpath(name).read_text("utf-8")),
+        loader=jinja2.PackageLoader("lqcert.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -6,4 +6,4 @@ and `lqcert.reference` computes the answers. This module imports none of them, s
 PYTEST_DONT_REWRITE keeps pytest from warning where this package was imported before it started.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -2,6 +2,8 @@ import json
 from collections import ChainMap
 from importlib.resources import files
 from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 from xml.etree import ElementTree
 
 import pytest
@@ -26,13 +28,55 @@ def test_the_schema_is_a_schema():
     VALIDATOR.check_schema(SCHEMA)
 
 
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null"}
+
+
+def describes(schema, annotation):
+    """Whether a part of the schema says what the annotation does. It may say more of a plain string."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if is_typeddict(annotation):
+        name = annotation.__name__.lower()
+        return schema.get("$ref") == ("#" if name.endswith("data") else f"#/$defs/{name}")
+    if "$ref" in schema:
+        return describes(SCHEMA["$defs"][schema["$ref"].rpartition("/")[2]], annotation)
+    if origin is Literal:
+        return set(schema.get("enum") or [schema.get("const")]) == set(arguments)
+    if origin in (Union, UnionType):
+        if "oneOf" in schema:
+            return all(describes(*pair) for pair in zip(schema["oneOf"], arguments, strict=True))
+        # JSON's numbers include its integers, and so does Python's int its booleans.
+        return set(schema["type"]) - {"boolean"} == {JSON_TYPES[each] for each in arguments} - {"integer"}
+    if origin is list:
+        return schema["type"] == "array" and describes(schema["items"], arguments[0])
+    if origin is dict:
+        return schema["type"] == "object" and describes(schema.get("additionalProperties", {}), arguments[1])
+    if "enum" in schema:
+        return all(isinstance(value, annotation) for value in schema["enum"])
+    return annotation is Any or schema.get("type") == JSON_TYPES[annotation]
+
+
+def test_a_schema_that_differs_from_the_type_is_seen():
+    assert not describes({"type": "array", "items": {"type": "string"}}, list[int])
+    assert not describes({"$ref": "#/$defs/verdict"}, Literal["proved", "refuted"])
+    assert not describes({"$ref": "#/$defs/claim"}, certificate.Enclosure)
+
+
 @pytest.mark.parametrize("name", [name for name, part in SCHEMA["$defs"].items() if "properties" in part])
-def test_the_schema_has_the_keys_of_the_record_types(name):
+def test_the_schema_has_the_keys_and_types_of_the_record_types(name):
     is_kind = name in SCHEMA["properties"]["kind"]["enum"]
     typed = TYPES[name.capitalize() + "Data" * is_kind]
     parts = [SCHEMA["$defs"][name], *[SCHEMA] * is_kind]
     assert {key for part in parts for key in part["properties"]} == set(typed.__annotations__)
     assert {key for part in parts for key in part["required"]} == typed.__required_keys__
+    hints = get_type_hints(typed)
+    assert [
+        key for part in parts for key, each in part["properties"].items() if not describes(each, hints[key])
+    ] == []
+
+
+def test_the_schema_has_every_kind_of_record():
+    kinds = {kind.__name__.lower() for kind in records.Record.__subclasses__()}
+    assert kinds == set(SCHEMA["properties"]["kind"]["enum"])
 
 
 @pytest.mark.parametrize("kind", sample_records.KINDS)
