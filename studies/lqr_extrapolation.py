@@ -29,7 +29,7 @@ ROUNDING = 1e-9  # a ratio this near to 1 counts as 1
 _NAMED = {"identity": identity_system, "shift": shift_system}
 
 
-class Structure(NamedTuple):
+class Variant(NamedTuple):
     random_weights: bool  # whether B and Q are random, or both I
     horizon: int
     family: str
@@ -39,8 +39,8 @@ class Structure(NamedTuple):
         return f"H = {self.horizon}, {'random B and Q' if self.random_weights else 'B = Q = I'}"
 
 
-SETTINGS = [Structure(*values) for values in product((False, True), (5, 8), (*_NAMED, "random"))]
-Outcomes = dict[Structure, Result]
+SETTINGS = [Variant(*values) for values in product((False, True), (5, 8), (*_NAMED, "random"))]
+Outcomes = dict[Variant, Result]
 
 
 def study(run: Run) -> Results:
@@ -58,7 +58,7 @@ def study(run: Run) -> Results:
     )
 
 
-def _systems(setting: Structure, seed: int) -> list[LQRMatrices]:
+def _systems(setting: Variant, seed: int) -> list[LQRMatrices]:
     """Each system with each number of seen states. All settings share their random draws."""
     rng = np.random.default_rng(seed)
     A, B, M = (random_systems(D, setting.horizon, SYSTEMS, rng).A for _ in range(3))
@@ -76,7 +76,7 @@ def _systems(setting: Structure, seed: int) -> list[LQRMatrices]:
 
 
 def _trial(random_weights: bool, horizon: int, family: str, seed: int, steps: int) -> Result:
-    model = LQRModel(stack_problems(_systems(Structure(random_weights, horizon, family), seed)))
+    model = LQRModel(stack_problems(_systems(Variant(random_weights, horizon, family), seed)))
     descent = policy_gradient(model, step=STEP, steps=steps)
     with np.errstate(all="ignore"):
         reached, baseline = (ControllerEvaluation(model, K) for K in (descent.K, model.baseline_controller))
@@ -149,7 +149,7 @@ def _table(outcomes: Outcomes) -> Table:
         type="table",
         title="Median error relative to the baseline",
         caption="Excess is the median of training cost / its minimum − 1. A run that diverged counts as ∞.",
-        columns=["Structure", "A", *(f"{seen} seen" for seen in SEEN), "Excess", "Diverged"],
+        columns=["Setting", "A", *(f"{seen} seen" for seen in SEEN), "Excess", "Diverged"],
         rows=[
             [
                 setting.panel,

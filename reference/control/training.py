@@ -134,7 +134,7 @@ def _or_riccati(problem: LQRProblem, structure: Structure, run: Training, explor
 
         def gap(K: Matrix) -> Any:
             return approx_worst_gap(
-                ControllerEvaluation(model, units.rescaled_gain(K)), best.P, units, setting
+                ControllerEvaluation(model, units.rescaled_gain(K)), best.P, units, structure
             )
 
         if gap(run.K) <= (_CLOSE_GAP if best.K is not None else _CLOSE_BOUND):
