@@ -39,7 +39,7 @@ def controller_at(arithmetic: Arithmetic, inputs: Inputs) -> ControllerEvaluatio
     problem = LQRMatrices(*(inputs[key] for key in GROUPS["problem"]))
     recurs = isinstance(arithmetic, Noisy) and problem.horizon <= _LONGEST_RECURSION
     return ControllerEvaluation(
-        LQRModel(problem, arithmetic, textbook.Recursion if recurs else None), inputs["K"]
+        LQRModel(problem, arithmetic), inputs["K"], textbook.Recursion if recurs else None
     )
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.reproduction import Reproduction, ReproductionData, Study
-from lqcert.studies.trials import Progress, Run
+from lqcert.studies.trials import Progress, StudyRun
 
 if TYPE_CHECKING:
     from lqcert.studies.nonlinear import Task
@@ -53,11 +53,15 @@ def reproduce(
     cache: str | os.PathLike[str] | None = CACHE,
     progress: Progress | None = None,
 ) -> Reproduction:
-    """Run the named studies, or all. A `lqcert.studies.nonlinear.Task` may stand in place of a name.
+    """Run the studies in `names`, or all. A `Task` may stand in place of a name.
 
     `full` selects the published sizes. `jobs` is joblib's `n_jobs`; left out, an active
     `joblib.parallel_config` decides. Finished trials are kept in the folder `cache`, unless that is None.
-    `progress(study, done, total)` is called as trials finish.
+    `progress(study, done, total)` is called as trials finish. `seed` fixes all random draws.
+
+    >>> result = reproduce("oe-landscape", cache=None)
+    >>> result.data["studies"]["oe-landscape"]["findings"][0]["status"]
+    'proved'
     """
     chosen = _choose(names)
     if type(seed) is not int or not 0 <= seed < 2**64:
@@ -68,7 +72,8 @@ def reproduce(
         )
     folder = None if cache is None else Path(cache)
     studies = {
-        name: _study(entry, Run(name, full, seed, jobs, folder, progress)) for name, entry in chosen.items()
+        name: _study(entry, StudyRun(name, full, seed, jobs, folder, progress))
+        for name, entry in chosen.items()
     }
     origin = provenance(seed=seed)
     if any(_uses_jax(entry) for entry in chosen.values()):
@@ -105,7 +110,7 @@ def _uses_jax(entry: "Entry | Task") -> bool:
     return not isinstance(entry, Entry) or (entry.needs_jax and not entry.skipped)
 
 
-def _study(entry: "Entry | Task", run: Run) -> Study:
+def _study(entry: "Entry | Task", run: StudyRun) -> Study:
     if not isinstance(entry, Entry):
         from lqcert.studies.nonlinear.experiment import experiment
 

@@ -18,7 +18,7 @@ from lqcert.reference.control import (
     stack_problems,
 )
 from lqcert.studies.findings import band, curve, observation
-from lqcert.studies.trials import Result, Run
+from lqcert.studies.trials import Result, StudyRun
 
 D = 5
 SEEN = range(1, D)
@@ -43,7 +43,7 @@ SETTINGS = [Variant(*values) for values in product((False, True), (5, 8), (*_NAM
 Outcomes = dict[Variant, Result]
 
 
-def study(run: Run) -> Results:
+def study(run: StudyRun) -> Results:
     cases = [setting._asdict() | {"seed": run.seed, "steps": STEPS[run.full]} for setting in SETTINGS]
     outcomes = dict(zip(SETTINGS, run.trials(_trial, cases), strict=True))
     return Results(

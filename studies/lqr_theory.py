@@ -1,4 +1,4 @@
-"""The poster's two propositions and its theorem."""
+"""The two propositions and the theorem of Razin et al. on extrapolation."""
 
 from fractions import Fraction
 
@@ -16,7 +16,7 @@ from lqcert.reference import Controller, LQRProblem
 from lqcert.reference.control import LQRModel, identity_system, policy_gradient
 from lqcert.studies.evidence import by_instances, on_samples, reason
 from lqcert.studies.findings import curve, observation, points, proof
-from lqcert.studies.trials import Run
+from lqcert.studies.trials import StudyRun
 
 SAMPLES = {False: 2000, True: 20_000}  # by whether the size is full
 CLOSED_SYSTEMS = 10
@@ -26,7 +26,7 @@ HORIZON = 5
 STEP = Fraction(1, 1000)
 
 
-def study(run: Run) -> Results:
+def study(run: StudyRun) -> Results:
     cases = [{"D": D, "samples": SAMPLES[run.full], "seed": run.seed} for D in DIMENSIONS]
     sampled = dict(zip(DIMENSIONS, run.each(_sampled_gain, cases), strict=True))
     return Results(

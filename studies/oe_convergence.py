@@ -20,7 +20,7 @@ from lqcert.studies.evidence import on_samples
 from lqcert.studies.findings import band, curve, observation, proof
 from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
-from lqcert.studies.trials import Result, Run
+from lqcert.studies.trials import Result, StudyRun
 
 TRIALS = 60
 STEPS = {False: 10_000, True: 100_000}  # by whether the size is full
@@ -32,7 +32,7 @@ _PLOT_FLOOR = 1e-16
 _BAND = (10, 90)
 
 
-class Outcome(NamedTuple):
+class MethodResult(NamedTuple):
     """One method on all plants: its record in float64, and the certificates of its final filters."""
 
     record: Result
@@ -52,12 +52,12 @@ class Outcome(NamedTuple):
         return sum(certificate.verdict(claim) == "proved" for certificate in self.certificates)
 
 
-def study(run: Run) -> Results:
+def study(run: StudyRun) -> Results:
     shared = {"seed": run.seed, "count": TRIALS, "steps": STEPS[run.full]}
     records = run.trials(_trial, [{"method": method, **shared} for method in LABELS])
     plants = [sample(run.seed, index)[0] for index in range(TRIALS)]
     outcomes = {
-        method: Outcome(
+        method: MethodResult(
             record, [certify(plant, Filter(*K)) for plant, K in zip(plants, record["filters"], strict=True)]
         )
         for method, record in zip(LABELS, records, strict=True)
@@ -111,7 +111,7 @@ def _relative_gap(certificate: Certificate) -> Interval:
     return Interval(gap.lower / least.upper, gap.upper / least.lower)
 
 
-def _comparisons(outcomes: dict[str, Outcome]) -> list[Finding]:
+def _comparisons(outcomes: dict[str, MethodResult]) -> list[Finding]:
     plain, reconditioned, regularized = (outcomes[method].gap_percentile(50) for method in LABELS)
     close = sum(gap.upper < 1e-7 for gap in outcomes["plain"].gaps)
     return [
@@ -138,7 +138,7 @@ def _comparisons(outcomes: dict[str, Outcome]) -> list[Finding]:
     ]
 
 
-def _sign_of_gaps(plants: list[Plant], outcome: Outcome) -> Finding:
+def _sign_of_gaps(plants: list[Plant], outcome: MethodResult) -> Finding:
     unverified = [np.trace(solve_continuous_are(p.A.T, p.C.T, p.W1, p.W2)) for p in plants]
     negative = np.less(outcome.record["losses"], unverified).sum()
     positive = sum(gap.lower > 0 for gap in outcome.gaps)
@@ -152,7 +152,7 @@ def _sign_of_gaps(plants: list[Plant], outcome: Outcome) -> Finding:
     )
 
 
-def _table(outcomes: dict[str, Outcome]) -> Table:
+def _table(outcomes: dict[str, MethodResult]) -> Table:
     columns = [
         [
             *(str(outcome.gap_percentile(percent)) for percent in (0, 25, 50, 75, 100)),
@@ -172,7 +172,7 @@ def _table(outcomes: dict[str, Outcome]) -> Table:
     )
 
 
-def _plots(outcomes: dict[str, Outcome]) -> list[Exhibit]:
+def _plots(outcomes: dict[str, MethodResult]) -> list[Exhibit]:
     def history(title: str, key: str, y_label: str, floor: float) -> Plot:
         return Plot(
             type="plot",

@@ -11,7 +11,7 @@ from lqcert.studies.evidence import by_counterexample, by_instances, on_samples
 from lqcert.studies.findings import band, curve
 from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
-from lqcert.studies.trials import Run
+from lqcert.studies.trials import StudyRun
 
 SAMPLES = {False: 10, True: 60}  # by whether the size is full
 LAM = "1e-4"
@@ -59,7 +59,7 @@ MISPRINTS = {
 }
 
 
-def study(run: Run) -> Results:
+def study(run: StudyRun) -> Results:
     """Nothing is stored between runs: each proof is made afresh."""
     count = SAMPLES[run.full]
     sampled = run.each(_certified_sample, [{"seed": run.seed, "index": index} for index in range(count)])

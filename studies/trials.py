@@ -23,7 +23,7 @@ _COMPUTING_PACKAGES = ("lqcert.reference", "lqcert.studies")
 
 
 @dataclass(frozen=True)
-class Run:
+class StudyRun:
     """What a study is asked for, and the means to run its trials."""
 
     study: str

@@ -18,7 +18,7 @@ _CLEAR = 1e-13
 
 
 def _search(model: LQRModel, effort: int) -> Search:
-    sweep = model.n**2 * min(model.horizon * model.X0.shape[1], 50 * model.n) + 1
+    sweep = model.n**2 * min(model.horizon * len(model.spanning_states), 50 * model.n) + 1
     return quasi_newton(max_steps=effort * min(_MULTIPLICATIONS // int(10 * sweep) + 1, _MOST_STEPS))
 
 

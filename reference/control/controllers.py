@@ -1,7 +1,6 @@
 """The formulas for one controller, or one batch of them."""
 
 import math
-from collections.abc import Iterable
 from functools import cached_property, reduce
 from itertools import chain
 from operator import add
@@ -10,37 +9,51 @@ from typing import Any
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Ball, Matrix, Scalar
-from lqcert.reference.control.horizon import PowerSum, Rollout, Steady
+from lqcert.reference.control.horizon import Steady, Sweep
 from lqcert.reference.control.model import LQRModel
+from lqcert.reference.control.rollout import Rollout
 from lqcert.reference.feedback import FeedbackEvaluation
 
 # Keeps the scale of an input with no effect, or of a state that is never visited, finite.
 _NEGLIGIBLE = 2.0**-128
-# A horizon is cut into 64 bands up to this order, and into fewer above it, as each costs a few products.
-_SMALL_ORDER = 16
-_BAND_WORK = 64 * _SMALL_ORDER
+# Beyond this horizon, keeping every state of a rollout costs more than its accuracy is worth.
+LONGEST_ROLLOUT = 500
+
+
+def rolls_out(model: LQRModel) -> bool:
+    return model.arithmetic is FLOAT64 and model.horizon <= LONGEST_ROLLOUT
 
 
 class ControllerEvaluation:
-    """u = K x, with F = A + B K and Q_K = Q + Kᵀ R K.
+    """The cost of u = K x, and its gradient, with F = A + B K and Q_K = Q + Kᵀ R K.
 
-    Over an infinite horizon a controller that does not stabilise has an infinite cost, and asking for its
-    gradient raises `NoSolutionError`. In a batch, the gradient of such a member is meaningless.
+    `model` is an `LQRModel`. `K` is a `Controller` or its matrix, and zero by default. `sweep` replaces the
+    way in which a finite horizon is summed. Over an infinite horizon a controller that does not stabilise
+    has an infinite cost, and asking for its gradient raises `NoSolutionError`. In a batch, the gradient of
+    such a member is meaningless.
+
+    >>> from lqcert.reference import LQRModel, LQRProblem
+    >>> at = ControllerEvaluation(LQRModel(LQRProblem(A=2, B=1, Q=1, R=1, horizon=1)), [[-1]])
+    >>> float(at.cost), at.gradient.tolist()
+    (4.0, [[0.0]])
     """
 
-    def __init__(self, model: LQRModel, K: Any = None) -> None:
-        """`K` is a `Controller` or its matrix, and zero by default."""
-        self.model = model
-        self.arithmetic = model.arithmetic
-        self.K = model.gain(K)
-        self.feedback = FeedbackEvaluation(model.feedback, self.K)
+    def __init__(self, model: LQRModel, K: Any = None, sweep: type[Sweep] | None = None) -> None:
+        self.model, self.arithmetic, self.K = model, model.arithmetic, model.gain(K)
+        self.feedback = FeedbackEvaluation(model, self.K)
         self.F, self.Q_K = self.feedback.F, self.feedback.Q_K
-        self._effort = model.R @ self.K
-        self.sweep = model.sweep(model, self.F, self.Q_K)
+        self._summation = sweep or (Rollout if rolls_out(model) else Sweep)
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        if self.model.horizon == math.inf:
+            return Steady(self.model, self.feedback)
+        return self._summation(self.model, self.F, self.Q_K)
 
     @property
     def finite(self) -> Any:
-        return self.sweep.finite
+        """Whether the cost is finite; an array of answers for a batch."""
+        return self.model.horizon < math.inf or self.feedback.stable
 
     @cached_property
     def cost(self) -> Scalar:
@@ -48,49 +61,32 @@ class ControllerEvaluation:
         return self.arithmetic.or_infinity(self.finite, lambda: self.sweep.cost)
 
     @cached_property
+    def _effort(self) -> Matrix:
+        return self.model.R @ self.K @ self.sweep.Sigma
+
+    @cached_property
     def gradient(self) -> Matrix:
         """∇J = 2 R K Σ_{h≤H} Σₕ + 2 Bᵀ Σ_{h<H} Pₕ₊₁ F Σₕ."""
-        return (self._effort @ self.sweep.Sigma + self.model.B.mT @ self.sweep.sensitivity) * 2
+        return (self._effort + self.model.B.mT @ self.sweep.sensitivity) * 2
 
     @cached_property
     def gradient_terms(self) -> list[Matrix]:
         """Half the gradient, as terms that sum to it and cancel at a stationary point.
 
-        With R = 0 the cancellation is within F = A + B K, so F is split. The last term is what `_bands`
+        With R = 0 the cancellation is within F = A + B K, so F is split. The last term is what the bands
         leave out of a long, finite horizon.
         """
-        model, sweep = self.model, self.sweep
+        A, B = self.model.A, self.model.B
         drift = steering = self.K * 0
-        for P, Sigma in self._bands():
-            reach = model.B.mT @ P
-            drift, steering = drift + reach @ (model.A @ Sigma), steering + reach @ model.B @ (self.K @ Sigma)
-        return [
-            self._effort @ sweep.Sigma,
-            drift,
-            steering,
-            model.B.mT @ sweep.sensitivity - drift - steering,
-        ]
-
-    def _bands(self) -> Iterable[tuple[Matrix, Matrix]]:
-        """Pairs (Pₕ₊₁, Σₕ). A long horizon is cut into bands, each with its summed Σₕ and last Pₕ₊₁."""
-        model, F = self.model, self.F
-        if isinstance(self.sweep, Steady):
-            return [(self.sweep.P, self.sweep.Sigma)]
-        if model.horizon == 0:
-            return []
-        width = math.ceil(model.horizon / max(_BAND_WORK // max(model.n, _SMALL_ORDER), 2))
-        count, rest = divmod(int(model.horizon), width)
-        states, costs = PowerSum(F, model.Sigma0, width), PowerSum(F.mT, self.Q_K, width)
-        Sigmas, Ps = [states.total], [PowerSum(F.mT, self.Q_K, rest + 1).total]
-        for _ in range(count - 1):
-            Sigmas.append(states.power @ Sigmas[-1] @ costs.power)
-            Ps.append(costs.total + costs.power @ Ps[-1] @ states.power)
-        return zip(reversed(Ps), Sigmas, strict=True)
+        for P, Sigma in self.sweep.bands():
+            reach = B.mT @ P
+            drift, steering = drift + reach @ (A @ Sigma), steering + reach @ B @ (self.K @ Sigma)
+        return [self._effort, drift, steering, B.mT @ self.sweep.sensitivity - drift - steering]
 
     @cached_property
     def curvature(self) -> Matrix:
         """R + Bᵀ P₁ B."""
-        return self.model.R + self.model.B.mT @ self._next_cost_to_go @ self.model.B
+        return self.model.curvature(self.sweep.P1)
 
     @cached_property
     def units(self) -> tuple[Matrix, Matrix]:
@@ -126,38 +122,21 @@ class ControllerEvaluation:
         """𝓔 = ‖F Π_U‖² / dim U, the mean of ‖F x‖² over an orthonormal basis of the unseen subspace."""
         return self.model.unseen_error(self.F)
 
-    @cached_property
-    def _next_cost_to_go(self) -> Matrix:
-        """P₁."""
-        if isinstance(self.sweep, Steady):
-            return self.sweep.P
-        horizon = int(self.model.horizon)
-        return PowerSum(self.F.mT, self.Q_K, horizon).total if horizon else self.F * 0
-
-    @cached_property
+    @property
     def cost_to_go(self) -> Matrix:
         """P₀, so that the cost from any state x is xᵀ P₀ x."""
-        if isinstance(self.sweep, Steady):
-            return self.sweep.P
-        return self.Q_K + self.F.mT @ self._next_cost_to_go @ self.F
+        return self.sweep.P0
 
     @cached_property
     def state_costs(self) -> Any:
         """The cost from each initial state, as an array, for one controller."""
-        model, sweep = self.model, self.sweep
-        if not sweep.finite:
-            return np.full(model.initial_states.shape[0], math.inf)
-        if (
-            isinstance(sweep, Rollout)
-            and model.arithmetic is FLOAT64
-            and len(model.initial_states) <= model.n
-        ):
-            return sum((X * (self.Q_K @ X)).sum(axis=0) for X in sweep.states)
-        return model.quadratic_forms(self.cost_to_go)
+        return (
+            self.sweep.state_costs if self.finite else np.full(self.model.initial_states.shape[0], math.inf)
+        )
 
     @cached_property
     def cost_measure(self) -> Scalar:
-        """tr((P₀ − Q) Π_U) / dim U: in the poster's setting, the excess cost from the unseen states."""
+        """tr((P₀ − Q) Π_U) / dim U: where deadbeat control is optimal, the unseen states' excess cost."""
         model = self.model
         return self.arithmetic.or_infinity(
             self.finite,

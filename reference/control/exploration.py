@@ -74,7 +74,14 @@ def approx_explorable_projector(problem: LQRProblem) -> Floats:
 
 
 def explored_basis(model: LQRModel, iterates: Iterable[Any]) -> Floats:
-    """Orthonormal rows that span, to rounding, the states that these float64 controllers visit."""
+    """Orthonormal rows that span, to rounding, the states that these float64 controllers visit.
+
+    `model` is an `LQRModel`, and `iterates` are the gains of a run.
+
+    >>> from lqcert.reference import LQRModel, shift_system
+    >>> len(explored_basis(LQRModel(shift_system(3, 6)), [None]))
+    3
+    """
     basis, rank = approx_row_basis(model.initial_states)
     seen = explored = basis[:rank]
     for K in iterates:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Matrix
-from lqcert.reference.control.controllers import ControllerEvaluation
-from lqcert.reference.control.fast_steps import fast_steps
-from lqcert.reference.control.horizon import Rollout
+from lqcert.reference.control.controllers import ControllerEvaluation, rolls_out
 from lqcert.reference.control.model import LQRModel
+from lqcert.reference.control.rollout import fast_steps
 
 _ROUNDING_RISE = 1e-8
 
@@ -33,13 +32,18 @@ class FixedStepRun:
 def policy_gradient(model: LQRModel, K: Any = None, *, step: Any, steps: int) -> FixedStepRun:
     """K ← K − step ∇J(K), from K = 0 by default, in the model's arithmetic.
 
-    A batch may have a step for each member. Over an infinite horizon, a run ends at its first controller
-    that does not stabilise.
+    `model` is an `LQRModel`, `K` the start, and `steps` the number of steps. A batch may have a `step` for
+    each member. Over an infinite horizon, a run ends at its first controller that does not stabilise.
+    The result has the last `K`, and says whether it `diverged`.
+
+    >>> from lqcert.reference import LQRModel, identity_system
+    >>> policy_gradient(LQRModel(identity_system(2, 1)), step=0.25, steps=2).K.tolist()
+    [[-0.75, 0.0], [0.0, 0.0]]
     """
     arithmetic = model.arithmetic
     start, step = model.gain(K), arithmetic.number(step)
     with np.errstate(all="ignore"):
-        if arithmetic is FLOAT64 and model.sweep is Rollout:
+        if rolls_out(model):
             return FixedStepRun(model, start, fast_steps(model, start, step, steps))
         K = start
         for _ in range(steps):

@@ -1,79 +1,20 @@
-"""Three ways to sum over the horizon, for a closed loop F with the stage weight Q_K.
+"""Sums over the horizon, for a closed loop F with the stage weight Q_K.
 
-With Σₕ = Fʰ Σ₀ Fʰᵀ and Pₕ = Q_K + Fᵀ Pₕ₊₁ F, each gives J = Σₕ tr(Q_K Σₕ), the sum of the Σₕ, and
-`sensitivity` = Σₕ Pₕ₊₁ F Σₕ, which is half the derivative of J with respect to F.
+Throughout, Σₕ = Fʰ Σ₀ Fʰᵀ, and Pₕ = Q_K + Fᵀ Pₕ₊₁ F with P_H = Q_K.
 """
 
-from abc import ABC, abstractmethod
-from functools import cached_property, reduce
-from operator import add
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
-from lqcert.reference.arithmetic import Dynamics, Matrix, Scalar
-from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.arithmetic import Matrix, Scalar
+from lqcert.reference.control.model import LQRModel
+from lqcert.reference.feedback import FeedbackEvaluation
 
-if TYPE_CHECKING:
-    from lqcert.reference.control.model import LQRModel
-
-
-class Sweep(ABC):
-    def __init__(self, model: "LQRModel", F: Matrix, Q_K: Matrix) -> None:
-        self.model = model
-        self.arithmetic = model.arithmetic
-        self.F = F
-        self.Q_K = Q_K
-
-    @property
-    def finite(self) -> Any:
-        """Whether the cost is finite; an array of answers for a batch."""
-        return True
-
-    @property
-    @abstractmethod
-    def Sigma(self) -> Matrix: ...
-
-    @property
-    @abstractmethod
-    def sensitivity(self) -> Matrix: ...
-
-    @property
-    def cost(self) -> Scalar:
-        return self.arithmetic.inner(self.Q_K, self.Sigma)
-
-
-class Rollout(Sweep):
-    """Follows the states forward and their costates back, in H steps.
-
-    It never squares a state, so in float64 it keeps the digits of one that the controller nearly cancels.
-    """
-
-    @cached_property
-    def states(self) -> list[Matrix]:
-        """X₀ to X_H, with one column for each initial state."""
-        states = [self.model.X0]
-        for _ in range(int(self.model.horizon)):
-            states.append(self.F @ states[-1])
-        return states
-
-    @cached_property
-    def _weighted(self) -> list[Matrix]:
-        return [self.Q_K @ X for X in self.states]
-
-    @property
-    def cost(self) -> Scalar:
-        return reduce(add, map(self.arithmetic.inner, self.states, self._weighted)) * self.model.share
-
-    @cached_property
-    def Sigma(self) -> Matrix:
-        return self.arithmetic.scale(self.model.share, reduce(add, (X @ X.mT for X in self.states)))
-
-    @cached_property
-    def sensitivity(self) -> Matrix:
-        costate, total = self._weighted[-1], self.F * 0
-        for X, weighted in zip(self.states[-2::-1], self._weighted[-2::-1], strict=True):
-            total = total + costate @ X.mT
-            costate = weighted + self.F.mT @ costate
-        return self.arithmetic.scale(self.model.share, total)
+# A horizon is cut into 64 bands up to this order, and into fewer above it, as each costs a few products.
+_SMALL_ORDER = 16
+_BAND_WORK = 64 * _SMALL_ORDER
 
 
 class PowerSum:
@@ -91,8 +32,8 @@ class PowerSum:
         self.total: Matrix = total
         self.power: Matrix = power
 
-    def pull_back(self, P: Matrix) -> Matrix:
-        """Half the derivative of tr(P · total) with respect to F, by undoing the stages one by one."""
+    def half_derivative(self, P: Matrix) -> Matrix:
+        """Half the derivative of tr(P · total) with respect to F, by reverse-mode differentiation."""
         by_F = by_power = self.F * 0
         for doubles, power, moved in reversed(self._stages):
             by_factor = P @ moved + by_power @ power.mT
@@ -103,47 +44,80 @@ class PowerSum:
         return by_F + by_power
 
 
-class Doubling(Sweep):
-    """Takes about log₂ H stages. A ball widens with each product, so this also keeps enclosures narrow."""
+class Sweep:
+    """A finite horizon, by doubling. A ball widens with each product, so few stages keep it narrow."""
+
+    def __init__(self, model: LQRModel, F: Matrix, Q_K: Matrix) -> None:
+        self.model, self.arithmetic, self.F, self.Q_K = model, model.arithmetic, F, Q_K
 
     @cached_property
     def _sum(self) -> PowerSum:
         return PowerSum(self.F, self.model.Sigma0, int(self.model.horizon) + 1)
 
-    @property
+    @cached_property
     def Sigma(self) -> Matrix:
+        """The sum of the Σₕ."""
         return self._sum.total
 
     @cached_property
     def sensitivity(self) -> Matrix:
-        return self._sum.pull_back(self.Q_K)
+        """Σ_{h<H} Pₕ₊₁ F Σₕ, which is half the derivative of the cost with respect to F."""
+        return self._sum.half_derivative(self.Q_K)
+
+    @property
+    def cost(self) -> Scalar:
+        return self.arithmetic.inner(self.Q_K, self.Sigma)
+
+    @property
+    def state_costs(self) -> Any:
+        return self.model.quadratic_forms(self.P0)
+
+    @cached_property
+    def P1(self) -> Matrix:
+        horizon = int(self.model.horizon)
+        return PowerSum(self.F.mT, self.Q_K, horizon).total if horizon else self.F * 0
+
+    @cached_property
+    def P0(self) -> Matrix:
+        return self.Q_K + self.F.mT @ self.P1 @ self.F
+
+    def bands(self) -> Iterable[tuple[Matrix, Matrix]]:
+        """Pairs (Pₕ₊₁, Σₕ). A long horizon is cut into bands, each with its summed Σₕ and last Pₕ₊₁."""
+        model, F = self.model, self.F
+        if model.horizon == 0:
+            return []
+        width = math.ceil(model.horizon / max(_BAND_WORK // max(model.n, _SMALL_ORDER), 2))
+        count, rest = divmod(int(model.horizon), width)
+        states, costs = PowerSum(F, model.Sigma0, width), PowerSum(F.mT, self.Q_K, width)
+        Sigmas, Ps = [states.total], [PowerSum(F.mT, self.Q_K, rest + 1).total]
+        for _ in range(count - 1):
+            Sigmas.append(states.power @ Sigmas[-1] @ costs.power)
+            Ps.append(costs.total + costs.power @ Ps[-1] @ states.power)
+        return zip(reversed(Ps), Sigmas, strict=True)
 
 
 class Steady(Sweep):
-    """The infinite horizon, by two Lyapunov equations. A loop that is not stable has an infinite cost."""
+    """The infinite horizon, where every Pₕ is the feedback problem's P_K."""
 
-    @cached_property
-    def dynamics(self) -> Dynamics:
-        return self.arithmetic.dynamics(self.F, discrete=True)
-
-    @property
-    def finite(self) -> Any:
-        return self.dynamics.stable
-
-    @property
-    def _stable_dynamics(self) -> Dynamics:
-        if self.finite is False:
-            raise NoSolutionError("A + B K is not stable, so the cost over an infinite horizon is infinite")
-        return self.dynamics
+    def __init__(self, model: LQRModel, feedback: FeedbackEvaluation) -> None:
+        super().__init__(model, feedback.F, feedback.Q_K)
+        self._feedback = feedback
 
     @cached_property
     def Sigma(self) -> Matrix:
-        return self._stable_dynamics.lyapunov(self.model.Sigma0)
+        return self._feedback.Sigma
 
     @cached_property
-    def P(self) -> Matrix:
-        return self._stable_dynamics.adjoint.lyapunov(self.Q_K)
+    def P0(self) -> Matrix:
+        return self._feedback.P
+
+    @cached_property
+    def P1(self) -> Matrix:
+        return self.P0
 
     @cached_property
     def sensitivity(self) -> Matrix:
-        return self.P @ self.F @ self.Sigma
+        return self.P0 @ self.F @ self.Sigma
+
+    def bands(self) -> Iterable[tuple[Matrix, Matrix]]:
+        return [(self.P0, self.Sigma)]

@@ -1,6 +1,5 @@
 """What depends on the LQR problem alone, computed once and shared by all its controllers."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,14 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
-from lqcert.reference.control.horizon import Doubling, Rollout, Steady, Sweep
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix, Scalar
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 from lqcert.reference.linalg.subspaces import approx_row_projector, independent_rows, row_projector
-
-# Beyond this horizon, keeping every state of a rollout costs more than its accuracy is worth.
-LONGEST_ROLLOUT = 500
+from lqcert.reference.problems import LQRProblem
 
 
 class LQRMatrices(NamedTuple):
@@ -34,8 +30,15 @@ class LQRMatrices(NamedTuple):
     count: Any = None
 
 
-def stack_problems(problems: Sequence[Any]) -> LQRMatrices:
-    """Problems of one size and horizon as one float64 batch."""
+def stack_problems(problems: Sequence[LQRProblem | LQRMatrices]) -> LQRMatrices:
+    """Problems of one size and horizon as one float64 batch, for `LQRModel`.
+
+    The `problems` may have different numbers of initial states.
+
+    >>> from lqcert.reference import shift_system
+    >>> stack_problems([shift_system(3, 6, seen) for seen in (1, 2)]).A.shape
+    (2, 3, 3)
+    """
     if len({(np.shape(problem.B), problem.horizon) for problem in problems}) != 1:
         raise InputError("the problems of a batch must have the same sizes and the same horizon")
     A, B, Q, R = (np.array([getattr(problem, key) for problem in problems], dtype=float) for key in "ABQR")
@@ -46,25 +49,26 @@ def stack_problems(problems: Sequence[Any]) -> LQRMatrices:
     return LQRMatrices(A, B, Q, R, problems[0].horizon, states, counts)
 
 
-class LQRModel:
-    """x⁺ = A x + B u with the stage cost xᵀ Q x + uᵀ R u, averaged over the initial states."""
+class LQRModel(FeedbackProblem):
+    """x⁺ = A x + B u with the stage cost xᵀ Q x + uᵀ R u, averaged over the initial states.
 
-    def __init__(
-        self, problem: Any, arithmetic: Arithmetic = FLOAT64, sweep: type[Sweep] | None = None
-    ) -> None:
-        """`problem` is an `LQRProblem` or an `LQRMatrices`. `sweep` overrides the way sums are taken."""
-        self.problem = problem
-        self.arithmetic = arithmetic
+    `problem` is an `LQRProblem`, or a batch from `stack_problems` or `random_systems`. Every formula runs
+    in `arithmetic`. `solution` and `optimal_gain` are those of the infinite horizon.
+
+    >>> from lqcert.reference import EXACT, shift_system
+    >>> print(LQRModel(shift_system(3, 6), EXACT).baseline_error)
+    1
+    """
+
+    def __init__(self, problem: LQRProblem | LQRMatrices, arithmetic: Arithmetic = FLOAT64) -> None:
+        data = FeedbackMatrices(problem.A, problem.B, problem.Q, problem.R, problem.initial_states, True)
+        super().__init__(data, arithmetic)
+        self.problem, self.initial_states = problem, self.starts
         self.horizon: int | float = problem.horizon
-        self.A, self.B, self.Q, self.R, self.initial_states = (
-            arithmetic.matrix(M) for M in (problem.A, problem.B, problem.Q, problem.R, problem.initial_states)
-        )
         self.n, self.m = self.B.shape[-2:]
         count = problem.count if isinstance(problem, LQRMatrices) else None
         self._count = self.initial_states.shape[-2] if count is None else count
         self.share: Scalar = 1 / arithmetic.number(self._count)
-        rolls = arithmetic is FLOAT64 and self.horizon <= LONGEST_ROLLOUT
-        self.sweep = sweep or (Steady if self.horizon == math.inf else Rollout if rolls else Doubling)
 
     @cached_property
     def batch(self) -> tuple[int, ...]:
@@ -78,10 +82,10 @@ class LQRModel:
         if not self.batch:
             return self
         A, B, Q, R, states = (
-            M[indices] if M.ndim > 2 else M for M in (self.A, self.B, self.Q, self.R, self.initial_states)
+            M[indices] if len(M.shape) > 2 else M for M in (self.A, self.B, self.Q, self.R, self.starts)
         )
         count = np.broadcast_to(self._count, self.batch)[indices]
-        return LQRModel(LQRMatrices(A, B, Q, R, self.horizon, states, count), self.arithmetic, self.sweep)
+        return LQRModel(LQRMatrices(A, B, Q, R, self.horizon, states, count), self.arithmetic)
 
     def gain(self, K: Any = None) -> Matrix:
         """A `Controller` or its matrix in this arithmetic; zero by default."""
@@ -89,24 +93,15 @@ class LQRModel:
         return self.arithmetic.matrix(getattr(K, "K", K))
 
     @cached_property
-    def X0(self) -> Matrix:
-        """The initial states as columns. Float64 replaces more than n by n with the same X₀ X₀ᵀ."""
-        states = self.initial_states
-        if self.arithmetic is FLOAT64 and states.shape[-2] > self.n:
-            states = np.linalg.qr(states, mode="r")
-        return states.mT
+    def spanning_states(self) -> Floats:
+        """In float64, at most n rows with the same sum of x xᵀ as the initial states."""
+        states = FLOAT64.matrix(self.initial_states)
+        return np.linalg.qr(states, mode="r") if states.shape[-2] > self.n else states
 
     @cached_property
     def Sigma0(self) -> Matrix:
         """The mean of x₀ x₀ᵀ."""
         return self.arithmetic.scale(self.share, self.initial_states.mT @ self.initial_states)
-
-    @cached_property
-    def feedback(self) -> FeedbackProblem:
-        """The same system and weights over an infinite horizon."""
-        problem = self.problem
-        data = FeedbackMatrices(problem.A, problem.B, problem.Q, problem.R, problem.initial_states, True)
-        return FeedbackProblem(data, self.arithmetic, self.Sigma0)
 
     def quadratic_forms(self, P: Matrix) -> Any:
         """xᵀ P x for each initial state x of one problem, as an array."""
@@ -160,7 +155,7 @@ class LQRModel:
     def least_control(self, effect: Matrix) -> Matrix:
         """B⁺ M, the U of least norm with B U = M. B must have full row rank."""
         if self.arithmetic is FLOAT64:
-            basis, triangle = np.linalg.qr(self.B.mT)
+            basis, triangle = np.linalg.qr(FLOAT64.matrix(self.B).mT)
             return basis @ FLOAT64.solve(triangle.mT, effect)
         return self.B.mT @ self.arithmetic.solve(self.B @ self.B.mT, effect)
 

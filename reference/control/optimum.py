@@ -10,9 +10,9 @@ from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matri
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.structure import Structure
-from lqcert.reference.equations import discrete_lyapunov, discrete_riccati
-from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.equations import discrete_lyapunov
 from lqcert.reference.errors import NoSolutionError, PrecisionError
+from lqcert.reference.feedback import FeedbackProblem
 from lqcert.reference.linalg.definite import definite_floor, is_positive_definite
 from lqcert.reference.linalg.subspaces import independent_rows
 
@@ -35,7 +35,7 @@ class Optimum(NamedTuple):
     provisional: bool = False
 
 
-class _Stretch(NamedTuple):
+class _RiccatiSegment(NamedTuple):
     """Optimally controlled steps, which turn the cost-to-go P after them into W + Φᵀ P (I + G P)⁻¹ Φ."""
 
     Phi: Matrix
@@ -57,15 +57,13 @@ def optimum(model: LQRModel, structure: Structure | None = None) -> Optimum:
         if not structure.stabilisable:
             return Optimum(math.inf, why="no controller stabilises the system")
         try:
-            P = _steady_cost_to_go(model, structure)
+            P, K = _steady_optimum(model, structure)
         except NoSolutionError as error:
             why = str(error)
         except PrecisionError:
             why, provisional = "no stabilising solution of the Riccati equation could be enclosed", True
         else:
-            return Optimum(
-                arithmetic.inner(P, model.Sigma0), _steady_gain(model, P, structure.distinct_inputs), P=P
-            )
+            return Optimum(arithmetic.inner(P, model.Sigma0), K, P=P)
     if not structure.R_semidefinite:
         raise NoSolutionError("R has a negative eigenvalue at rounding level, which rewards huge controls")
     if horizon == 0:
@@ -76,39 +74,30 @@ def optimum(model: LQRModel, structure: Structure | None = None) -> Optimum:
     return Optimum(arithmetic.inner(P, model.Sigma0), why=why, P=P, provisional=provisional)
 
 
-def _steady_cost_to_go(model: LQRModel, structure: Structure) -> Matrix:
-    """J(K) − tr(P Σ₀) = tr((K − K*)ᵀ (R + Bᵀ P B) (K − K*) Σ_K), and the solver proves R + Bᵀ P B ≻ 0."""
-    problem, inputs = model.problem, structure.distinct_inputs
+def _steady_optimum(model: LQRModel, structure: Structure) -> tuple[Matrix, Matrix]:
+    """P and K*, with only the distinct inputs in use.
+
+    J(K) − tr(P Σ₀) = tr((K − K*)ᵀ (R + Bᵀ P B) (K − K*) Σ_K), and the solver proves R + Bᵀ P B ≻ 0.
+    """
+    data, arithmetic, inputs = model.data, model.arithmetic, structure.distinct_inputs
     if not inputs:
-        return discrete_lyapunov(problem.A.T, problem.Q, model.arithmetic)
+        return discrete_lyapunov(data.A.T, data.Q, arithmetic), model.gain()
     if not _is_regular(structure):
         raise NoSolutionError("some control has no positive cost, so the Riccati equation is singular")
-    B, R = problem.B[:, inputs], problem.R[np.ix_(inputs, inputs)]
-    return discrete_riccati(problem.A, B, problem.Q, R, model.arithmetic)
-
-
-def _steady_gain(model: LQRModel, P: Matrix, inputs: list[int]) -> Matrix:
-    if not inputs:
-        return model.gain()
-    arithmetic, used = model.arithmetic, model.arithmetic.eye(model.m)[:, inputs]
-    dual = RiccatiEquation(
-        arithmetic, model.A.mT, (model.B @ used).mT, model.Q, used.mT @ model.R @ used, True
+    reduced = FeedbackProblem(
+        data._replace(B=data.B[:, inputs], R=data.R[np.ix_(inputs, inputs)]), arithmetic
     )
-    return -used @ dual.gain(P).mT
-
-
-def _control_weight(exact: LQRModel, P: Matrix, inputs: list[int]) -> Matrix:
-    return (exact.R + exact.B.mT @ P @ exact.B)[inputs, inputs]
+    return reduced.solution, arithmetic.eye(model.m)[:, inputs] @ reduced.optimal_gain
 
 
 def _is_regular(structure: Structure) -> bool:
     """Whether R + Bᵀ P B turns definite along the recursion. If it ever does, it does within n steps."""
     exact, inputs = LQRModel(structure.problem, EXACT), structure.distinct_inputs
-    if is_positive_definite(_control_weight(exact, exact.Q, inputs)):
+    if is_positive_definite(exact.curvature(exact.Q)[inputs, inputs]):
         return True
     semidefinite = structure.Q_semidefinite and structure.R_semidefinite
     return semidefinite and is_positive_definite(
-        _control_weight(exact, _singular_cost_to_go(exact, exact.n), inputs)
+        exact.curvature(_singular_cost_to_go(exact, exact.n))[inputs, inputs]
     )
 
 
@@ -119,7 +108,7 @@ def _cost_to_go(model: LQRModel, structure: Structure, horizon: int) -> Matrix:
     usually definite even if R = 0.
     """
     arithmetic, inputs, exact = model.arithmetic, structure.distinct_inputs, LQRModel(model.problem, EXACT)
-    weight = _control_weight(exact, exact.Q, inputs)
+    weight = exact.curvature(exact.Q)[inputs, inputs]
     if not (inputs and is_positive_definite(weight)):
         if not structure.Q_semidefinite:
             raise NoSolutionError("Q has a negative eigenvalue at rounding level that free controls may use")
@@ -127,7 +116,7 @@ def _cost_to_go(model: LQRModel, structure: Structure, horizon: int) -> Matrix:
     B, QA = model.B[:, inputs], model.Q @ model.A
     G = B @ arithmetic.solve(arithmetic.matrix(weight), B.mT)
     Phi = model.A - G @ QA
-    total = step = _Stretch(Phi, G, QA.mT @ Phi)
+    total = step = _RiccatiSegment(Phi, G, QA.mT @ Phi)
     for bit in f"{horizon:b}"[1:]:
         total = _joined(arithmetic, total, total, structure)
         if bit == "1":
@@ -135,12 +124,14 @@ def _cost_to_go(model: LQRModel, structure: Structure, horizon: int) -> Matrix:
     return model.Q + total.W
 
 
-def _joined(arithmetic: Arithmetic, early: _Stretch, late: _Stretch, structure: Structure) -> _Stretch:
+def _joined(
+    arithmetic: Arithmetic, early: _RiccatiSegment, late: _RiccatiSegment, structure: Structure
+) -> _RiccatiSegment:
     if not (structure.Q_semidefinite or _still_convex(arithmetic, early.G, late.W)):
         raise NoSolutionError("Q has a negative eigenvalue at rounding level that may grow over the horizon")
     inverse = arithmetic.inv(arithmetic.eye(early.G.shape[0]) + early.G @ late.W)
     middle = inverse @ early.Phi
-    return _Stretch(
+    return _RiccatiSegment(
         late.Phi @ middle,
         late.G + late.Phi @ (inverse @ early.G) @ late.Phi.mT,
         early.W + early.Phi.mT @ (late.W @ middle),
@@ -164,7 +155,7 @@ def _singular_cost_to_go(exact: LQRModel, horizon: int) -> Matrix:
     P, work = exact.Q, 0
     for _, following in zip(range(horizon), _exact_recursion(exact), strict=False):
         settled, P = EXACT.is_zero(following - P), following
-        work += exact.n**3 * max(entry.height_bits() for entry in P.raw.entries())
+        work += exact.n**3 * EXACT.height(P)
         if settled or work > _EXACT_WORK:
             break
     return P
@@ -174,9 +165,8 @@ def _exact_recursion(exact: LQRModel) -> Iterator[Matrix]:
     """P ← Q + Aᵀ P A − Aᵀ P B (R + Bᵀ P B)⁺ Bᵀ P A, where a principal submatrix stands for the rest."""
     P = exact.Q
     while True:
-        weight, PA = exact.R + exact.B.mT @ P @ exact.B, P @ exact.A
-        P = exact.Q + exact.A.mT @ PA
+        weight, coupling = exact.curvature(P), exact.coupling(P)
+        P = exact.Q + exact.A.mT @ P @ exact.A
         if used := independent_rows(weight):
-            coupling = exact.B[:, used].mT @ PA
-            P = P - coupling.mT @ EXACT.solve(weight[used, used], coupling)
+            P = P - coupling[used, :].mT @ EXACT.solve(weight[used, used], coupling[used, :])
         yield P

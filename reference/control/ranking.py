@@ -13,11 +13,11 @@ from lqcert.formats.options import typed_number, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.summary import Summary, SummaryData
 from lqcert.reference.arithmetic.approx_schur import Floats
-from lqcert.reference.control.controllers import ControllerEvaluation
+from lqcert.reference.control.controllers import LONGEST_ROLLOUT, ControllerEvaluation
 from lqcert.reference.control.exploration import approx_explorable_projector
 from lqcert.reference.control.fixed_step import policy_gradient
 from lqcert.reference.control.line_search import line_search_descent
-from lqcert.reference.control.model import LONGEST_ROLLOUT, LQRModel, stack_problems
+from lqcert.reference.control.model import LQRModel, stack_problems
 from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.training import require_finite_start
 from lqcert.reference.descent.history import Stop
@@ -114,7 +114,11 @@ def rank_initial_states(
 
     Training runs to convergence, or takes `steps` fixed steps of size `step`. Where there are more than
     `limit` choices, the best smaller ones are extended one state at a time. `progress` is told how many
-    more choices have been trained.
+    more choices have been trained. `sources` and `entries` give the problem, as for `certify`.
+
+    >>> from lqcert.reference import shift_system
+    >>> len(rank_initial_states(shift_system(3, 3, seen=3), budget=1).choices)
+    3
     """
     problem = as_problem(*sources, **entries)
     system = problem.system
@@ -145,7 +149,7 @@ def rank_initial_states(
             grown = {tuple(sorted((*old, new))) for old in kept for new in range(count) if new not in old}
             choices = trainer.ranked(sorted(grown))
             kept = [choice.states for choice in choices[: max(1, limit // (count * budget))]]
-    return Ranking(problem, choices, "mean error" if trainer.zeroing else "mean cost", notes)
+    return Ranking(problem, choices, "mean error" if trainer.deadbeat else "mean cost", notes)
 
 
 class _Trainer:
@@ -158,7 +162,7 @@ class _Trainer:
         self, system: LQRProblem, fixed: tuple[float, int] | None, progress: Callable[[int], None] | None
     ) -> None:
         self.system, self.fixed, self.progress = system, fixed, progress
-        self.zeroing = Structure(system).why_not_deadbeat is None
+        self.deadbeat = Structure(system).why_not_deadbeat is None
 
     def ranked(self, subsets: list[tuple[int, ...]]) -> list[Choice]:
         system = self.system
@@ -194,7 +198,9 @@ class _Trainer:
             training = line_search_descent(model, explorable=explorable)
             K, stops = training.K, training.stops
         at = ControllerEvaluation(model, K)
-        totals = model.arithmetic.inner(at.F, at.F) if self.zeroing else model.arithmetic.trace(at.cost_to_go)
+        totals = (
+            model.arithmetic.inner(at.F, at.F) if self.deadbeat else model.arithmetic.trace(at.cost_to_go)
+        )
         scores = np.where(np.isnan(totals), np.inf, totals / system.n)
         dimensions = np.rint(np.trace(explorable, axis1=1, axis2=2)).astype(int)
         if self.progress:

@@ -84,12 +84,15 @@ class Structure:
         (A, B, Q, R), n, m = self._exact, self.problem.n, self.problem.m
         demands = [[rows @ B, rows @ A], [R, EXACT.zeros(m, n)], [EXACT.zeros(n, m), Q]]
         echelon = EXACT.row_space(EXACT.block(demands))
-        grid, inputs = echelon.grid(), [pivot for pivot in EXACT.pivots(echelon) if pivot < m]
+        grid, inputs = (
+            np.array(echelon.tolist(), dtype=object).reshape(echelon.shape),
+            [pivot for pivot in EXACT.pivots(echelon) if pivot < m],
+        )
         K = np.zeros((m, n), dtype=object)
         K[inputs] = -grid[: len(inputs), m:]
-        return EXACT.from_grid(
-            np.vstack([grid[len(inputs) :, m:], np.zeros((1, n), dtype=int)])
-        ), EXACT.from_grid(K)
+        return EXACT.matrix(np.vstack([grid[len(inputs) :, m:], np.zeros((1, n), dtype=int)])), EXACT.matrix(
+            K
+        )
 
     @cached_property
     def why_not_deadbeat(self) -> str | None:
@@ -106,7 +109,7 @@ class Structure:
 
     @property
     def why_not_underdetermined(self) -> str | None:
-        """Why the problem is outside the poster's setting, or None if it is within it."""
+        """Why the problem is not underdetermined LQR in the sense of Razin et al., or None if it is."""
         if self.seen_dimension == self.problem.n:
             return "the initial states span the whole space, so nothing is unseen"
         return self.why_not_deadbeat

@@ -1,4 +1,4 @@
-"""The poster's systems, all with B = Q = I and R = 0."""
+"""The systems of Razin et al. on extrapolation, all with B = Q = I and R = 0."""
 
 from numbers import Integral
 
@@ -20,17 +20,37 @@ def _period(horizon: int | float) -> int | None:
 
 
 def identity_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
-    """A = I, from the first `seen` unit vectors. No trajectory leaves their span."""
+    """A = I, from the first `seen` unit vectors. No trajectory leaves their span.
+
+    `D` is the number of states, and `horizon` the number of steps. B = Q = I and R = 0.
+
+    >>> identity_system(3, 5).initial_states.tolist()
+    [[1.0, 0.0, 0.0]]
+    """
     return LQRProblem(*_fully_actuated(np.eye(D), horizon, seen)[:-1], dt=_period(horizon))
 
 
 def shift_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
-    """A e_d = e_{d+1 mod D}, from the first `seen` unit vectors. One trajectory visits every direction."""
+    """A e_d = e_{d+1 mod D}, from the first `seen` unit vectors. One trajectory visits every direction.
+
+    `D` is the number of states, and `horizon` the number of steps. B = Q = I and R = 0.
+
+    >>> shift_system(2, 4).A.tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
     return LQRProblem(
         *_fully_actuated(np.roll(np.eye(D), 1, axis=0), horizon, seen)[:-1], dt=_period(horizon)
     )
 
 
 def random_systems(D: int, horizon: int, count: int, rng: np.random.Generator, seen: int = 1) -> LQRMatrices:
-    """A stack of systems whose A has independent N(0, 1/D) entries."""
+    """A stack of systems whose A has independent N(0, 1/D) entries, with B = Q = I and R = 0.
+
+    The generator `rng` draws `count` systems of `D` states. Each has this `horizon`, and starts from the
+    first `seen` unit vectors.
+
+    >>> import numpy as np
+    >>> random_systems(3, 5, 10, np.random.default_rng(0)).A.shape
+    (10, 3, 3)
+    """
     return _fully_actuated(rng.standard_normal((count, D, D)) / np.sqrt(D), horizon, seen)

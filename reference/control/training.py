@@ -49,7 +49,16 @@ def train(
     search: Search | None = None,
     progress: Progress | None = None,
 ) -> Training:
-    """A controller by policy gradient, as exact data. With a `search`, that rule alone is followed."""
+    """A controller by policy gradient, as exact data. With a `search`, that rule alone is followed.
+
+    `problem` is an `LQRProblem`, and `start` a `Controller`, by default zero. `digits` asks for K to that
+    many digits. `progress(step, cost)` is called after each step. The result has `K`, the recorded
+    `iterates`, and `notes` on anything that was done besides descent.
+
+    >>> from lqcert.reference import LQRProblem
+    >>> train(LQRProblem(A=0.5, B=1, Q=1, R=1, horizon="inf", dt=1)).K.round(4).tolist()
+    [[-0.2656]]
+    """
     model, structure = LQRModel(problem), Structure(problem)
     if not (start or search or ControllerEvaluation(model).finite):
         stable = Controller(approx_stabilising_gain(model))
@@ -73,7 +82,7 @@ def train(
         note = (
             "Last, K was corrected on the seen states alone, which leaves its extrapolation error as it was."
         )
-        return Training(_zeroing(model, run.K, digits), run.stages, (note,))
+        return Training(_deadbeat(model, run.K, digits), run.stages, (note,))
     run = _or_riccati(problem, structure, _finished(model, run, progress), explorable)
     if digits is None:
         return run
@@ -152,7 +161,7 @@ def _as_data(arithmetic: Multiprecision, K: Matrix) -> Any:
     return np.array(arithmetic.midpoints(K).tolist(), dtype=object)
 
 
-def _zeroing(model: LQRModel, K: Matrix, digits: int | None) -> Any:
+def _deadbeat(model: LQRModel, K: Matrix, digits: int | None) -> Any:
     """K − B⁺ F Π_S: the nearest controller that sends the initial states to zero, with the digits it needs.
 
     A loop that is unstable on unseen states magnifies what rounding leaves of the seen ones. Even a float64

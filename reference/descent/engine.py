@@ -9,8 +9,9 @@ from lqcert.reference.descent.landscape import Landscape, Mask, Rows, Visit, dot
 from lqcert.reference.descent.steps import Curvature, Search, backtrack
 
 DENSE_RECORDS = 200
-# How fast the shortest recent step, down to which a batch looks in one go, is forgotten.
-_RECOVERY = 1.15
+# A batch tries all steps down to its shortest recent one in a single call, as calls cost more than rows.
+# That bound grows by this factor at each step, so that one short step does not make every later call long.
+_SHORT_STEP_GROWTH = 1.15
 
 # Called after each step with its number and the least loss among the members still running.
 Progress = Callable[[int, float], None]
@@ -33,12 +34,12 @@ def descend(
 ) -> Descent:
     """Descend from each row of `points`. The history is thinned after `dense` iterates."""
     history = History(points, dense)
-    walkers = _Walkers(landscape, points, search, history)
+    active = _ActiveRuns(landscape, points, search, history)
     try:
         with np.errstate(all="ignore"):
             for number in range(search.max_steps + 1):
-                losses = walkers.advance(number)
-                if not len(walkers.members):
+                losses = active.advance(number)
+                if not len(active.members):
                     break
                 if progress:
                     progress(number + 1, float(losses.min()))
@@ -49,7 +50,7 @@ def descend(
     return history.result()
 
 
-class _Walkers:
+class _ActiveRuns:
     """The members that are still running, one in each row."""
 
     def __init__(self, landscape: Landscape, points: Rows, search: Search, history: History) -> None:
@@ -61,7 +62,7 @@ class _Walkers:
         self.short_steps = self.first_steps.copy()
         self.failures = np.zeros(count, dtype=int)
         self.curvature = Curvature(count, size, search.memory) if search.rule == "quasi-newton" else None
-        # Where the last step started, the gradient there, and whether it was taken on this same objective.
+        # L-BFGS learns from the last point and its gradient, but only if a step was then taken.
         self.before = points, points, np.zeros(count, dtype=bool)
 
     def advance(self, number: int) -> Rows:
@@ -79,7 +80,7 @@ class _Walkers:
         if search.rule != "fixed":
             steps = backtrack(self.landscape, search, at, members, directions, steps, self.short_steps)
             self.short_steps = np.minimum(
-                steps, np.where(self.short_steps > 0, _RECOVERY * self.short_steps, steps)
+                steps, np.where(self.short_steps > 0, _SHORT_STEP_GROWTH * self.short_steps, steps)
             )
         moved = steps > 0
         self.points = np.where(moved[:, None], at.points - steps[:, None] * directions, at.points)
@@ -111,7 +112,7 @@ class _Walkers:
         converged = norms <= self.search.gradient_tolerance
         if self.curvature:
             converged |= (slopes > 0) & (slopes <= self.search.decrement_tolerance * np.abs(at.values))
-        return converged if at.stationary is None else converged | at.stationary
+        return converged
 
     def _retire(self, finite: Mask, converged: Mask, *, last: bool) -> None:
         stalled = finite & ~converged & (self.failures >= self.search.patience) & (not last)

@@ -22,8 +22,7 @@ class Visit(NamedTuple):
     """What is known where a step starts. `points` may be equivalent to those asked about, and not equal.
 
     `records` go into the history; the best iterate is that of the least `records["loss"]`, by default the
-    value. `precondition` maps float64 rows by a guess at the inverse Hessian. `stationary` marks rows that
-    have converged by the landscape's own test.
+    value. `precondition` maps float64 rows by a guess at the inverse Hessian.
     """
 
     points: Rows
@@ -31,7 +30,6 @@ class Visit(NamedTuple):
     gradients: Rows
     records: dict[str, Rows] | None = None
     precondition: Callable[[Rows], Rows] | None = None
-    stationary: Mask | None = None
 
 
 class Landscape(ABC):

@@ -9,7 +9,7 @@ import numpy as np
 from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.descent.landscape import Landscape, Mask, Members, Rows, Visit, dots
 
-_LONGEST_LADDER = 12
+_MOST_TRIALS_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,24 @@ def backtrack(
     members: Members,
     directions: Rows,
     steps: Rows,
-    hints: Rows,
+    short_steps: Rows,
 ) -> Rows:
     """Armijo's search: for each row the first of η, η × shrink, … that is good enough, or 0 if none is.
 
-    A stacked landscape is asked about several steps at once, at first down to just below the `hints`.
+    A stacked landscape is asked about several steps at once, at first down to just below the `short_steps`.
     """
     slopes = search.decrease * dots(at.gradients, directions)
     steps, found = steps.copy(), np.zeros(len(steps))
     pending = np.flatnonzero((slopes > 0) & (steps > 0))
-    rungs = np.ones(len(steps), dtype=int)
+    trials = np.ones(len(steps), dtype=int)
     if landscape.stacked:
-        rungs = (np.log(hints / steps) / np.log(search.shrink) + 2).clip(1, _LONGEST_LADDER).astype(int)
+        trials = (
+            (np.log(short_steps / steps) / np.log(search.shrink) + 2)
+            .clip(1, _MOST_TRIALS_AT_ONCE)
+            .astype(int)
+        )
     while len(pending):
-        counts = rungs[pending]
+        counts = trials[pending]
         rows, firsts = pending.repeat(counts), counts.cumsum() - counts
         tried = steps[rows] * search.shrink ** (np.arange(len(rows)) - firsts.repeat(counts))
         values = landscape.values(
@@ -65,7 +69,7 @@ def backtrack(
         found[pending] = np.maximum.reduceat(tried * good, firsts)
         steps[pending] *= search.shrink**counts
         if landscape.stacked:
-            rungs[pending] = np.minimum(2 * counts, _LONGEST_LADDER)
+            trials[pending] = np.minimum(2 * counts, _MOST_TRIALS_AT_ONCE)
         pending = pending[(found[pending] == 0) & (steps[pending] >= search.least_step)]
     return found
 

@@ -30,12 +30,17 @@ class GradientTerms(NamedTuple):
 class FilterEvaluation:
     """x̂′ = A_K x̂ + B_K y, ẑ = C_K x̂, on a stable plant.
 
+    `model` is a `PlantModel`, and `K` a `Filter` or a `Realization`.
     An unstable filter has an infinite loss and regulariser, and asking for anything else about it raises
     `NoSolutionError`. In a batch, all else about the members that are not `stable` is meaningless.
+
+    >>> from lqcert.reference import Filter, Plant, PlantModel
+    >>> at = FilterEvaluation(PlantModel(Plant(A=-1, C=1, W1=3, W2=1)), Filter(-2, 1, 1))
+    >>> round(float(at.loss), 9), round(float(at.regularizer), 9)
+    (1.0, 2.0)
     """
 
     def __init__(self, model: PlantModel, K: Any) -> None:
-        """`K` is a `Filter`, or a `Realization`."""
         self.model = model
         self.arithmetic = model.arithmetic
         self.K = model.realization(K)
@@ -135,17 +140,17 @@ class FilterEvaluation:
             R12, R22 = self._regularizer_derivative()
             scale, weight = self.arithmetic.scale, self.arithmetic.number(lam)
             N12, M22 = N12 + scale(weight, R12), M22 + scale(weight, R22)
-        return GradientTerms(*self._pull_back(N12, M22), self._output_terms)
+        return GradientTerms(*self._chain_rule(N12, M22), self._output_terms)
 
     def rescaled_gradient_terms(self, D: Matrix) -> GradientTerms:
         """Those of the loss of the outputs D z."""
         G, C_K = D @ self.model.G, D @ self.K.C_K
-        return GradientTerms(*self._pull_back(G.mT @ C_K, C_K.mT @ C_K), [D @ M for M in self._output_terms])
+        return GradientTerms(*self._chain_rule(G.mT @ C_K, C_K.mT @ C_K), [D @ M for M in self._output_terms])
 
     def regularizer_gradient(self) -> Realization:
         """∇R_info."""
         no_effect = self.arithmetic.zeros(*self.K.C_K.shape[-2:])
-        return GradientTerms(*self._pull_back(*self._regularizer_derivative()), [no_effect]).total()
+        return GradientTerms(*self._chain_rule(*self._regularizer_derivative()), [no_effect]).total()
 
     def _regularizer_derivative(self) -> tuple[Matrix, Matrix]:
         """−M12 and M22."""
@@ -153,7 +158,7 @@ class FilterEvaluation:
         transposed = inverse.mT
         return Z_inverse @ transposed, inverse @ transposed
 
-    def _pull_back(self, N12: Matrix, M22: Matrix) -> tuple[list[Matrix], list[Matrix]]:
+    def _chain_rule(self, N12: Matrix, M22: Matrix) -> tuple[list[Matrix], list[Matrix]]:
         """The terms of ∇A_K and ∇B_K of any f(Σ), from N12 = −M12 and M22 of its symmetric derivative M.
 
         With Y = Lyap(A_clᵀ, M): ∇A_K = 2 (Y Σ)₂₂ and ∇B_K = 2 (Y Σ)₂₁ Cᵀ + 2 Y₂₂ B_K W2. In discrete

@@ -13,7 +13,15 @@ from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 
 
 class Realization(NamedTuple):
-    """A filter, or a gradient with respect to one, as matrices of some arithmetic."""
+    """A filter, or a gradient with respect to one, as matrices of some arithmetic.
+
+    The filter is x̂′ = `A_K` x̂ + `B_K` y, ẑ = `C_K` x̂. Unlike a `Filter` it is not validated, and in
+    float64 its matrices may be stacks.
+
+    >>> import numpy as np
+    >>> Realization(-np.eye(2), np.ones((2, 1)), np.eye(2)).B_K.shape
+    (2, 1)
+    """
 
     A_K: Matrix
     B_K: Matrix
@@ -32,7 +40,15 @@ class PlantMatrices(NamedTuple):
 
 
 def similar(arithmetic: Arithmetic, K: Realization, S: Matrix) -> Realization:
-    """(S A_K S⁻¹, S B_K, C_K S⁻¹): the same filter in another basis."""
+    """(S A_K S⁻¹, S B_K, C_K S⁻¹): the same filter in another basis.
+
+    The filter `K` and the invertible `S` hold matrices of `arithmetic`.
+
+    >>> from lqcert.reference import FLOAT64, Realization
+    >>> one = FLOAT64.eye(1)
+    >>> similar(FLOAT64, Realization(-one, one, one), 2 * one).C_K.tolist()
+    [[0.5]]
+    """
     inverse = arithmetic.inv(S)
     return Realization(S @ K.A_K @ inverse, S @ K.B_K, K.C_K @ inverse)
 
@@ -40,11 +56,15 @@ def similar(arithmetic: Arithmetic, K: Realization, S: Matrix) -> Realization:
 class PlantModel:
     """x′ = A x + w, y = C x + v, z = G x, with noise intensities W1 and W2, in one arithmetic.
 
-    In discrete time x′ is the next state, and W1 and W2 are covariances per step.
+    In discrete time x′ is the next state, and W1 and W2 are covariances per step. `plant` is a `Plant`,
+    or a stack in `PlantMatrices`. Every formula runs in `arithmetic`.
+
+    >>> from lqcert.reference import EXACT, Plant
+    >>> print(PlantModel(Plant(A=-1, C=1, W1=3, W2=1), EXACT).optimal_loss)
+    1
     """
 
     def __init__(self, plant: Any, arithmetic: Arithmetic = FLOAT64) -> None:
-        """`plant` is a `Plant` or a `PlantMatrices`."""
         self.plant = plant
         self.arithmetic = arithmetic
         self.discrete: bool = plant.discrete

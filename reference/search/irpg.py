@@ -53,7 +53,7 @@ METHODS = {
 }
 
 
-class Run(NamedTuple):
+class FilterRun(NamedTuple):
     """`filter` is the last iterate, and `best` the one of least loss. A batch adds an axis for its members,
     which in `history` and `iterates` comes second.
 
@@ -71,7 +71,15 @@ class Run(NamedTuple):
 
 
 def irpg_step(model: PlantModel, K: Any, lam: Any, step: Any) -> Realization:
-    """K̃ − η ∇L_λ(K̃) with K̃ = recond(K): one pass of Algorithm 1, in any arithmetic with square roots."""
+    """K̃ − η ∇L_λ(K̃) with K̃ = recond(K): one pass of Algorithm 1, in any arithmetic with square roots.
+
+    `model` is a `PlantModel`, `K` an informative filter, `lam` is λ and `step` is η.
+
+    >>> from lqcert.reference import Filter, FilterEvaluation, Plant, PlantModel
+    >>> model, K = PlantModel(Plant(A=-1, C=1, W1=3, W2=1)), Filter(-1, 1, 2)
+    >>> bool(FilterEvaluation(model, irpg_step(model, K, 1e-4, 0.01)).loss < FilterEvaluation(model, K).loss)
+    True
+    """
     at = FilterEvaluation(model, FilterEvaluation(model, K).reconditioned())
     scale, step = model.arithmetic.scale, model.arithmetic.number(step)
     return Realization(*(M - scale(step, slope) for M, slope in zip(at.K, at.gradient(lam), strict=True)))
@@ -84,10 +92,17 @@ def irpg(
     *,
     dense: int = DENSE_RECORDS,
     progress: Progress | None = None,
-) -> Run:
+) -> FilterRun:
     """Run IR-PG from the filter `start`, or from each of a stack of float64 filters.
 
-    `plant` is an `Oracle`, a `PlantModel`, a `Plant` or a stack in `PlantMatrices`.
+    `plant` is an `Oracle`, a `PlantModel`, a `Plant` or a stack in `PlantMatrices`. `method` is a name in
+    `METHODS`, or a changed copy of one of them. The first `dense` iterates are all recorded, and ever fewer
+    after that. `progress(step, loss)` is called after each step.
+
+    >>> from lqcert.reference import Filter, Plant
+    >>> run = irpg(Plant(A=-1, C=1, W1=3, W2=1), Filter(-1, 1, 2))
+    >>> round(float(run.history["loss"][-1]), 8)
+    1.0
     """
     if not isinstance(plant, Oracle):
         plant = ExactOracle(plant if isinstance(plant, PlantModel) else PlantModel(plant))
@@ -196,10 +211,10 @@ class FilterLandscape(Landscape):
             self._lams[members[going]] *= 0
         return going
 
-    def run(self, descent: Descent) -> Run:
+    def run(self, descent: Descent) -> FilterRun:
         history = {name: rows if self.stacked else rows[:, 0] for name, rows in descent.history.items()}
         iterates = Realization(*self.layout.arrays(history.pop("point")))
         final, best = (Realization(*self.layout.matrices(rows)) for rows in (descent.points, descent.best))
         stop: Stop | list[Stop] = descent.stops if self.stacked else descent.stops[0]
         steps = descent.steps if self.stacked else int(descent.steps[0])
-        return Run(final, best, stop, steps, descent.recorded, history, iterates)
+        return FilterRun(final, best, stop, steps, descent.recorded, history, iterates)

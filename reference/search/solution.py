@@ -45,7 +45,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     """`shortfall` is measured after the search, by the `measure` that `certify` holds to `allowed`."""
 
     policy: Filter | Controller
@@ -62,34 +62,43 @@ class Outcome:
 
 
 class Solution(Summary):
-    """A summary, with the `policy` found. It is true only if that policy is within the tolerance."""
+    """A summary, with the `policy` found. It is true only if that policy is within the tolerance.
 
-    def __init__(self, problem: Problem, options: Options, outcome: Outcome) -> None:
-        self.policy, self.stop, self._record = outcome.policy, outcome.stop, outcome.record
-        succeeded = bool(outcome.shortfall <= outcome.allowed)
+    `solve` makes it from the `problem`, its `options` and the search's `result`. `stop` says why the search
+    ended, `run` holds its iterates, and `save` writes the policy.
+
+    >>> from lqcert.reference import solve
+    >>> solution = solve(A=-1, C=1, W1=3, W2=1, dt=0)
+    >>> bool(solution), solution.policy.order
+    (True, 1)
+    """
+
+    def __init__(self, problem: Problem, options: Options, result: SearchResult) -> None:
+        self.policy, self.stop, self._record = result.policy, result.stop, result.record
+        succeeded = bool(result.shortfall <= result.allowed)
         kind = type(self.policy).__name__.lower()
-        measured = f"{outcome.measure} is about {_digits(outcome.shortfall, 2)}"
-        ending = f"{_ENDINGS[outcome.stop]} after {outcome.steps:,} steps"
+        measured = f"{result.measure} is about {_digits(result.shortfall, 2)}"
+        ending = f"{_ENDINGS[result.stop]} after {result.steps:,} steps"
         if succeeded:
             headline = f"Found a {kind} whose {measured}; {ending}."
-        elif outcome.unsettled:
+        elif result.unsettled:
             headline = f"Undecided: {ending}, and the {measured}."
-        elif outcome.stop is Stop.CONVERGED:
+        elif result.stop is Stop.CONVERGED:
             headline = f"Stopped short: the gradient became too small to follow, but the {measured}."
         else:
             headline = f"Stopped short: {ending}, and the {measured}."
         facts: dict[str, str | int | float] = {
             "method": options.method + ", model-free" * bool(options.samples),
-            "stop": outcome.stop.value,
-            "steps": outcome.steps,
-            "loss": _digits(outcome.loss, options.digits or 12),
-            outcome.measure: _digits(outcome.shortfall, 3),
-            "allowed": _digits(outcome.allowed, 3),
+            "stop": result.stop.value,
+            "steps": result.steps,
+            "loss": _digits(result.loss, options.digits or 12),
+            result.measure: _digits(result.shortfall, 3),
+            "allowed": _digits(result.allowed, 3),
         }
         advice = (
             "Nothing here is proved; certify the policy."
             if succeeded
-            else outcome.unsettled or _remedy(self.stop, options)
+            else result.unsettled or _remedy(self.stop, options)
         )
         super().__init__(
             SummaryData(
@@ -99,8 +108,8 @@ class Solution(Summary):
                 succeeded=succeeded,
                 headline=headline,
                 facts=facts,
-                notes=[*problem.notes, *outcome.notes, advice],
-                exhibits=outcome.exhibits,
+                notes=[*problem.notes, *result.notes, advice],
+                exhibits=result.exhibits,
                 provenance=provenance(files=dict(problem.files), seed=options.seed),
             )
         )

@@ -20,13 +20,13 @@ from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 from lqcert.reference.search.irpg import METHODS
-from lqcert.reference.search.solution import Options, Outcome, convergence_plot
+from lqcert.reference.search.solution import Options, SearchResult, convergence_plot
 
 _METHODS = ("default", "fixed", "growing", "plain")
 _GUARD_BITS = 200
 
 
-def solve_controller(problem: LQRProblem, start: Controller | None, options: Options) -> Outcome:
+def solve_controller(problem: LQRProblem, start: Controller | None, options: Options) -> SearchResult:
     try:
         run = train(problem, start, digits=options.digits, search=_search(options), progress=options.progress)
     except Interrupted as interrupt:
@@ -54,7 +54,7 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
             f"The gradient is small, but whether a static controller can do better is not known: {why}. "
             "certify says the same, unless it finds one, or --tolerance covers the gap."
         )
-    return Outcome(
+    return SearchResult(
         policy,
         run.stops[0],
         int(before[-1]),

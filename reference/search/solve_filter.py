@@ -20,10 +20,10 @@ from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realizatio
 from lqcert.reference.estimation.model import transposed
 from lqcert.reference.feedback.gaps import Allowance, CostScales, approx_relative_gaps
 from lqcert.reference.problems import Filter, Gain, Plant
-from lqcert.reference.search.irpg import METHODS, FilterLandscape, Method, Run
+from lqcert.reference.search.irpg import METHODS, FilterLandscape, FilterRun, Method
 from lqcert.reference.search.oracles import ExactOracle, Oracle
 from lqcert.reference.search.sampled import SampledOracle
-from lqcert.reference.search.solution import Options, Outcome, convergence_plot
+from lqcert.reference.search.solution import Options, SearchResult, convergence_plot
 from lqcert.reference.search.starts import is_informative, random_start
 
 _ATTEMPTS = 3
@@ -33,7 +33,7 @@ _GUARD_DIGITS = 24
 _SAMPLED_SEARCH = {"decrement_tolerance": 1e-5, "least_step": 1e-4, "max_steps": 200}
 
 
-def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) -> Outcome:
+def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) -> SearchResult:
     precise = Multiprecision.for_digits((options.digits or 16) + _GUARD_DIGITS)
     judge = _judge(plant, precise)
     model = PlantModel(plant, precise if options.digits else FLOAT64)
@@ -45,29 +45,29 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
         notes.append("The given filter is not informative, so a random one was the start.")
         start = None
     restarts = options.method == "default" and start is None and not options.samples
-    runs: list[Run] = []
+    runs: list[FilterRun] = []
     try:
         for _ in range(_ATTEMPTS if restarts else 1):
             runs.append(_attempt(oracle, start or random_start(oracle, generator), method, options, notes))
             if runs[-1].stop not in (Stop.STALLED, Stop.DIVERGED):
                 break
-        return _outcome(runs, start, model, judge, method, options, notes)
+        return _result(runs, start, model, judge, method, options, notes)
     except KeyboardInterrupt:  # in a later start, or while the result was being measured
         if not runs:
             raise
         runs[-1] = runs[-1]._replace(stop=Stop.INTERRUPTED)
-        return _outcome(runs, start, model, judge, method, options, notes)
+        return _result(runs, start, model, judge, method, options, notes)
 
 
-def _outcome(
-    runs: list[Run],
+def _result(
+    runs: list[FilterRun],
     start: Realization | None,
     model: PlantModel,
     judge: PlantModel,
     method: Method,
     options: Options,
     notes: list[str],
-) -> Outcome:
+) -> SearchResult:
     run = min(runs, key=lambda run: run.history["loss"].min())
     if len(runs) > 1:
         notes.append(f"This is the best of {len(runs)} random starts.")
@@ -77,7 +77,7 @@ def _outcome(
     if start and (first := FilterEvaluation(judge, Filter(*start))).loss < at.loss:
         notes.append("The search ended with a higher loss than it began with, so the start is kept.")
         policy, at = Filter(*start), first
-    return Outcome(
+    return SearchResult(
         policy,
         Stop.INTERRUPTED if runs[-1].stop is Stop.INTERRUPTED else run.stop,
         run.steps,
@@ -147,7 +147,9 @@ def _is_outdone(oracle: Oracle, start: Realization, generator: np.random.Generat
         return is_informative(oracle, rival) or bool(oracle.ask(rival).loss < oracle.ask(start).loss)
 
 
-def _attempt(oracle: Oracle, start: Realization, method: Method, options: Options, notes: list[str]) -> Run:
+def _attempt(
+    oracle: Oracle, start: Realization, method: Method, options: Options, notes: list[str]
+) -> FilterRun:
     if method.regularized and not is_informative(oracle, start):
         notes.append("No informative start was found at this precision, so the regulariser was left out.")
         method = replace(method, lam=0, shares=())
@@ -175,7 +177,7 @@ def _worst_relative_gap(at: FilterEvaluation) -> Any:
     return max(map(abs, approx_relative_gaps(losses, least, allowance)))
 
 
-def _exhibits(run: Run, model: PlantModel, optimum: Any, *, sampled: bool) -> list[Exhibit]:
+def _exhibits(run: FilterRun, model: PlantModel, optimum: Any, *, sampled: bool) -> list[Exhibit]:
     history = run.history
     with np.errstate(all="ignore"):
         losses = FilterEvaluation(model, run.iterates).loss if sampled else history["loss"]
@@ -190,7 +192,7 @@ def _exhibits(run: Run, model: PlantModel, optimum: Any, *, sampled: bool) -> li
     ]
 
 
-def run_file(run: Run, method: Method) -> RunFile | None:
+def run_file(run: FilterRun, method: Method) -> RunFile | None:
     """One run's recorded iterates from which a step was taken, and the next. None if it took no step."""
     steps, lams = run.history["step"], run.history["lam"]
     taken = np.flatnonzero(steps[:-1] > 0)

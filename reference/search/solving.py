@@ -21,7 +21,14 @@ _LEAST_SAMPLES = 100
 
 
 class Unfinished(KeyboardInterrupt):
-    """Ctrl-C, with the best policy found until then."""
+    """Ctrl-C, with the best policy found until then, in `solution`.
+
+    >>> from lqcert.reference import solve
+    >>> try:
+    ...     solution = solve(A=-1, C=1, W1=3, W2=1, dt=0)
+    ... except Unfinished as interrupt:
+    ...     solution = interrupt.solution
+    """
 
     def __init__(self, solution: Solution) -> None:
         self.solution = solution
@@ -44,10 +51,14 @@ def solve(
 
     `sources` and `entries` are as for `certify`; a policy among them is the start. `digits` asks for the
     optimal loss to that many digits, in multiprecision. `samples` makes IR-PG model-free, on a simulated
-    trajectory of that length. `lam`, `step` and `max_steps` replace the method's own.
+    trajectory of that length. `lam`, `step` and `max_steps` replace the method's own. `method` is a name
+    in `METHODS`, and `seed` fixes the random start. `progress(step, loss)` is called after each step.
 
     The result is true only if the policy's relative gap, measured after the search, is within `tolerance`:
     by default 1e-8, or 10^−digits, or 5% when model-free.
+
+    >>> solve(A=-1, C=1, W1=3, W2=1, dt=0).headline
+    'Found a filter whose relative gap is about ...'
     """
     problem = as_problem(*sources, **entries)
     system, start = problem.system, problem.policy
@@ -75,15 +86,15 @@ def solve(
     )
     if isinstance(system, Plant):
         assert not isinstance(start, Controller)
-        outcome = solve_filter(system, start, options)
+        result = solve_filter(system, start, options)
     else:
         # Imported here because LQR's training is itself built on this package.
         from lqcert.reference.search.solve_controller import solve_controller
 
         assert start is None or isinstance(start, Controller)
-        outcome = solve_controller(system, start, options)
-    solution = Solution(problem, options, outcome)
-    if outcome.stop is Stop.INTERRUPTED:
+        result = solve_controller(system, start, options)
+    solution = Solution(problem, options, result)
+    if result.stop is Stop.INTERRUPTED:
         raise Unfinished(solution)
     return solution
 

@@ -17,7 +17,7 @@ from lqcert.formats.reproduction import Finding, Results
 from lqcert.studies.findings import band, curve, observation, points
 from lqcert.studies.nonlinear.task import ROLES, Role, Task
 from lqcert.studies.nonlinear.training import initial_network, simulate, train
-from lqcert.studies.trials import Result, Run
+from lqcert.studies.trials import Result, StudyRun
 
 Runs = dict[Role, list[Result]]
 HALFWAY = 0.5  # below this a network is nearer to the fitted one than to the baseline
@@ -27,7 +27,7 @@ _LAG = 0.1
 _LABELS = {"policy": "policy gradient", "fit": "fitted to unseen states", "baseline": "baseline"}
 
 
-def experiment(task: Task, run: Run) -> Results:
+def experiment(task: Task, run: StudyRun) -> Results:
     steps = (run.full and task.full_steps) or task.steps
     seeds = (run.full and task.full_seeds) or task.seeds
     cases = [
@@ -76,7 +76,7 @@ def _best(results: list[Result]) -> Result:
     return min(results, key=lambda result: result["objectives"][-1])
 
 
-def _yardsticks(runs: Runs) -> tuple[float, float]:
+def _reference_costs(runs: Runs) -> tuple[float, float]:
     """c_fit and c_base."""
     return _best(runs["fit"])["unseen"]["cost"], _best(runs["baseline"])["unseen"]["cost"]
 
@@ -87,7 +87,7 @@ def measure(cost: float, fit: float, baseline: float) -> float:
 
 
 def _finding(runs: Runs) -> Finding:
-    fit, baseline = _yardsticks(runs)
+    fit, baseline = _reference_costs(runs)
     measures = [measure(result["unseen"]["cost"], fit, baseline) for result in runs["policy"]]
     median = np.median(measures)
     learnt, lagging = (_best(runs[role])["seen"]["cost"] for role in ("policy", "baseline"))
@@ -98,7 +98,7 @@ def _finding(runs: Runs) -> Finding:
     elif untrained:
         obtained = (
             f"The baseline has not learnt the seen states, where it costs {lagging:.4g} against policy "
-            f"gradient's {learnt:.4g}, so it is no yardstick. Train for longer."
+            f"gradient's {learnt:.4g}, so it cannot serve as a reference. Train for longer."
         )
     else:
         spread = f" (the median of {len(measures)} seeds, from {min(measures):.3g} to {max(measures):.3g})"
@@ -125,7 +125,7 @@ def _finding(runs: Runs) -> Finding:
 
 
 def _cost_table(runs: Runs) -> Table:
-    scale = _yardsticks(runs)
+    scale = _reference_costs(runs)
     rows = []
     for role, results in runs.items():
         for index, result in enumerate(results):

@@ -33,7 +33,14 @@ class Task:
     `step` and `cost` take single vectors and are written with `jax.numpy`. `seen` and `unseen` hold one
     initial state in each row. The baseline is taught to steer the unseen states to `wrong_target`, which is
     one state, or one for each. `steps` and `seeds` are the default size; `full_steps` and `full_seeds`, where
-    given, the full size. `plotted` are the coordinates to draw against time.
+    given, the full size. `plotted` are the coordinates to draw against time, and `coordinates` their names.
+
+    `name` titles the results, and `controls` is the length of u. `hidden` are the widths of the network's
+    layers. `optimizer` trains it, and `baseline_optimizer` trains the baseline.
+
+    >>> states = {"target": [0], "wrong_target": [4], "seen": [[1]], "unseen": [[2]]}
+    >>> Task(name="integrator", step=lambda x, u: x + u, controls=1, horizon=5, **states).layer_sizes
+    [1, 50, 50, 50, 1]
     """
 
     name: str

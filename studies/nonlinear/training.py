@@ -33,7 +33,11 @@ class System:
 
 @dataclass(frozen=True)
 class Optimizer:
-    """Plain gradient descent or Adam, at a fixed learning rate."""
+    """Plain gradient descent or Adam, at a fixed learning `rate`. `method` is "descent" or "adam".
+
+    >>> print(Optimizer("adam", 3e-3))
+    Adam at 0.003
+    """
 
     method: Literal["descent", "adam"]
     rate: float

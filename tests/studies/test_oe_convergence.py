@@ -43,7 +43,7 @@ def test_a_run_that_converges_does(monkeypatch):
 
 def test_a_gap_of_zero_is_not_proved_positive():
     plant = Plant(A=-1, C=1, W1=3, W2=1)
-    outcome = oe_convergence.Outcome({"losses": [1.0]}, [certify(plant, Filter(-2, 1, 1))])
+    outcome = oe_convergence.MethodResult({"losses": [1.0]}, [certify(plant, Filter(-2, 1, 1))])
     assert oe_convergence._sign_of_gaps([plant], outcome)["status"] == "not_reproduced"
 
 

@@ -27,7 +27,7 @@ def test_the_least_eigenvalues_are_the_independently_measured_ones(gamma, known)
     assert list(map(float, oe_landscape._least_eigenvalue(gamma))) == pytest.approx([known] * 2, rel=4e-4)
 
 
-def test_the_poster_is_proved_only_where_every_case_is_covered():
+def test_the_lqr_theory_is_proved_only_where_every_case_is_covered():
     assert statuses("lqr-theory") == {
         "Exploration is needed": "observed",
         "No exploration": "proved",

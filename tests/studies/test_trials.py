@@ -7,7 +7,7 @@ import pytest
 
 from lqcert.formats.errors import InputError
 from lqcert.studies import trials
-from lqcert.studies.trials import Run
+from lqcert.studies.trials import StudyRun
 
 CASES = [{"x": x} for x in range(4)]
 SQUARES = [{"square": x * x} for x in range(4)]
@@ -27,7 +27,7 @@ def with_process():
 
 def test_an_interrupted_run_resumes(tmp_path):
     seen, calls = [], []
-    run = Run("demo", folder=tmp_path / "kept", progress=lambda *state: seen.append(state))
+    run = StudyRun("demo", folder=tmp_path / "kept", progress=lambda *state: seen.append(state))
     with pytest.raises(KeyboardInterrupt):
         run.trials(partial(square, calls=calls, stop_at=2), CASES)
     seen.clear()
@@ -40,12 +40,12 @@ def test_an_interrupted_run_resumes(tmp_path):
 def test_a_stale_result_is_never_used(tmp_path, monkeypatch, change):
     calls = []
     work = partial(square, calls=calls)
-    Run("demo", folder=tmp_path).trials(work, [{"x": 1}], "context")
+    StudyRun("demo", folder=tmp_path).trials(work, [{"x": 1}], "context")
     if change == "source":
         monkeypatch.setattr(trials, "_source_hash", lambda: "edited")
     if change == "version":
         monkeypatch.setattr("lqcert.formats.records.__version__", "99")
-    Run("other" if change == "study" else "demo", folder=tmp_path).trials(
+    StudyRun("other" if change == "study" else "demo", folder=tmp_path).trials(
         work, [{"x": 2 if change == "case" else 1}], "other" if change == "context" else "context"
     )
     assert len(calls) == 2
@@ -62,7 +62,7 @@ def test_a_stale_result_is_never_used(tmp_path, monkeypatch, change):
     ],
 )
 def test_a_damaged_result_is_run_again(tmp_path, damage):
-    run, calls = Run("demo", folder=tmp_path), []
+    run, calls = StudyRun("demo", folder=tmp_path), []
     run.trials(partial(square, calls=calls), [{"x": 3}])
     (path,) = tmp_path.iterdir()
     assert json.loads(path.read_text())["format"] == 1
@@ -75,12 +75,12 @@ def test_a_folder_that_cannot_be_made_is_refused_before_any_work(tmp_path):
     (tmp_path / "file").write_text("mine")
     calls = []
     with pytest.raises(InputError, match="--no-cache"):
-        Run("demo", folder=tmp_path / "file").trials(partial(square, calls=calls), CASES)
+        StudyRun("demo", folder=tmp_path / "file").trials(partial(square, calls=calls), CASES)
     assert not calls
 
 
 def test_jobs_run_in_other_processes_and_keep_their_order():
-    results = Run("demo", jobs=2).trials(with_process(), CASES)
+    results = StudyRun("demo", jobs=2).trials(with_process(), CASES)
     assert os.getpid() not in {result.pop("process") for result in results}
     assert results == SQUARES
 
@@ -93,7 +93,7 @@ def test_the_dask_back_end_runs_the_trials(tmp_path):
         distributed.Client(cluster) as client,
         joblib.parallel_config(backend="dask"),
     ):
-        results = Run("demo", folder=tmp_path).trials(with_process(), CASES)
+        results = StudyRun("demo", folder=tmp_path).trials(with_process(), CASES)
         workers = set(client.run(os.getpid).values())
     assert {result.pop("process") for result in results} <= workers - {os.getpid()}
     assert results == SQUARES

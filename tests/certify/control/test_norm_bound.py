@@ -24,7 +24,7 @@ def bracket(problem, K):
 def whole_program(problem, K):
     model, X = LQRModel(problem), cvxpy.Variable(K.shape)
     F = model.A + model.B @ X
-    constraints = [F @ model.X0 == 0, cvxpy.norm(X, "fro") <= np.linalg.norm(K)]
+    constraints = [F @ model.spanning_states.T == 0, cvxpy.norm(X, "fro") <= np.linalg.norm(K)]
     error = cvxpy.sum_squares(F @ model.unseen_projector) / model.unseen_dimension
     return cvxpy.Problem(cvxpy.Minimize(error), constraints).solve(cvxpy.CLARABEL)
 

@@ -19,13 +19,13 @@ from lqcert.reference import (
 )
 from lqcert.reference.arithmetic.symbolic import Symbolic
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel, stack_problems
-from lqcert.reference.control.horizon import Doubling, Rollout
+from lqcert.reference.control.horizon import Sweep
 
 QUANTITIES = ("cost", "gradient", "extrapolation_error", "cost_measure")
 
 
 def evaluated(problem, K, arithmetic=FLOAT64, sweep=None):
-    return ControllerEvaluation(LQRModel(problem, arithmetic, sweep), K)
+    return ControllerEvaluation(LQRModel(problem, arithmetic), K, sweep)
 
 
 def entries(value):
@@ -42,11 +42,10 @@ def test_agrees_with_the_authors_program(shared_data, arithmetic):
         assert np.linalg.norm(error) <= 1e-9 * np.linalg.norm(case["gradient"])
 
 
-@pytest.mark.parametrize("sweep", [Rollout, Doubling])
 @pytest.mark.parametrize("horizon", [0, 1, 2, 3, 6, 7, 12])
-def test_cost_is_that_of_a_simulation(sweep, horizon):
+def test_cost_is_that_of_a_simulation(horizon):
     problem, K = rational_problem(horizon, horizon=horizon, k=1 + horizon % 5)
-    at = evaluated(problem, K, EXACT, sweep)
+    at = evaluated(problem, K, EXACT)
     assert at.cost == simulated_cost(problem, K) == EXACT.inner(at.cost_to_go, at.model.Sigma0)
     assert EXACT.is_zero(sum(at.gradient_terms[:3], at.gradient * Fraction(-1, 2)))
 
@@ -56,15 +55,27 @@ def test_the_terms_of_a_long_horizon_tend_to_those_of_an_infinite_one():
     np.testing.assert_allclose(long, endless, atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("sweep", "horizon"),
-    [*((sweep, H) for sweep in (Rollout, Doubling) for H in (0, 1, 4, 6)), (None, math.inf)],
-)
-def test_gradient_is_the_derivative_of_the_cost(sweep, horizon):
+@pytest.mark.parametrize("horizon", [0, 1, 2, 7])
+@pytest.mark.parametrize("k", [1, 2, 5])
+def test_the_rollout_agrees_with_the_formula(horizon, k):
+    problem, K = rational_problem(k, k=k, horizon=horizon)
+    fast, plain, exact = (
+        evaluated(problem, K),
+        evaluated(problem, K, sweep=Sweep),
+        evaluated(problem, K, EXACT),
+    )
+    assert type(fast.sweep) is not type(plain.sweep)
+    for name in ("cost", "gradient", "state_costs"):
+        for at in (fast, plain):
+            assert np.ravel(getattr(at, name)) == pytest.approx(entries(getattr(exact, name)).astype(float))
+
+
+@pytest.mark.parametrize("horizon", [0, 1, 4, 6, math.inf])
+def test_gradient_is_the_derivative_of_the_cost(horizon):
     problem, _ = rational_problem(1, n=2, horizon=horizon)
     K = sympy.Matrix(2, 2, sympy.symbols("k:4"))
     field = Symbolic.over(K)
-    at = evaluated(problem, K, field, sweep)
+    at = evaluated(problem, K, field)
     assert field.is_zero(at.gradient - field.gradient(at.cost, K))
 
 

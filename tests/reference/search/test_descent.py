@@ -24,8 +24,8 @@ class Valley(Landscape):
 
     def visit(self, points, members):
         x, y = points.T
-        pull = 2 * self.stiffness[members] * (y - x * x)
-        return Visit(points, self.values(points, members), np.stack([2 * (x - 1) - 2 * x * pull, pull], 1))
+        by_y = 2 * self.stiffness[members] * (y - x * x)
+        return Visit(points, self.values(points, members), np.stack([2 * (x - 1) - 2 * x * by_y, by_y], 1))
 
 
 @pytest.mark.parametrize("rule", ["backtracking", "growing", "quasi-newton"])

@@ -53,7 +53,7 @@ def test_a_network_that_learns_nothing_does_not_extrapolate():
     assert finding["status"] == "not_reproduced"
 
 
-def test_a_baseline_that_is_bad_everywhere_is_no_yardstick():
+def test_a_baseline_that_is_bad_everywhere_is_no_reference():
     (finding,) = results(drift(baseline_optimizer=Optimizer("adam", 1e-9)))["findings"]
     assert finding["status"] == "not_reproduced"
     assert "has not learnt the seen states" in finding["obtained"]
