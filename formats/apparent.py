@@ -1,5 +1,6 @@
 """The shape of a value that is not going to be read, and so need not be valid."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lqcert.formats.errors import InputError
+from lqcert.formats.files import is_matrix_file
 from lqcert.formats.limits import MAX_DEPTH
 from lqcert.formats.literals import Identity, matrix_entries
 
@@ -25,6 +27,8 @@ _MISTYPED = re.compile(
 
 def apparent_shape(value: Any, depth: int = 0) -> Shape | None:
     """The shape of the numbers in `value`, valid or not. `NO_NUMBERS` for text; None if it cannot be seen."""
+    if isinstance(value, str | os.PathLike) and is_matrix_file(value):
+        return ()
     if isinstance(value, str):
         try:
             entries = matrix_entries(value)

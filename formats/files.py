@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lqcert.formats.arrays import parse_npy, parse_npz
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.limits import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILE_VALUES, check_limit
 from lqcert.formats.matlab import read_mat
 from lqcert.formats.numbers import shown
@@ -29,7 +29,7 @@ def read_json(path: PathLike) -> Any:
 
 def strict_json(content: bytes, path: PathLike) -> Any:
     """As `read_json`, for content that has been read already."""
-    with _blaming(path):
+    with _reading(path):
         document = _parse_json(content)
         for value in _values(document):
             if type(value) is float and not math.isfinite(value):
@@ -42,7 +42,7 @@ def read_entries(path: PathLike, needed: Collection[str] | None = None) -> tuple
 
     With `needed`, names in lower case and without underscores, a MAT-file's other arrays are not loaded.
     """
-    with _blaming(path):
+    with _reading(path):
         if is_matrix_file(path):
             raise InputError(f"holds one matrix and no name for it; give it as --set NAME={path}")
         if Path(path).suffix.lower() == ".mat":
@@ -55,7 +55,7 @@ def read_entries(path: PathLike, needed: Collection[str] | None = None) -> tuple
 
 def read_matrix(path: PathLike) -> tuple[Any, str, list[str]]:
     """The one matrix in a .csv, .tsv, .txt or .npy file, its SHA-256, and remarks on how it was read."""
-    with _blaming(path):
+    with _reading(path):
         (matrix, remarks), digest = _read(path, _MATRIX_PARSERS)
         return matrix, digest, remarks
 
@@ -67,7 +67,7 @@ def is_matrix_file(path: PathLike) -> bool:
 def read_bytes(path: PathLike) -> bytes:
     """The content of a file that is neither empty nor past the limit on size."""
     content = bytearray()
-    with _blaming(path):
+    with _reading(path):
         check_limit(Path(path).stat().st_size, MAX_FILE_BYTES, "bytes")
         with Path(path).open("rb") as file:
             while chunk := file.read(_CHUNK):  # a pipe does not tell its size
@@ -88,23 +88,22 @@ def _read(path: PathLike, parsers: Mapping[str, Callable[[bytes], Any]]) -> tupl
 
 
 @contextmanager
-def _blaming(path: PathLike) -> Iterator[None]:
+def _reading(path: PathLike) -> Iterator[None]:
     """Name the file in any error, and put into words those that all parsers share."""
     source = str(path)
     if "\0" in source:
         raise InputError(f"{shown(source)} is no file name; check the path")
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.message, key=error.key, source=source) from None
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror}); check the path", source=source) from None
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text; save it as UTF-8", source=source) from None
-    except RecursionError:
-        raise InputError(f"has more levels of nesting than the limit of {MAX_DEPTH}", source=source) from None
-    except MemoryError:
-        raise InputError("does not fit in memory; keep only the matrices needed", source=source) from None
+    with blaming(source=source):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"cannot be read ({error.strerror}); check the path") from None
+        except UnicodeDecodeError:
+            raise InputError("is not UTF-8 text; save it as UTF-8") from None
+        except RecursionError:
+            raise InputError(f"has more levels of nesting than the limit of {MAX_DEPTH}") from None
+        except MemoryError:
+            raise InputError("does not fit in memory; keep only the matrices needed") from None
 
 
 def _parse_json(content: bytes) -> Any:

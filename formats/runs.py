@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.limits import check_limit
 from lqcert.formats.numbers import exact_number, number_to_json, shown
 from lqcert.formats.records import FORMAT
@@ -95,10 +95,8 @@ def _iterate(entry: Any, place: str, shared: Mapping[str, Any], last: bool) -> I
 
 
 def _number(value: Any, key: str, *, positive: bool) -> Fraction:
-    try:
+    with blaming(key):
         number = exact_number(value)
-    except InputError as error:
-        raise InputError(error.message, key=key) from None
     if number < 0 or (positive and not number):
         raise InputError(
             f"is {shown(value)}; give a number {'above' if positive else 'of at least'} 0", key=key

@@ -1,28 +1,71 @@
-"""The keys of a problem file, and their other spellings."""
+"""Every key of a problem file, declared once. A kind of problem chooses among them."""
 
+import inspect
 import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-from lqcert.reference.problems.parts import Filter, LQRProblem, Plant
+from lqcert.formats.options import check_names
 
-FILTER_KEYS = Filter.MATRICES
-GAIN_KEYS = ("L", "L_predictor", "L_filter")
-POLICY_KEYS = (*FILTER_KEYS, *GAIN_KEYS, "K")
-FEEDTHROUGH_KEYS = ("D", "D_K")
-PLANT_KEYS = (*Plant.MATRICES, "B_w", "Q_w", "dt", *FILTER_KEYS, *GAIN_KEYS, *FEEDTHROUGH_KEYS)
-LQR_KEYS = (*LQRProblem.MATRICES, "horizon", "dt", "K", *FEEDTHROUGH_KEYS)
-KEYS = frozenset((*PLANT_KEYS, *LQR_KEYS))
-MEANINGS = {
-    "A": "the state matrix",
-    "B": "the input matrix",
-    "C": "the measurement matrix",
-    "W1": "the process noise covariance",
-    "W2": "the measurement noise covariance",
-    "Q": "the state weight",
-    "R": "the input weight",
-    "Q_w": "the covariance of the noise that enters through B_w",
-    "dt": "the sampling time, without which the regulator could be in continuous time",
-    **dict.fromkeys(FILTER_KEYS, "part of the filter, which is A_K, B_K and C_K"),
-}
+LONG_AXES = ("initial state",)  # these may be far longer than the order of a system
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    axes: tuple[str, ...]  # what its rows and its columns stand for; empty if it is no matrix
+    meaning: str
+    spellings: tuple[str, ...] = ()  # other names that are read as this key
+    usual_names: tuple[str, ...] = ()  # what other programs call it; only suggested, the likeliest first
+    default: str | None = None  # in words
+    example: str = "FILE.csv"  # of a value for --set
+    of_policy: bool = False
+    unless_zero: str | None = None  # the remedy for a matrix that is supported only if it is zero
+
+
+def _weight(name: str, axis: str, meaning: str, *usual_names: str) -> Key:
+    return Key(name, (axis, axis), meaning, usual_names=usual_names, example="I")
+
+
+def _policy(name: str, axes: tuple[str, str], meaning: str, *usual_names: str) -> Key:
+    return Key(name, axes, meaning, usual_names=usual_names, of_policy=True)
+
+
+_DECLARED = (
+    Key("A", ("state", "state"), "the state matrix", usual_names=("Ad", "F", "Phi")),
+    Key("B", ("state", "input"), "the input matrix", usual_names=("Bd",)),
+    Key("C", ("measurement", "state"), "the measurement matrix", usual_names=("Cd", "H")),
+    Key("G", ("output", "state"), "the outputs to estimate", default="I"),
+    _weight("W1", "state", "the process noise covariance", "Qn", "Qd", "Q", "W"),
+    _weight("W2", "measurement", "the measurement noise covariance", "Rn", "Rd", "R", "V"),
+    Key("B_w", ("state", "noise input"), "the matrix through which the process noise enters"),
+    _weight("Q_w", "noise input", "the covariance of the noise that enters through B_w", "Qn", "Q"),
+    _weight("Q", "state", "the state weight", "Qd"),
+    _weight("R", "input", "the input weight", "Rd"),
+    Key("horizon", (), "the number of steps", default="infinite"),
+    Key("initial_states", ("initial state", "state"), "the initial states", default="I"),
+    Key("dt", (), "the sampling time", ("Ts",), ("sample_time", "sampling_time", "time_step"), example="1"),
+    _policy("A_K", ("filter state", "filter state"), "the filter's state matrix", "Af"),
+    _policy("B_K", ("filter state", "measurement"), "the filter's input matrix", "Bf"),
+    _policy("C_K", ("output", "filter state"), "the filter's output matrix", "Cf"),
+    _policy("L", ("state", "measurement"), "the observer gain"),
+    _policy("L_predictor", ("state", "measurement"), "the observer gain in A − L C"),
+    _policy("L_filter", ("state", "measurement"), "the gain of the measurement update"),
+    _policy("K", ("input", "state"), "the state-feedback gain"),
+    Key("D", (), "direct feedthrough", unless_zero="subtract D u from the measurements and set D to 0"),
+    Key(
+        "D_K",
+        (),
+        "direct feedthrough",
+        unless_zero="give a filter without it, or a measurement-update gain as L_filter",
+    ),
+)
+KEYS = {key.name: key for key in _DECLARED}
+
+
+def key_table(*keys: str | Key) -> dict[str, Key]:
+    """The keys of one kind. A `Key`, made with `dataclasses.replace`, is one that differs in that kind."""
+    return {key.name: key for key in (KEYS[key] if isinstance(key, str) else key for key in keys)}
 
 
 def plain(name: str) -> str:
@@ -30,7 +73,7 @@ def plain(name: str) -> str:
 
 
 # Single letters keep their case: g, k and l are more often gravity, a stiffness and a length.
-_SPELLINGS = {plain(key): key for key in KEYS if len(key) > 1} | {"ts": "dt"}
+_SPELLINGS = {plain(s): key.name for key in _DECLARED for s in (key.name, *key.spellings) if len(s) > 1}
 PLAIN_KEYS = frozenset((*map(plain, KEYS), *_SPELLINGS))
 
 
@@ -38,3 +81,10 @@ def canonical(name: str) -> str | None:
     """The key that `name` spells, as `Ak`, `A_k` and `AK` spell A_K."""
     name = name.strip()
     return name if name in KEYS else _SPELLINGS.get(plain(name))
+
+
+def check_keywords(keywords: Iterable[str], function: Callable[..., object]) -> None:
+    """Refuse a keyword that is neither an option of `function` nor a key, such as `tol` for `tolerance`."""
+    if unknown := [name for name in keywords if name != "filter" and not canonical(name)]:
+        options = [p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY]
+        check_names(unknown, [*options, *KEYS], "option or key")

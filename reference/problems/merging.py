@@ -8,6 +8,7 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.literals import Identity, matrix_entries
+from lqcert.reference.problems.keys import KEYS
 from lqcert.reference.problems.parts import sampling_time
 from lqcert.reference.problems.sources import Entry, Source
 
@@ -33,15 +34,28 @@ class Merged:
     def overrides(self, key: str) -> bool:
         return any(overrides for _, overrides in self._given[key])
 
-    def take(self, key: str, default: Any = None) -> Any:
+    def rename(self, key: str, other: str) -> None:
+        """Let the entries of `key` stand for `other`."""
+        if key != other:
+            self.take(key)
+            self._given[other] = [(self.read[key], self.overrides(key))]
+
+    def required(self, *keys: str) -> dict[str, Any]:
+        for key in (KEYS[key] for key in keys if key not in self):
+            remedy = f"add it, or supply it as in --set {key.name}={key.example}"
+            raise self.error(key.name, f"is missing ({key.meaning}); {remedy}")
+        return self.optional(*keys)
+
+    def optional(self, *keys: str) -> dict[str, Any]:
+        return {key: self.take(key) for key in keys if key in self}
+
+    def take(self, key: str) -> Any:
         """The value of `key`. Sources of equal rank must agree on it."""
-        if key not in self:
-            return default
         is_override = self.overrides(key)
         first, *others = (entry for entry, overrides in self._given[key] if overrides == is_override)
         for other in others:
             if not _agree(first, other):
-                hint = f" (a filter's is {key}_K, or goes in filter=)" if key in ("A", "B", "C") else ""
+                hint = f" (a filter's is {key}_K, or goes in filter=)" if f"{key}_K" in KEYS else ""
                 raise other.error(f"conflicts with {_described(first)}; keep one of them{hint}")
             if key == "dt" and first.value is True:
                 first = other
@@ -59,10 +73,6 @@ class Merged:
             return []
         self.read[key] = self.entry(key)
         return [entry for entry, overrides in self._given[key] if overrides == self.overrides(key)]
-
-    def unread(self, source: Source | None = None) -> list[Entry]:
-        sources = [source] if source else self.sources
-        return [entry for source in sources for entry in source.entries if entry.key not in self.read]
 
     @contextmanager
     def blaming(self) -> Iterator[None]:

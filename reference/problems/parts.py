@@ -1,84 +1,39 @@
-"""Systems, policies and their pairing. Each validates itself and holds read-only exact copies.
+"""The systems and the policies. Each validates itself and holds read-only exact copies.
 
 A matrix is anything that `exact_array` takes, a literal such as "I" or "[1 2; 3 4]", or a number or flat
 list where only one shape fits.
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.limits import MAX_HORIZON
-from lqcert.formats.numbers import Data, exact_entries, exact_number, number_to_json, shown, to_json
+from lqcert.formats.numbers import Data, exact_entries, exact_number, number_to_json, shown
 from lqcert.reference.arithmetic import EXACT
 from lqcert.reference.linalg.definite import is_positive_definite
-from lqcert.reference.problems.rounding import (
-    check_clear_rank,
-    check_nearly_semidefinite,
-    symmetric_matrix,
-    symmetrised,
-)
-from lqcert.reference.problems.shapes import check_sizes, fit, square_matrix
-
-__all__ = [
-    "Controller",
-    "Filter",
-    "Gain",
-    "LQRProblem",
-    "Plant",
-    "Problem",
-    "square_matrix",
-    "symmetric_matrix",
-]
-
-
-class _Part:
-    """A system or a policy. Two are equal when their numbers are."""
-
-    MATRICES: ClassVar[tuple[str, ...]]
-
-    def matrices(self) -> dict[str, Data]:
-        return {key: getattr(self, key) for key in self.MATRICES}
-
-    def entries(self) -> dict[str, Any]:
-        """The problem-file keys and their values."""
-        return self.matrices()
-
-    def to_json(self) -> dict[str, Any]:
-        """The problem-file keys, with numbers that read back exactly."""
-        return {
-            key: to_json(value) if isinstance(value, np.ndarray) else value
-            for key, value in self.entries().items()
-        }
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self._identity() == other._identity()
-
-    def __hash__(self) -> int:
-        return hash(self._identity())
-
-    def _identity(self) -> tuple[Any, ...]:
-        return tuple(
-            (key, np.shape(value), *np.ravel(value).tolist()) for key, value in self.entries().items()
-        )
-
-    def _hold(self, **values: Any) -> None:
-        vars(self).update(values)
+from lqcert.reference.problems.problem import Policy, System
+from lqcert.reference.problems.rounding import check_clear_rank, check_nearly_semidefinite, symmetrised
+from lqcert.reference.problems.shapes import fit
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Plant(_Part):
-    """ẋ = A x + w, y = C x + v, z = G x, where w and v are white with intensities W1 and W2 ≻ 0.
+class Plant(System):
+    """The system ẋ = A x + w, y = C x + v, whose outputs z = G x are to be estimated from y.
 
-    With a nonzero `dt`, x⁺ = A x + w, and W1 and W2 are the covariances per step.
+    `W1` and `W2` are the intensities of the white noises w and v, and `W2` must be positive definite. `G` is
+    the identity by default. With a nonzero sampling time `dt`, x⁺ = A x + w, and they are covariances per step.
+
+    >>> from lqcert.reference import Plant
+    >>> plant = Plant(A=[[1, 0.1], [0, 1]], C=[1, 0], W1="I", W2=0.25, dt=0.1)
+    >>> plant.n, plant.m, plant.p, plant.discrete
+    (2, 1, 2, True)
     """
 
-    MATRICES = ("A", "C", "W1", "W2", "G")
     A: Data
     C: Data
     W1: Data
@@ -117,11 +72,6 @@ class Plant(_Part):
         return plant
 
     @property
-    def n(self) -> int:
-        """The number of states."""
-        return len(self.A)
-
-    @property
     def m(self) -> int:
         """The number of measurements."""
         return len(self.C)
@@ -130,10 +80,6 @@ class Plant(_Part):
     def p(self) -> int:
         """The number of outputs to estimate."""
         return len(self.G)
-
-    @property
-    def discrete(self) -> bool:
-        return self.dt != 0
 
     def entries(self) -> dict[str, Any]:
         entries = self.matrices()
@@ -144,10 +90,14 @@ class Plant(_Part):
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Filter(_Part):
-    """dx̂/dt = A_K x̂ + B_K y, ẑ = C_K x̂, or x̂⁺ = A_K x̂ + B_K y for a discrete plant."""
+class Filter(Policy):
+    """The filter dx̂/dt = A_K x̂ + B_K y, ẑ = C_K x̂, of any order. For a discrete plant, x̂⁺ replaces dx̂/dt.
 
-    MATRICES = ("A_K", "B_K", "C_K")
+    >>> from lqcert.reference import Filter
+    >>> Filter(A_K="[-2 1; 0 -3]", B_K=[1, 1], C_K="I").order
+    2
+    """
+
     A_K: Data
     B_K: Data
     C_K: Data
@@ -161,10 +111,16 @@ class Filter(_Part):
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Gain(_Part):
-    """An observer gain. The error follows A − L C for a "predictor", and (I − L C) A for a "filter"."""
+class Gain(Policy):
+    """An observer gain `L`, with a row for each state and a column for each measurement.
 
-    MATRICES = ("L",)
+    The error follows A − L C if `form` is "predictor", and (I − L C) A if it is "filter".
+
+    >>> from lqcert.reference import Gain
+    >>> Gain(L=[0.5, 0.1], form="filter").to_json()
+    {'L_filter': [[0.5], [0.1]]}
+    """
+
     L: Data
     form: Literal["predictor", "filter"]
 
@@ -176,16 +132,27 @@ class Gain(_Part):
     def entries(self) -> dict[str, Any]:
         return {f"L_{self.form}": self.L}
 
+    def check_suits(self, system: System) -> None:
+        if self.form == "filter" and not system.discrete:
+            raise InputError(
+                "is a discrete-time gain but the plant is continuous; give dt, or name the gain L",
+                key="L_filter",
+            )
+
 
 @dataclass(frozen=True, eq=False, init=False)
-class LQRProblem(_Part):
+class LQRProblem(System):
     """x⁺ = A x + B u with the cost Σₕ xₕᵀ Q xₕ + uₕᵀ R uₕ up to `horizon`, from each row of `initial_states`.
 
-    Q and R are positive semidefinite up to rounding, so a proof that needs their sign must test it.
+    `Q` and `R` are positive semidefinite up to rounding, so a proof that needs their sign must test it.
     `dt` is the sampling time. Only a whole-number horizon, which counts steps, may go without it.
+
+    >>> from lqcert.reference import LQRProblem
+    >>> problem = LQRProblem(A=[[1, 0.1], [0, 1]], B=[0, 0.1], Q="I", R=1, dt=0.1)
+    >>> problem.n, problem.m, problem.horizon
+    (2, 1, inf)
     """
 
-    MATRICES = ("A", "B", "Q", "R", "initial_states")
     A: Data
     B: Data
     Q: Data
@@ -211,18 +178,9 @@ class LQRProblem(_Part):
         self._hold(**held, horizon=steps, dt=_regulator_period(dt, steps), notes=notes)
 
     @property
-    def n(self) -> int:
-        """The number of states."""
-        return len(self.A)
-
-    @property
     def m(self) -> int:
         """The number of inputs."""
         return len(self.R)
-
-    @property
-    def discrete(self) -> bool:
-        return self.dt != 0
 
     def entries(self) -> dict[str, Any]:
         entries = self.matrices() | {"horizon": "inf" if self.horizon == math.inf else self.horizon}
@@ -230,51 +188,18 @@ class LQRProblem(_Part):
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Controller(_Part):
-    """u = K x."""
+class Controller(Policy):
+    """The state feedback u = K x, where `K` has a row for each input. `lqr` and `dlqr` return −K.
 
-    MATRICES = ("K",)
+    >>> from lqcert.reference import Controller
+    >>> Controller(K=[-1, "-1/3"]).to_json()
+    {'K': [[-1.0, '-1/3']]}
+    """
+
     K: Data
 
     def __init__(self, K: Any) -> None:
         self._hold(**fit({"K": K}))
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A system, perhaps a policy that fits it, what reading them turned up, and each file's SHA-256.
-
-    `reading` is the user's choice of entries, such as {"use": {"A": "Ad"}, "ignore": ["gamma"]}.
-    """
-
-    system: Plant | LQRProblem
-    policy: Filter | Gain | Controller | None = None
-    notes: tuple[str, ...] = field(default=(), compare=False)
-    files: Mapping[str, str] = field(default_factory=dict, compare=False)
-    reading: dict[str, Any] = field(default_factory=dict, compare=False)
-
-    def __post_init__(self) -> None:
-        system, policy = self.system, self.policy
-        if not isinstance(system, Plant | LQRProblem):
-            raise InputError(f"the system is a {type(system).__name__}; give a Plant or an LQRProblem")
-        vars(self).update(notes=tuple(dict.fromkeys((*self.notes, *system.notes))), files=dict(self.files))
-        if policy is None:
-            return
-        if not isinstance(policy, Filter | Gain if isinstance(system, Plant) else Controller):
-            raise InputError(
-                f"a {type(policy).__name__} does not fit a {type(system).__name__}; "
-                "a Plant takes a Filter or a Gain, and an LQRProblem a Controller"
-            )
-        check_sizes(system.matrices() | policy.matrices())
-        if isinstance(policy, Gain) and policy.form == "filter" and "dt" not in system.entries():
-            raise InputError(
-                "is a discrete-time gain but the plant is continuous; give dt, or name the gain L",
-                key="L_filter",
-            )
-
-    def to_json(self) -> dict[str, Any]:
-        """The problem-file keys, from which `as_problem` builds an equal problem."""
-        return self.system.to_json() | (self.policy.to_json() if self.policy else {})
 
 
 def sampling_time(value: Any, key: str = "dt") -> Fraction:
@@ -320,10 +245,8 @@ def _horizon(value: Any) -> int | float:
 
 
 def _scalar(value: Any, key: str) -> Fraction:
-    try:
+    with blaming(key):
         entries = exact_entries(value)
-    except InputError as error:
-        raise InputError(error.message, key=key) from None
     if entries.size != 1:
         raise InputError(f"has {entries.size} entries; give one number", key=key)
     return exact_number(entries.item())

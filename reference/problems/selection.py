@@ -56,12 +56,12 @@ class Selection:
         if not self.use and not self.ignore:
             return list(sources)
         entries = _choosable(sources)
-        ignored = {id(entry) for name in self.ignored_names(sources) for entry in _named(name, entries)}
-        readings = {id(entry): [] if self.use or id(entry) in ignored else [entry] for entry in entries}
+        ignored = {entry for name in self.ignored_names(sources) for entry in _named(name, entries)}
+        readings = {entry: [] if self.use or entry in ignored else [entry] for entry in entries}
         for key, name in self.use.items():
             for entry, reading in _readings(key, name, sources):
-                if id(entry) not in ignored:
-                    readings[id(entry)].append(reading)
+                if entry not in ignored:
+                    readings[entry].append(reading)
         return [_narrowed(source, readings) if source.choosable else source for source in sources]
 
 
@@ -104,10 +104,10 @@ def _readings(key: str, name: str, sources: Sequence[Source]) -> list[tuple[Entr
     return found
 
 
-def _narrowed(source: Source, readings: Mapping[int, list[Entry]]) -> Source:
-    entries = [reading for entry in source.entries for reading in readings[id(entry)]]
+def _narrowed(source: Source, readings: Mapping[Entry, list[Entry]]) -> Source:
+    entries = [reading for entry in source.entries for reading in readings[entry]]
     notes = [f"{entry.name} is read as {entry.key}." for entry in entries if entry.renamed and entry.key]
-    if left := [entry for entry in source.entries if not readings[id(entry)]]:
+    if left := [entry for entry in source.entries if not readings[entry]]:
         notes.append(f"Left out of {source.name or 'the arguments'} on request: {listed(left)}.")
     return replace(source, entries=entries, notes=(*source.notes, *notes))
 

@@ -3,27 +3,30 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-from lqcert.formats.errors import InputError
+from lqcert.formats.apparent import Shape, apparent_shape
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import is_matrix_file, printable, read_entries, read_matrix
 from lqcert.formats.limits import MAX_DEPTH
 from lqcert.formats.literals import cell
 from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT
-from lqcert.reference.problems.keys import FILTER_KEYS, PLAIN_KEYS, POLICY_KEYS, canonical, plain
-from lqcert.reference.problems.parts import Controller, Filter, Gain, LQRProblem, Plant, Problem
+from lqcert.reference.problems.keys import KEYS, PLAIN_KEYS, canonical, plain
+from lqcert.reference.problems.parts import Filter
+from lqcert.reference.problems.problem import Part, Problem, System
 
 # The key of a sampling time that the system must have, and that nothing overrides.
 TIME_BASE = "time base"
-_AS_FILTER = {"A": "A_K", "B": "B_K", "C": "C_K", "D": "D_K", "dt": TIME_BASE}
+_AS_FILTER = {key: f"{key}_K" for key in KEYS if f"{key}_K" in KEYS} | {"dt": TIME_BASE}
 _HARMLESS_TABLES = ("about", "expected")
 # In these, L is as likely a length and R a resistance, so a name is a key only if `--use` says so.
 _DESCRIPTIVE_TABLES = ("parameters", "params", "meta", "metadata")
 _LISTED_NAMES = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     key: str | None  # None if the name is not one of ours
     name: str  # as the user wrote it, after the names of any tables around it
@@ -33,6 +36,14 @@ class Entry:
 
     def error(self, message: str) -> InputError:
         return InputError(message, key=self.name, source=self.source)
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        return apparent_shape(self.value)
+
+    @property
+    def of_policy(self) -> bool:
+        return self.key in KEYS and KEYS[self.key].of_policy
 
     @property
     def bare_name(self) -> str:
@@ -70,12 +81,12 @@ def assignments(strings: Iterable[str]) -> Source:
 
 def without_start(source: Source) -> Source:
     """A source less the policy that it holds beside a system, and that `solve` started from."""
-    start = [entry for entry in source.entries if entry.key in POLICY_KEYS]
+    start = [entry for entry in source.entries if entry.of_policy]
     if not start or all(entry.key != "A" for entry in source.entries):
         return source
     names = ", ".join(entry.name for entry in start)
     note = f"The solved policy replaces {names} from {source.name or 'the arguments'}."
-    rest = [entry for entry in source.entries if entry.key not in {entry.key for entry in start}]
+    rest = [entry for entry in source.entries if not entry.of_policy]
     return replace(source, entries=rest, notes=(*source.notes, note))
 
 
@@ -109,11 +120,13 @@ def as_source(source: Any, *, is_filter: bool = False, names: Iterable[str] = ()
             "the Problem", entries, files=dict(source.files), notes=source.notes, reading=source.reading
         )
     name = "the filter" if is_filter else f"the {type(source).__name__}"
-    if isinstance(source, Plant | LQRProblem | Filter | Gain | Controller):
-        table = source.entries() | ({"dt": source.dt} if isinstance(source, Plant) else {})
-        return Source(name, list(_entries(table, name)), notes=getattr(source, "notes", ()))
-    if is_filter and isinstance(source, tuple | list) and len(source) == len(FILTER_KEYS):
-        return Source(name, list(_entries(dict(zip(FILTER_KEYS, source, strict=True)), name)))
+    if isinstance(source, System):
+        table = source.entries() | ({} if source.dt is None else {"dt": source.dt})
+        return Source(name, list(_entries(table, name)), notes=source.notes)
+    if isinstance(source, Part):
+        return Source(name, list(_entries(source.entries(), name)))
+    if is_filter and isinstance(source, tuple | list) and len(source) == len(Filter.MATRICES):
+        return Source(name, list(_entries(dict(zip(Filter.MATRICES, source, strict=True)), name)))
     if all(hasattr(source, key) for key in "ABCD"):
         return Source(name, list(_state_space(source, name, is_filter)))
     if hasattr(source, "dt"):
@@ -137,10 +150,8 @@ def _add(source: Source, name: str, value: Any) -> None:
     origin = source.name
     if isinstance(value, str | os.PathLike) and is_matrix_file(value):
         origin = os.fspath(value)
-        try:
+        with blaming(printable(name), source=origin):
             value, source.files[origin], remarks = read_matrix(origin)
-        except InputError as error:
-            raise InputError(error.message, key=printable(name), source=origin) from None
         if remarks:
             source.notes += (f"In {origin}, {'; '.join(remarks)}.",)
     elif isinstance(value, str | os.PathLike) and str(value).endswith((".json", ".toml", ".npz", ".mat")):

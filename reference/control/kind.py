@@ -1,0 +1,36 @@
+"""How an LQR problem and its controller are read."""
+
+import re
+from collections.abc import Container
+
+from lqcert.reference.problems import Controller, LQRProblem
+from lqcert.reference.problems.keys import key_table
+from lqcert.reference.problems.kinds import Kind
+from lqcert.reference.problems.merging import Merged
+from lqcert.reference.problems.shapes import fit
+
+
+class Control(Kind):
+    name = "control"
+    system = LQRProblem
+    policies = (Controller,)
+    keys = key_table(*LQRProblem.MATRICES, "horizon", "dt", "K", "D", "D_K")
+    gain = "K"
+    is_discrete_without_dt = True
+
+    def needs(self, given: Container[str]) -> list[str]:
+        return ["A", "B", "Q", "R"] + ["dt"] * ("horizon" not in given)
+
+    def series(self, merged: Merged) -> list[str]:
+        is_finite = "horizon" in merged and not re.search("(?i)inf|∞", str(merged.entry("horizon").value))
+        return ["initial_states"] * is_finite
+
+    def build(self, merged: Merged) -> tuple[LQRProblem, Controller | None]:
+        values = merged.required("A", "B", "Q", "R") | merged.optional("horizon", "initial_states", "dt")
+        if values.get("dt", 1) is None:
+            values["dt"] = 0  # as SciPy writes continuous time
+        problem = LQRProblem(**values)
+        return problem, Controller(**fit(merged.required("K"), problem.matrices())) if "K" in merged else None
+
+
+KIND = Control()
