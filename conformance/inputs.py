@@ -10,7 +10,7 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_HORIZON
 from lqcert.formats.numbers import exact_array
 from lqcert.properties.functions import FUNCTIONS, NUMBERS, WEIGHTS, Inputs
-from lqcert.reference.problems.parts import symmetric_matrix
+from lqcert.reference.problems.rounding import symmetric_matrix
 
 # The rows and columns of each matrix: n states, m sensors or inputs, p outputs, k filter states, s starts.
 _AXES = {

@@ -27,7 +27,6 @@ from lqcert.reference.problems.unread import recognise
 __all__ = ["as_problem", "as_problems", "assignments"]
 
 
-
 def as_problem(*sources: Any, use: Any = None, ignore: Any = None, **entries: Any) -> Problem:
     """Merge `sources` into one problem. Each is a path, a mapping, a state-space object or one of lqcert's own.
 
@@ -132,7 +131,9 @@ def _check_zero(merged: Merged, key: Key) -> None:
 def _account_for(source: Source, merged: Merged, kind: Kind) -> None:
     """Refuse a source that is given in vain, and note the harmless entries of the others."""
     unread = [entry for entry in source.entries if entry.key not in merged.read]
-    keys = ", ".join(name for name, key in kind.keys.items() if name in kind.reads(merged) and not key.unless_zero)
+    keys = ", ".join(
+        name for name, key in kind.keys.items() if name in kind.reads(merged) and not key.unless_zero
+    )
     if source.overrides:
         if unread:
             raise unread[0].error(f"is not used by this problem, whose keys are {keys}; rename or remove it")

@@ -15,6 +15,7 @@ class Control(Kind):
     system = LQRProblem
     policies = (Controller,)
     keys = key_table(*LQRProblem.MATRICES, "horizon", "dt", "K", "D", "D_K")
+    solver = "lqcert.reference.search.solve_controller:solve_controller"
     gain = "K"
     is_discrete_without_dt = True
 

@@ -23,7 +23,8 @@ from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.precision import with_rising_precision
-from lqcert.reference.problems.parts import square_matrix, symmetric_matrix
+from lqcert.reference.problems.rounding import symmetric_matrix
+from lqcert.reference.problems.shapes import square_matrix
 
 _LEAST_EXTRA_BITS, _MOST_EXTRA_BITS = 400, 25_000
 _MOST_WORK = 2**42  # extra bits² × order³

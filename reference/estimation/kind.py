@@ -27,6 +27,7 @@ class Estimation(Kind):
         "D",
         "D_K",
     )
+    solver = "lqcert.reference.search.solve_filter:solve_filter"
     gain = "L"
     harmless = ("B",)  # known inputs do not change an estimation error
 

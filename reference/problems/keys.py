@@ -86,5 +86,7 @@ def canonical(name: str) -> str | None:
 def check_keywords(keywords: Iterable[str], function: Callable[..., object]) -> None:
     """Refuse a keyword that is neither an option of `function` nor a key, such as `tol` for `tolerance`."""
     if unknown := [name for name in keywords if name != "filter" and not canonical(name)]:
-        options = [p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY]
+        options = [
+            p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY
+        ]
         check_names(unknown, [*options, *KEYS], "option or key")

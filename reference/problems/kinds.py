@@ -24,6 +24,7 @@ class Kind(ABC):
     system: type[System]
     policies: tuple[type[Policy], ...]
     keys: Mapping[str, Key]
+    solver: str  # "module:function", imported when `solve` needs it
     gain: str | None = None  # the key under which an unread gain is offered
     harmless: tuple[str, ...] = ()  # keys of other kinds that cannot change the answer
     is_discrete_without_dt = False

@@ -14,7 +14,9 @@ from lqcert.reference.problems.keys import KEYS, LONG_AXES, Key
 Sizes = dict[str, tuple[int, str]]  # how many of each thing there are, and the key that says so
 
 
-def fit(values: Mapping[str, Any], known: Mapping[str, Data] | None = None, keys: Mapping[str, Key] = KEYS) -> dict[str, Data]:
+def fit(
+    values: Mapping[str, Any], known: Mapping[str, Data] | None = None, keys: Mapping[str, Key] = KEYS
+) -> dict[str, Data]:
     """Read-only exact matrices that agree in size with one another and with the `known` ones.
 
     Numbers, flat lists and "I" take the one shape that the others leave them.

@@ -37,7 +37,9 @@ def _findings(reading: Reading, with_sources: bool) -> Iterator[str]:
     for key, entry in reading.read.items():
         if rivals := [rival.name for rival in reading.stand_ins(key, reading.read)]:
             yield f"{key} is taken from {entry.name}, and not from {' or '.join(rivals)}."
-    if absent := [f"{k.name} ({k.default})" for k in keys.values() if k.default and k.name not in reading.read]:
+    if absent := [
+        f"{k.name} ({k.default})" for k in keys.values() if k.default and k.name not in reading.read
+    ]:
         yield f"These keep their defaults, unless read as KEY=NAME: {', '.join(absent)}."
 
 
@@ -47,7 +49,9 @@ def _remedies(reading: Reading, selection: Selection) -> Iterator[str]:
     pairs += [(key, f"{key}={entry.name}") for key, entry in reading.guessed.items()]
     pairs += [(key, f"{key}=NAME") for key in reading.missing]
     doubtful = list(dict.fromkeys(entry.name for entry in reading.doubtful))
-    gains = reading.named_gains() if reading.has_policy else list(filter(reading.may_be_gain, reading.doubtful))
+    gains = (
+        reading.named_gains() if reading.has_policy else list(filter(reading.may_be_gain, reading.doubtful))
+    )
     lead = "To"
     if gains:
         if len(gains) == 1 and reading.fits_gain(gains[0]):

@@ -7,16 +7,9 @@ import numpy as np
 import pytest
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.problems.parts import (
-    Controller,
-    Filter,
-    Gain,
-    LQRProblem,
-    Plant,
-    Problem,
-    square_matrix,
-    symmetric_matrix,
-)
+from lqcert.reference.problems import Controller, Filter, Gain, LQRProblem, Plant, Problem
+from lqcert.reference.problems.rounding import symmetric_matrix
+from lqcert.reference.problems.shapes import square_matrix
 
 PLANT = Plant([[-1, 1], [0, -2]], [1, 0], "I", 1)
 LQR = LQRProblem([[1, 1], [0, 1]], [0, 1], "I", 1, 5, dt=1)
