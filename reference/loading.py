@@ -28,11 +28,11 @@ __all__ = ["as_problem", "as_problems", "assignments"]
 
 
 def as_problem(*sources: Any, use: Any = None, ignore: Any = None, **entries: Any) -> Problem:
-    """Merge `sources` into one problem. Each is a path, a mapping, a state-space object or one of lqcert's own.
+    """Merge `sources` into one problem. They are paths, mappings, state-space objects or lqcert's own.
 
     The keywords in `entries` give single entries, and win over the sources. `filter=` takes a filter as a
-    state-space object, as (A_K, B_K, C_K) or as any source. From files and mappings, `use="A=Ad,C"` reads just
-    those entries, under those keys, and `ignore="gamma,x0"` leaves those out; a dict and a list do as well.
+    state-space object, as (A_K, B_K, C_K) or as any source. From files and mappings, `use="A=Ad,C"` reads
+    just those entries, under those keys, and `ignore="gamma,x0"` leaves those out; a dict or list also does.
 
     >>> from lqcert.reference import as_problem
     >>> workspace = {"Ad": 0.9, "C": 1, "W1": 1, "W2": 4, "dt": 0.1, "seed": 7}

@@ -26,7 +26,7 @@ class Plant(System):
     """The system ẋ = A x + w, y = C x + v, whose outputs z = G x are to be estimated from y.
 
     `W1` and `W2` are the intensities of the white noises w and v, and `W2` must be positive definite. `G` is
-    the identity by default. With a nonzero sampling time `dt`, x⁺ = A x + w, and they are covariances per step.
+    the identity by default. With a nonzero period `dt`, x⁺ = A x + w, and they are covariances per step.
 
     >>> from lqcert.reference import Plant
     >>> plant = Plant(A=[[1, 0.1], [0, 1]], C=[1, 0], W1="I", W2=0.25, dt=0.1)

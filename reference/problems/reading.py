@@ -157,7 +157,7 @@ class Reading:
         for key in self.kind.series(self.merged):
             if key not in self.read and shape[1:] == (self.sizes.get(self.kind.keys[key].axes[1]),):
                 return True
-        # A longer axis is time, unless it is the order of a filter. A stack of matrices may be a varying model.
+        # A longer axis is time, unless it is the order of a filter. A stack may be a time-varying model.
         signals = self.sizes.get("input", self.sizes.get("measurement", 0))
         longest = max(*self.sizes.values(), self.sizes["state"] + signals)
         planes = shape[:2], shape[-2:]

@@ -95,7 +95,7 @@ def test_assignments_override_files_and_are_accounted_for():
         (PLANT | {"D": [[0.5]]}, "D: is not zero"),
         (PLANT | {"dt": 0.1, "Ts": 0.2}, "Ts: conflicts with dt"),
         (PLANT | {"B_w": [1, 1], "Q": 1}, "B_w: and W1 both"),
-        (PLANT | {"horizon": 5}, "horizon: belongs to an LQR problem"),
+        (PLANT | {"horizon": 5}, "horizon would not be read"),
         (PLANT | {"format": 2}, "format: is 2"),
         (PLANT | {"W2": float("nan")}, "W2: nan is not finite"),
         (PLANT | {"W2": -1}, "W2: is not positive definite"),
