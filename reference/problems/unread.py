@@ -59,7 +59,7 @@ def _remedies(reading: Reading, selection: Selection) -> Iterator[str]:
             yield f"If {name} is the gain to judge:"
         else:
             name = "NAME"
-            yield f"If one of {', '.join(e.name for e in gains)} is the gain to judge, with its name for NAME:"
+            yield f"If one of {', '.join(e.name for e in gains)} is the gain, with its name for NAME:"
         policy = {key.name for key in reading.kind.keys.values() if key.of_policy}
         yield _using([*(word for key, word in pairs if key not in policy), f"{reading.kind.gain}={name}"])
         lead = "Otherwise, to" if reading.has_policy else "Otherwise, with no policy to judge, to"
