@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
-from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix, S
+from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix, S, dense
 
 
 def algebraic_sylvester(
@@ -44,6 +44,9 @@ class FieldArithmetic(DenseArithmetic[S]):
 
     @abstractmethod
     def is_stable(self, A: Matrix, discrete: bool) -> bool: ...
+
+    def is_zero(self, M: Matrix) -> bool:
+        return all(entry == 0 for entry in dense(M).raw.entries())
 
     def dynamics(self, A: Matrix, discrete: bool = False) -> Dynamics:
         return AlgebraicDynamics(self, A, discrete)

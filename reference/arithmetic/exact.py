@@ -28,9 +28,6 @@ class FlintField(FieldArithmetic[S]):
         """The column of the leading entry of each row."""
         return [next(j for j, entry in enumerate(row) if entry != 0) for row in dense(echelon).grid()]
 
-    def is_zero(self, M: Matrix) -> bool:
-        return all(entry == 0 for entry in dense(M).raw.entries())
-
 
 class Exact(FlintField[Fraction]):
     """Scalars are `Fraction`s."""

@@ -72,9 +72,6 @@ class Symbolic(FieldArithmetic[RationalFunction]):
     def is_stable(self, A: Matrix, discrete: bool) -> bool:
         return True
 
-    def is_zero(self, M: Matrix) -> bool:
-        return not any(dense(M).raw.entries())
-
     def characteristic_polynomial(self, M: Matrix) -> list[RationalFunction]:
         """By Faddeev–LeVerrier, which divides by integers alone."""
         n = M.shape[0]
