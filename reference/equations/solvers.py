@@ -120,11 +120,19 @@ def kalman_covariance(
             raise NoSolutionError(f"no stabilising solution exists: {cause}")
 
     def enclose(balls: Balls) -> Matrix:
-        return enclose_solution(data.within(balls), refuse)
+        # A guess at P* = 0 is all rounding errors, and no precision gives it a correct digit.
+        zero = EXACT.zeros(len(A), len(A))
+        try:
+            P = enclose_solution(data.within(balls), refuse)
+        except PrecisionError:
+            if _is_solution(data, zero):
+                return balls.matrix(zero)
+            raise
+        return balls.matrix(zero) if not balls.norm(P).is_above(0) and _is_solution(data, zero) else P
 
     if isinstance(arithmetic, FieldArithmetic):
         enclosure = _to_precision(enclose, refuse, Balls(_RECOGNITION_BITS), len(A))
-        return arithmetic.matrix(_recognised(data.within(EXACT), enclosure))
+        return arithmetic.matrix(_recognised(data, enclosure))
     return _to_precision(enclose, refuse, arithmetic, len(A))
 
 
@@ -201,10 +209,20 @@ def _rounded(balls: Balls, X: Matrix, target: Arithmetic) -> Matrix:
     return result
 
 
+def _is_solution(equation: RiccatiEquation, P: Matrix) -> bool:
+    """Whether a rational, symmetric P is exactly the stabilising solution."""
+    equation = equation.within(EXACT)
+    return (
+        is_positive_definite(equation.innovation(P))
+        and EXACT.is_zero(equation.residual(P))
+        and EXACT.is_stable(equation.closed_loop(P), equation.discrete)
+    )
+
+
 def _recognised(equation: RiccatiEquation, enclosure: Matrix) -> Matrix:
     """The simplest rational matrix near the enclosure, if it is exactly the stabilising solution."""
     midpoints = Balls(_RECOGNITION_BITS).midpoints(enclosure).tolist()
     P = EXACT.matrix([[x.limit_denominator(1 << _RECOGNITION_BITS // 3) for x in row] for row in midpoints])
-    if EXACT.is_zero(equation.residual(P)) and EXACT.is_stable(equation.closed_loop(P), equation.discrete):
+    if _is_solution(equation, P):
         return P
     raise PrecisionError("the solution is not a matrix of simple fractions; enclose it in Balls")

@@ -165,6 +165,17 @@ def test_a_cross_term_follows_a_change_of_units():
     assert encloses(kalman_covariance(*scaled, Balls(60), discrete=True, W12=T @ W12 @ U), T @ P @ T)
 
 
+def test_a_solution_of_zero_is_found_exactly():
+    assert not discrete_riccati([[-0.5, -0.5], [0, 0]], [[1], [1]], np.zeros((2, 2)), [[1]]).any()
+    # An identified model in innovation form, w = L v, whose filter makes no error.
+    F, C, L = fractions([[-0.3, 0.1], [0.2, -0.7]]), fractions([[0.3, 1.1]]), fractions([[0.9], [-2.3]])
+    A = F + L @ C
+    assert not riccati(A, C, 3 * L @ L.T, [[3]], W12=3 * L).any()
+    assert not discrete_riccati(A.T, C.T, 3 * L @ L.T, [[3]], N=3 * L).any()
+    # Zero solves this one too, but does not stabilise.
+    assert riccati([[2]], [[1]], [[1]], [[1]], W12=[[1]]).tolist() == [[2]]
+
+
 def test_a_cross_term_can_leave_no_solution():
     # Once the part of the noise that is measured is taken out, an integrator without noise is left.
     with pytest.raises(NoSolutionError, match="imaginary axis"):
