@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lqcert.formats.errors import InputError
-from lqcert.formats.limits import MAX_DEPTH, MAX_ENTRIES, MAX_MAT_SECONDS, MAX_NAMES
-from lqcert.formats.numbers import Unreadable
+from lqcert.formats.limits import MAX_MAT_SECONDS
 
 _RESAVE = "save it again with save('-v7', 'name.mat', ...)"
 
@@ -24,13 +23,7 @@ def read_mat(path: Path, needed: Collection[str] | None) -> tuple[dict[str, Any]
             raise InputError(f"is in one of Octave's own formats, which are not read; {_RESAVE}")
         file.seek(0)
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    request = {
-        "path": str(path),
-        "needed": None if needed is None else list(needed),
-        "max_entries": MAX_ENTRIES,
-        "max_names": MAX_NAMES,
-        "max_depth": MAX_DEPTH,
-    }
+    request = {"path": str(path), "needed": None if needed is None else list(needed)}
     try:
         child = subprocess.run(
             [sys.executable, "-P", Path(__file__).with_name("matlab_child.py")],
@@ -47,12 +40,6 @@ def read_mat(path: Path, needed: Collection[str] | None) -> tuple[dict[str, Any]
     if child.returncode:
         raise InputError(f"is damaged, or is no MATLAB file; {_RESAVE}")
     reply = pickle.loads(child.stdout)  # written by our child, and never part of the file
-    if isinstance(reply, str):
-        raise InputError(reply)
-    return _restored(reply), digest
-
-
-def _restored(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _restored(item) for name, item in value.items()}
-    return Unreadable(*value) if isinstance(value, tuple) else value
+    if isinstance(reply, InputError):
+        raise reply
+    return reply, digest

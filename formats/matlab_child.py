@@ -1,7 +1,6 @@
 """The script that `matlab.py` runs: SciPy reads MAT-files up to -v7, and h5py those of -v7.3.
 
-It imports nothing of lqcert, so that it starts quickly. It answers with a table of variables, in which
-(reason, shape) stands for one that was not read, or with the reason to refuse the file.
+It answers with a table of variables, or with the InputError that refuses the file.
 """
 
 import io
@@ -17,34 +16,25 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from lqcert.formats.errors import InputError
+from lqcert.formats.limits import MAX_DEPTH, MAX_ENTRIES, MAX_NAMES, check_limit
+from lqcert.formats.numbers import Unreadable
+
 _HEADER_BYTES = 128
-_NUMERIC = {
-    "double",
-    "single",
-    "logical",
-    "sparse",
-    *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)),
-}
-_OBJECT = (
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_NUMERIC = {"double", "single", "logical", "sparse", *_INTEGERS}
+_OBJECT = Unreadable(
     "is a MATLAB object, cell array or struct array, which cannot be read; save plain matrices "
-    "(for a model, [A, B, C, D, Ts] = ssdata(sys)) and put text in single quotes",
-    None,
+    "(for a model, [A, B, C, D, Ts] = ssdata(sys)) and put text in single quotes"
 )
 _DAMAGED = "is damaged, or is stored in a way that cannot be read; save it again as a full matrix of doubles"
-_TEXT = ("is text in several pieces; give a matrix", (0,))
-
-
-class RefusedError(Exception):
-    pass
+_TEXT = Unreadable("is text in several pieces; give a matrix", (0,))
 
 
 @dataclass
 class Reader:
     path: str
     needed: list[str] | None
-    max_entries: int
-    max_names: int
-    max_depth: int
     names: int = 0
 
     def read(self) -> dict[str, Any]:
@@ -58,25 +48,23 @@ class Reader:
             return self.table(self.version_4(file) if 0 in header[:4] else self.version_5(file, header), 0)
 
     def table(self, pairs: Iterable[tuple[str, Any]], depth: int) -> dict[str, Any]:
-        if depth > self.max_depth:
-            raise RefusedError(f"has more levels of nesting than the limit of {self.max_depth}")
+        check_limit(depth, MAX_DEPTH, "levels of nesting")
         table = {}
         for name, value in pairs:
             self.names += 1
-            if self.names > self.max_names:
-                raise RefusedError(f"has more variables than the limit of {self.max_names:,}")
+            check_limit(self.names, MAX_NAMES, "variables")
             if name in table:
-                raise RefusedError(f"holds {name!r} twice; keep one")
+                raise InputError(f"holds {name!r} twice; keep one")
             table[name] = value
         return table
 
-    def skipped(self, name: str, shape: tuple[int, ...]) -> tuple[str, tuple[int, ...]] | None:
+    def skipped(self, name: str, shape: tuple[int, ...]) -> Unreadable | None:
         """What stands for an array of numbers that is not to be loaded."""
         shape = tuple(map(int, shape))
-        if math.prod(shape) > self.max_entries:
-            return f"has more entries than the limit of {self.max_entries:,}", shape
+        if math.prod(shape) > MAX_ENTRIES:
+            return Unreadable(f"has more entries than the limit of {MAX_ENTRIES:,}", shape)
         if self.needed is not None and name.replace("_", "").lower() not in self.needed:
-            return "was not loaded; name it in --use", shape
+            return Unreadable("was not loaded; name it in --use", shape)
         return None
 
     def version_4(self, file: BinaryIO) -> Iterator[tuple[str, Any]]:
@@ -110,17 +98,18 @@ class Reader:
 
         if kind in _NUMERIC and (skipped := self.skipped(name, shape)):
             return skipped
-        if kind == "char" and math.prod(shape) > self.max_entries:
+        if kind == "char" and math.prod(shape) > MAX_ENTRIES:
             return _TEXT
-        if kind not in (*_NUMERIC, "char", "cell", "struct") or math.prod(shape) > self.max_entries:
+        if kind not in (*_NUMERIC, "char", "cell", "struct") or math.prod(shape) > MAX_ENTRIES:
             return _OBJECT
         try:
             return self.converted(name, loadmat(file, variable_names=[name])[name], 0)
-        except RefusedError:
+        except InputError:
             raise
         except Exception:  # SciPy meets what it cannot read with errors of a dozen types
             # A struct could hide anything, so it counts as a number, which is never passed over.
-            return {"char": _TEXT, "cell": _OBJECT, "struct": (_DAMAGED, ())}.get(kind, (_DAMAGED, shape))
+            damaged = Unreadable(_DAMAGED, () if kind == "struct" else shape)
+            return {"char": _TEXT, "cell": _OBJECT}.get(kind, damaged)
 
     def converted(self, name: str, value: Any, depth: int) -> Any:
         if hasattr(value, "toarray"):
@@ -158,7 +147,7 @@ class Reader:
             return np.empty((0, 0))
         shape = node.shape[::-1]  # MATLAB stores by columns
         if kind == "char":
-            is_line = shape[0] == 1 and node.size <= self.max_entries
+            is_line = shape[0] == 1 and node.size <= MAX_ENTRIES
             return _numbers(node).astype("<u2").tobytes().decode("utf-16-le", "replace") if is_line else _TEXT
         if kind == "cell" and all(_matlab_class(node.file[item]) == "char" for item in node[()].flat):
             return _TEXT
@@ -171,7 +160,7 @@ def _matlab_class(node: Any) -> str:
 
 def _numbers(dataset: Any) -> Any:
     if dataset.external or dataset.is_virtual:
-        raise RefusedError("keeps numbers in other files, which its hash would not cover; save it again")
+        raise InputError("keeps numbers in other files, which its hash would not cover; save it again")
     values = dataset[()]
     return values["real"] + 1j * values["imag"] if values.dtype.names else values
 
@@ -192,13 +181,13 @@ def _dense(matrix: Any) -> Any:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    reply: dict[str, Any] | str
+    reply: dict[str, Any] | InputError
     try:
         reply = Reader(**json.load(sys.stdin)).read()
-    except RefusedError as refusal:
-        reply = str(refusal)
+    except InputError as refusal:
+        reply = refusal
     except ImportError as error:
-        reply = f"cannot be read without {error.name}; install that package"
+        reply = InputError(f"cannot be read without {error.name}; install that package")
     pickle.dump(reply, sys.stdout.buffer)
 
 

@@ -24,7 +24,7 @@ class Merged:
                 if entry.key:
                     self._given.setdefault(entry.key, []).append((entry, source.overrides))
 
-    def __contains__(self, key: str) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._given
 
     def entry(self, key: str) -> Entry:

@@ -47,6 +47,11 @@ def remedies(entries):
         (REGULATOR, "feedback", "u=-Kx"),
         (REGULATOR | {"horizon": 9}, "starts", np.ones((40, 2))),
         (LQR, "schedule", np.ones((40, 1, 2))),
+        *((OBSERVER, "A_t", np.ones(shape)) for shape in ((50, 2, 2), (2, 2, 50))),
+        *((entries, "L_obs", "my gain.CSV") for entries in (PLANT, OBSERVER)),
+        (REGULATOR, "start", Path("x0.npy")),
+        *((REGULATOR, "A_K", value) for value in (np.eye(7), "text")),
+        (OBSERVER, "horizon", "infinity"),
         (PLANT, "candidates", [{"L": GAIN}]),
     ],
 )
@@ -83,6 +88,14 @@ def test_other_names_cost_one_step(meant, names):
     workspace = renamed(meant, **names) | {"mass": 3}
     problem = as_problem(workspace, **remedies(workspace)[1][0])
     assert problem == as_problem(meant) == as_problem(workspace, **json.loads(json.dumps(problem.reading)))
+
+
+def test_a_batch_of_trajectories_is_harmless():
+    assert as_problem(OBSERVER | {"runs": np.ones((20, 99, 2))}) == as_problem(OBSERVER)
+
+
+def test_the_name_of_a_matrix_file_comes_with_the_way_to_read_it():
+    assert "--set KEY=gain.csv" in remedies(PLANT | {"L_obs": "gain.csv"})[0]
 
 
 def test_a_gain_inside_params_is_not_harmless():
