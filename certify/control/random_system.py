@@ -19,7 +19,7 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_ORDER
 from lqcert.formats.options import whole_number
 from lqcert.reference.control import ControllerEvaluation, LQRModel, policy_gradient, random_systems
-from lqcert.reference.control.model import LONGEST_ROLLOUT
+from lqcert.reference.control.controllers import LONGEST_ROLLOUT
 
 LONGEST_EXACT_HORIZON = 6
 _MOST_SAMPLES = 10**7
