@@ -49,7 +49,7 @@ def test_links_and_source_paths_exist(page):
     folders = "|".join(
         re.escape(path.name) for path in ROOT.iterdir() if path.is_dir() and path.name != "examples"
     )
-    named = re.findall(rf"[` ]((?:{folders})/(?:[\w/]+\.(?:pyi?|json)\b|[\w/]*(?=`)))", text)
+    named = re.findall(rf"[` ]((?:{folders})/(?!NAME)(?:[\w/]+\.(?:pyi?|json)\b|[\w/]*(?=`)))", text)
     assert [str(path) for path in links + [ROOT / path for path in named] if not path.exists()] == []
 
 
@@ -79,7 +79,7 @@ def test_the_architecture_names_files_that_exist():
             folder = path if name.endswith("/") else path.parent
         else:
             path = ROOT / name if (ROOT / name).exists() else folder / name
-        missing += [name] * (not path.exists() and "NAME" not in str(path))
+        missing += [name] * (not path.exists() and "NAME" not in name)
     assert missing == []
 
 
