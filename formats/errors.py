@@ -14,7 +14,8 @@ class InputError(ValueError):
 
     `key` is the entry at fault and `source` the file that it came from, where they are known.
 
-    >>> from lqcert.reference import Controller, InputError
+    >>> from lqcert.certify import InputError
+    >>> from lqcert.reference import Controller
     >>> try:
     ...     Controller(K=[[1, 2], [3]])
     ... except InputError as error:

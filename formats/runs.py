@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.limits import check_limit
 from lqcert.formats.numbers import exact_number, number_to_json, shown
+from lqcert.formats.options import check_names
 from lqcert.formats.records import FORMAT
 
 MAX_ITERATES = 20_000
@@ -75,9 +76,7 @@ class RunFile:
 def _check_keys(table: Any, known: tuple[str, ...], place: str | None) -> None:
     if not isinstance(table, Mapping):
         raise InputError(f"must be an object with the keys {', '.join(known)}", key=place)
-    for key in table:
-        if key not in known:
-            raise InputError(f"{shown(key)} is not read; the keys of a run are {', '.join(known)}", key=place)
+    check_names(map(str, table), known, "key of a run", place)
 
 
 def _iterate(entry: Any, place: str, shared: Mapping[str, Any], last: bool) -> Iterate:

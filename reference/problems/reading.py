@@ -46,8 +46,8 @@ class Reading:
 
     def misfit(self) -> tuple[int, ...]:
         """Lowest for the kind that was most likely meant."""
-        counts = len(self.missing), len(self.unused_overrides), not self.names_policy, len(self.refused)
-        return *counts, -len(self.read)
+        faults = len(self.missing) + len(self.refused) + len(self.unused_overrides)
+        return faults, len(self.missing), not self.names_policy, len(self.guessed), -len(self.read)
 
     @property
     def has_policy(self) -> bool:
@@ -88,18 +88,15 @@ class Reading:
         self.spare = [other for other in self.spare if other is not entry]
         self.kept = [other for other in self.kept if other is not entry]
 
-    def _guess(self, keys: list[str]) -> None:
-        for key in keys:
-            if key not in self.read and (usual := self.stand_ins(key, self.read)):
-                self._take(key, usual[0])
-
     def _guess_system(self) -> None:
         for key, meant in self.kind.misnamed(self.read).items():
             trial = {meant if name == key else name: entry for name, entry in self.read.items()}
             companions = set(self.kind.missing(trial)) - set(self.kind.missing(self.read))
             if self.read[key] in self.kept and all(self.stand_ins(name, trial) for name in companions):
                 self._take(meant, self.read.pop(key))
-        self._guess([*self.kind.missing(self.read), "dt"])
+        for key in (*self.kind.missing(self.read), "dt"):
+            if key not in self.read and (usual := self.stand_ins(key, self.read)):
+                self._take(key, usual[0])
         # Beside a sampling time and Ad, a plain A is likely the continuous model that Ad came from.
         for key, entry in list(self.read.items()) if self._is_sampled else ():
             twins = [e for e in self.stand_ins(key, self.read) if plain(e.bare_name) == plain(f"{key}d")]
@@ -111,10 +108,13 @@ class Reading:
     def _guess_policy(self) -> None:
         if self.has_policy:
             return
-        if not (named := self.named_gains()):
-            self._guess([name for name, key in self.kind.keys.items() if key.of_policy and key.usual_names])
-        elif self.kind.gain and len(named) == 1:
+        named = self.named_gains()
+        parts = [name for name, key in self.kind.keys.items() if key.of_policy and key.usual_names]
+        if self.kind.gain and len(named) == 1:
             self._take(self.kind.gain, named[0])
+        elif not named and all(found := [self.stand_ins(key, self.read) for key in parts]):
+            for key, usual in zip(parts, found, strict=True):
+                self._take(key, usual[0])
 
     @property
     def _is_sampled(self) -> bool:

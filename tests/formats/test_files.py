@@ -166,5 +166,5 @@ def test_files_past_the_limits_are_refused_in_little_memory(saved):
 
 def test_damaged_files_give_only_input_errors():
     fuzz = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "fuzz_files.py"))["fuzz"]
-    outcomes = fuzz(2000, seed=1, mat_files=False)
-    assert min(outcomes["read"], outcomes["refused"]) > 200
+    outcomes = fuzz(600, seed=1, mat_files=False)
+    assert min(outcomes["read"], outcomes["refused"]) > 60

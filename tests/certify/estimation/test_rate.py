@@ -151,7 +151,7 @@ def test_verify_catches_a_changed_iterate_step_or_bound():
     [
         ([], "must be an object"),
         (own_run(format=2), "reads format 1"),
-        (own_run(eta=1), "'eta' is not read"),
+        (own_run(eta=1), "'eta' is no key of a run"),
         (own_run(iterates=[START._asdict()]), "at least two"),
         (own_run(decrease=0), "above 0"),
         (own_run(lam=-1), "at least 0"),

@@ -98,6 +98,22 @@ def test_the_name_of_a_matrix_file_comes_with_the_way_to_read_it():
     assert "--set KEY=gain.csv" in remedies(PLANT | {"L_obs": "gain.csv"})[0]
 
 
+@pytest.mark.parametrize(
+    ("entries", "words"),
+    [
+        ({"A": 1, "B": 1}, "Q: is missing"),
+        ({"A": 1, "B": 1, "C": 1, "dt": 1}, "W1: is missing"),
+        ({"A": 1, "B": 1, "C": 1, "Q": 1, "dt": 1}, "R is missing"),
+        ({"A": 1, "C": 1, "Q": 1, "R": 1, "dt": 1}, "read Q as W1, and read R as W2"),
+        (LQR | {"C": [1, 0]}, "judge the problem without C:"),
+        (PLANT | {"Af": np.eye(2)}, "To judge the problem without Af:"),
+    ],
+)
+def test_the_advice_is_about_the_kind_that_is_nearest(entries, words):
+    with pytest.raises(InputError, match=words):
+        as_problem(entries)
+
+
 def test_a_gain_inside_params_is_not_harmless():
     entries = PLANT | {"params": {"L": GAIN}}
     assert as_problem(entries, **remedies(entries)[1][0]) == as_problem(OBSERVER)
