@@ -46,7 +46,6 @@ def command(
         raise click.UsageError("give a problem file; `lqcert examples` writes some to start from")
 
     from lqcert.reference.loading import as_problem, assignments
-    from lqcert.reference.problems import Plant
     from lqcert.reference.search import Unfinished, solve
 
     problem = as_problem(*files, assignments(assigned), use=options.pop("use"), ignore=options.pop("ignore"))
@@ -54,11 +53,14 @@ def command(
     for path in filter(None, (output, record)):
         if path.suffix.lower() != ".json":
             raise InputError("must end in .json, so that certify can read it", source=str(path))
-    if record and not isinstance(problem.system, Plant):
-        raise InputError("applies to filters, and this is an LQR problem; leave it out", key="--record")
     try:
         with progress("Searching") as advance:
-            solution = solve(problem, progress=lambda _, loss: advance(1, f"loss {loss:.10g}"), **options)
+            solution = solve(
+                problem,
+                record=bool(record),
+                progress=lambda _, loss: advance(1, f"loss {loss:.10g}"),
+                **options,
+            )
     except Unfinished as interrupt:
         solution = interrupt.solution
     solution.save(output)

@@ -13,6 +13,7 @@ from lqcert.formats.certificate import Certificate
 from lqcert.formats.exhibits import Exhibit, Plot, Table
 from lqcert.formats.reproduction import Finding, Results
 from lqcert.reference import Filter, Plant, PlantModel, Realization
+from lqcert.reference.entries import as_array
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search.irpg import METHODS, irpg
 from lqcert.reference.search.solve_filter import run_file
@@ -87,12 +88,14 @@ def _trial(method: str, seed: int, count: int, steps: int) -> Result:
     model = PlantModel(PlantMatrices(*_stacked(plants)))
     run = irpg(model, Realization(*_stacked(starts)), METHODS[method].with_search(max_steps=steps), dense=8)
     return {
-        "filters": [[M.tolist() for M in K] for K in zip(*run.filter, strict=True)],
+        "filters": [[M.tolist() for M in K] for K in zip(*map(as_array, run.filter), strict=True)],
         "steps": run.steps.tolist(),
         "recorded": run.recorded.tolist(),
         "losses": run.history["loss"][-1].tolist(),
         "gaps": (run.history["loss"] / model.optimal_loss - 1).T.tolist(),
-        "informativity": (run.history["informativity"] * np.linalg.inv(model.Z).trace(0, 1, 2)).T.tolist(),
+        "informativity": (
+            run.history["informativity"] * np.linalg.inv(as_array(model.Z)).trace(0, 1, 2)
+        ).T.tolist(),
     }
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from lqcert.reference import Filter, FilterEvaluation, Plant, PlantModel, Realization
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats, Matrix
+from lqcert.reference.entries import as_array
 from lqcert.reference.estimation import PlantMatrices
 
 NOISE = 10  # the standard deviation of what is added to the Kalman filter
@@ -31,14 +32,14 @@ def _random_plant(rng: np.random.Generator) -> PlantMatrices:
     return PlantMatrices(basis.T @ modes @ basis, C, M.T @ M, np.eye(1), np.eye(2))
 
 
-def _least_singular_value(M: Floats) -> Floats:
-    return np.linalg.svd(M, compute_uv=False)[..., -1]
+def _least_singular_value(M: Matrix) -> Floats:
+    return np.linalg.svd(as_array(M), compute_uv=False)[..., -1]
 
 
 def _acceptable(model: PlantModel) -> bool:
-    gramian = model.adjoint.lyapunov(model.C.T @ model.C)
+    gramian = model.adjoint.lyapunov(model.C.mT @ model.C)
     observable = 1e-4 <= _least_singular_value(gramian) <= 1e-2
-    return bool(observable and np.linalg.norm(model.W1, 2) <= 5 and model.optimal_loss <= 1e3)
+    return bool(observable and np.linalg.norm(as_array(model.W1), 2) <= 5 and model.optimal_loss <= 1e3)
 
 
 def _random_start(model: PlantModel, rng: np.random.Generator) -> Filter | None:

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property, reduce
-from itertools import chain
 from operator import add
 from typing import Any
 
@@ -12,6 +11,7 @@ from lqcert.reference.arithmetic import FLOAT64, Ball, Matrix, Scalar
 from lqcert.reference.control.horizon import Steady, Sweep
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.rollout import Rollout
+from lqcert.reference.entries import as_array
 from lqcert.reference.feedback import FeedbackEvaluation
 
 # Keeps the scale of an input with no effect, or of a state that is never visited, finite.
@@ -114,8 +114,7 @@ class ControllerEvaluation:
     @cached_property
     def slope(self) -> Scalar:
         """Σ |Kₗⱼ ∂J/∂Kₗⱼ|: the most that J changes, to first order, per relative change of one K's gains."""
-        gains, slopes = (chain.from_iterable(M.tolist()) for M in (self.K, self.gradient))
-        return sum(abs(gain * slope) for gain, slope in zip(gains, slopes, strict=True))
+        return np.abs(as_array(self.K) * as_array(self.gradient)).sum()
 
     @cached_property
     def extrapolation_error(self) -> Scalar:

@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import EXACT, FLOAT64, Matrix, Multiprecision
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import EXACT, FLOAT64, Floats, Matrix, Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
+from lqcert.reference.entries import as_array
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.linalg.ranks import reachable_rows
 from lqcert.reference.linalg.subspaces import (
@@ -82,10 +82,10 @@ def explored_basis(model: LQRModel, iterates: Iterable[Any]) -> Floats:
     >>> len(explored_basis(LQRModel(shift_system(3, 6)), [None]))
     3
     """
-    basis, rank = approx_row_basis(model.initial_states)
+    basis, rank = approx_row_basis(as_array(model.initial_states))
     seen = explored = basis[:rank]
     for K in iterates:
-        F, visited = ControllerEvaluation(model, K).F, seen
+        F, visited = as_array(ControllerEvaluation(model, K).F), seen
         for _ in range(int(min(model.horizon, model.n))):
             visited = _extended(visited, visited @ F.T / (np.linalg.norm(F) or 1))
         explored = _extended(explored, visited)
@@ -115,24 +115,25 @@ def directions(at: ControllerEvaluation, explored: Floats) -> list[Direction]:
 
     The rows of `explored` span the explored subspace, which holds the initial states.
     """
-    seen, reached = at.model.seen_projector, approx_row_projector(explored)[0]
+    seen, reached = as_array(at.model.seen_projector), approx_row_projector(explored)[0]
+    F, A = as_array(at.F), as_array(at.model.A)
     parts: dict[Kind, Floats] = {
         "seen": seen,
         "explored": reached - seen,
         "unexplored": np.eye(len(seen)) - reached,
     }
     return [
-        Direction(kind, x, float(np.sum((at.F @ x) ** 2)), float(np.sum((at.model.A @ x) ** 2)))
+        Direction(kind, x, float(np.sum((F @ x) ** 2)), float(np.sum((A @ x) ** 2)))
         for kind, projector in parts.items()
-        for x in _principal_states(at.F, projector)
+        for x in _principal_states(F, projector)
     ]
 
 
 def worst_unseen_state(at: ControllerEvaluation) -> tuple[Floats, float]:
     """The unit x ⟂ S with the largest ‖(A + B K) x‖², and that error, ‖F Π_U‖₂², in float64."""
     at.model.unseen_mean(0)
-    x = _principal_states(at.F, at.model.unseen_projector)[0]
-    return x, float(np.sum((at.F @ x) ** 2))
+    x = _principal_states(F := as_array(at.F), as_array(at.model.unseen_projector))[0]
+    return x, float(np.sum((F @ x) ** 2))
 
 
 def _principal_states(F: Floats, projector: Floats) -> Floats:

@@ -9,6 +9,7 @@ from lqcert.reference.arithmetic import FLOAT64, Matrix
 from lqcert.reference.control.controllers import ControllerEvaluation, rolls_out
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.rollout import fast_steps
+from lqcert.reference.entries import as_array
 
 _ROUNDING_RISE = 1e-8
 
@@ -53,5 +54,5 @@ def policy_gradient(model: LQRModel, K: Any = None, *, step: Any, steps: int) ->
                 break
             K = K - arithmetic.scale(step, at.gradient)
             if not np.all(alive):
-                K = np.where(alive[..., None, None], K, at.K)
+                K = np.where(alive[..., None, None], as_array(K), as_array(at.K))
     return FixedStepRun(model, start, K)

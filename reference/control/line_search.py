@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Floats, Matrix
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.descent.engine import Progress, descend
 from lqcert.reference.descent.history import Descent, Stop
 from lqcert.reference.descent.landscape import Landscape, Layout, Members, Rows, Visit, dots
 from lqcert.reference.descent.steps import Search
+from lqcert.reference.entries import as_array
 
 # Demanding nearly all of the promised decrease keeps steps short, and so the run near the gradient flow.
 _FOLLOW_FLOW = Search("growing", shrink=0.5, decrease=0.98, patience=1, max_steps=1000)
@@ -33,7 +34,7 @@ class CostLandscape(Landscape):
     `unit_free` preconditions the search of one float64 problem.
     """
 
-    def __init__(self, model: LQRModel, explorable: Matrix = None, *, unit_free: bool = False) -> None:
+    def __init__(self, model: LQRModel, explorable: Floats | None = None, *, unit_free: bool = False) -> None:
         self.model = model
         self.explorable = explorable
         self.unit_free = unit_free
@@ -42,7 +43,7 @@ class CostLandscape(Landscape):
         self.layout = Layout(model.arithmetic, [(model.m, model.n)], self.stacked)
 
     def _at(self, points: Rows, members: Members) -> ControllerEvaluation:
-        return ControllerEvaluation(self.model.members(members), *self.layout.matrices(points))
+        return ControllerEvaluation(self.model.members(members), self.layout.matrices(points)[0])
 
     def values(self, points: Rows, members: Members) -> Rows:
         return self.layout.column(self._at(points, members).cost)
@@ -55,7 +56,7 @@ class CostLandscape(Landscape):
             gradient = gradient @ (self.explorable[members] if self.model.batch else self.explorable)
         gradients = self.layout.rows([gradient])
         if self.unit_free and np.isfinite(gradients).all():
-            weights = np.outer(*(M.diagonal() for M in at.units)).ravel() ** 2
+            weights = np.outer(*(as_array(M).diagonal() for M in at.units)).ravel() ** 2
             return Visit(points, values, gradients, precondition=lambda rows: rows * weights)
         squares = dots(gradients, gradients)
         # The step that would bring a linear cost to zero, so that units do not set the first step.
@@ -86,7 +87,7 @@ def line_search_descent(
     K: Any = None,
     search: Search | None = None,
     progress: Progress | None = None,
-    explorable: Matrix = None,
+    explorable: Floats | None = None,
 ) -> Training:
     """Descend from K, by default 0, in float64 or `Multiprecision`.
 

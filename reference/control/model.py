@@ -8,6 +8,7 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix, Scalar
+from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 from lqcert.reference.linalg.subspaces import approx_row_projector, independent_rows, row_projector
@@ -96,7 +97,7 @@ class LQRModel(FeedbackProblem):
     def spanning_states(self) -> Floats:
         """In float64, at most n rows with the same sum of x xᵀ as the initial states."""
         states = FLOAT64.matrix(self.initial_states)
-        return np.linalg.qr(states, mode="r") if states.shape[-2] > self.n else states
+        return np.asarray(np.linalg.qr(states, mode="r")) if states.shape[-2] > self.n else states
 
     @cached_property
     def Sigma0(self) -> Matrix:
@@ -105,17 +106,12 @@ class LQRModel(FeedbackProblem):
 
     def quadratic_forms(self, P: Matrix) -> Any:
         """xᵀ P x for each initial state x of one problem, as an array."""
-        states = self.initial_states
-        factors = (
-            np.array(M.tolist(), dtype=None if self.arithmetic is FLOAT64 else object)
-            for M in (states @ P, states)
-        )
-        return np.multiply(*factors).sum(axis=1)
+        return (as_array(self.initial_states @ P) * as_array(self.initial_states)).sum(axis=1)
 
     @cached_property
     def _seen(self) -> tuple[Matrix, Any]:
         if self.arithmetic is FLOAT64:
-            return approx_row_projector(self.initial_states)
+            return approx_row_projector(as_array(self.initial_states))
         rows = independent_rows(self.problem.initial_states)
         return row_projector(self.arithmetic, self.initial_states[rows, :]), len(rows)
 
@@ -156,7 +152,7 @@ class LQRModel(FeedbackProblem):
         """B⁺ M, the U of least norm with B U = M. B must have full row rank."""
         if self.arithmetic is FLOAT64:
             basis, triangle = np.linalg.qr(FLOAT64.matrix(self.B).mT)
-            return basis @ FLOAT64.solve(triangle.mT, effect)
+            return basis @ FLOAT64.solve(triangle.mT, as_array(effect))
         return self.B.mT @ self.arithmetic.solve(self.B @ self.B.mT, effect)
 
     @cached_property

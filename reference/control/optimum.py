@@ -15,6 +15,7 @@ from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.feedback import FeedbackProblem
 from lqcert.reference.linalg.definite import definite_floor, is_positive_definite
 from lqcert.reference.linalg.subspaces import independent_rows
+from lqcert.reference.problems import LQRProblem
 
 # Where the infinite horizon has no stabilising Riccati solution, this many steps of it give a bound.
 _STAND_IN_HORIZON = 1024
@@ -48,7 +49,10 @@ def optimum(model: LQRModel, structure: Structure | None = None) -> Optimum:
 
     Over an infinite horizon the bound is on the controllers that stabilise.
     """
-    structure, arithmetic = structure or Structure(model.problem), model.arithmetic
+    arithmetic = model.arithmetic
+    if structure is None:
+        assert isinstance(model.problem, LQRProblem)
+        structure = Structure(model.problem)
     if structure.deadbeat_is_optimal:
         return Optimum(arithmetic.inner(model.Q, model.Sigma0), model.deadbeat_controller, P=model.Q)
     horizon, why = model.horizon, "over a finite horizon, the best controller may vary with time"

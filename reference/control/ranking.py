@@ -12,7 +12,7 @@ from lqcert.formats.exhibits import Table
 from lqcert.formats.options import typed_number, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.summary import Summary, SummaryData
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 from lqcert.reference.control.controllers import LONGEST_ROLLOUT, ControllerEvaluation
 from lqcert.reference.control.exploration import approx_explorable_projector
 from lqcert.reference.control.fixed_step import policy_gradient
@@ -21,8 +21,10 @@ from lqcert.reference.control.model import LQRModel, stack_problems
 from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.training import require_finite_start
 from lqcert.reference.descent.history import Stop
+from lqcert.reference.entries import as_array
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import LQRProblem, Problem
+from lqcert.reference.problems.keys import check_keywords
 
 _MOST_STEPS = 10**9
 _ENTRIES_AT_ONCE = 2**22
@@ -120,10 +122,11 @@ def rank_initial_states(
     >>> len(rank_initial_states(shift_system(3, 3, seen=3), budget=1).choices)
     3
     """
+    check_keywords(entries, rank_initial_states)
     problem = as_problem(*sources, **entries)
     system = problem.system
     if not isinstance(system, LQRProblem):
-        raise InputError("this is a plant, which has no initial states to rank; give an LQR problem")
+        raise InputError("this problem has no initial states to rank; give an LQR problem")
     count, limit = len(system.initial_states), whole_number(limit, "limit", 1, 10**6)
     budget = whole_number(budget, "budget", 1, count)
     if (step is None) != (steps is None):
@@ -208,4 +211,4 @@ class _Trainer:
         columns = (
             column.tolist() for column in (scores, at.extrapolation_error, model.baseline_error, dimensions)
         )
-        return [Choice(*row) for row in zip(subsets, *columns, stops, K, strict=True)]
+        return [Choice(*row) for row in zip(subsets, *columns, stops, as_array(K), strict=True)]

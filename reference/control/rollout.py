@@ -26,7 +26,7 @@ class _Calls:
     def __init__(self, batch: tuple[int, ...], recorded: list[Callable[[], Any]] | None = None) -> None:
         self.batch = batch
         self.do: Callable[..., Any] = (
-            operator.call if recorded is None else lambda *call: recorded.append(partial(*call))
+            operator.call if recorded is None else lambda f, *args: recorded.append(partial(f, *args))
         )
 
     def buffer(self, rows: int, columns: int) -> Floats:

@@ -4,7 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 from lqcert.reference.control.model import LQRMatrices
 from lqcert.reference.problems import LQRProblem
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
-from lqcert.reference.arithmetic import Matrix, Multiprecision
+from lqcert.reference.arithmetic import Floats, Matrix, Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.exploration import PROJECTOR_DIGITS, approx_explorable_projector
 from lqcert.reference.control.gaps import approx_worst_gap
@@ -20,6 +20,7 @@ from lqcert.reference.control.units import Units
 from lqcert.reference.descent.engine import Progress, descend
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.descent.steps import Search
+from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 
@@ -67,7 +68,7 @@ def train(
             note = "K = 0 does not stabilise the system, so the start came from a Riccati equation."
             return Training(run.K, run.stages, (note, *run.notes))
     require_finite_start(model, start)
-    explorable = None if model.gain(start).any() else approx_explorable_projector(problem)
+    explorable = None if as_array(model.gain(start)).any() else approx_explorable_projector(problem)
     run = line_search_descent(model, start, search, progress, explorable)
     if not search and structure.why_not_deadbeat and problem.horizon < math.inf:
         run = _restarted(model, run, progress, explorable)
@@ -97,17 +98,19 @@ def approx_stabilising_gain(model: LQRModel) -> Matrix:
     """The optimal gain for an infinite horizon and slightly stricter weights, which always has one."""
     from scipy.linalg import solve_discrete_are
 
-    A, B = model.A, model.B
-    Q = model.Q + np.eye(model.n) * (1e-12 * np.trace(model.Q) or 1e-12)
+    A, B, Q, R = map(as_array, (model.A, model.B, model.Q, model.R))
+    Q = Q + np.eye(model.n) * (1e-12 * np.trace(Q) or 1e-12)
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ValueError):
-        R = model.R + np.eye(model.m) * (1e-12 * np.trace(model.R + B.T @ Q @ B) or 1)
+        R = R + np.eye(model.m) * (1e-12 * np.trace(R + B.T @ Q @ B) or 1)
         P = solve_discrete_are(A, B, Q, R)
         if np.isfinite(K := -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)).all():
             return K
     return model.gain()
 
 
-def _restarted(model: LQRModel, run: Training, progress: Progress | None, explorable: Matrix) -> Training:
+def _restarted(
+    model: LQRModel, run: Training, progress: Progress | None, explorable: Floats | None
+) -> Training:
     """Over a finite horizon, an unstable A makes narrow valleys and local minima far above the least cost."""
     stable = approx_stabilising_gain(model)
     stable = stable if explorable is None else stable @ explorable
@@ -133,18 +136,19 @@ def _finished(model: LQRModel, run: Training, progress: Progress | None) -> Trai
 
 
 @np.errstate(all="ignore")
-def _or_riccati(problem: LQRProblem, structure: Structure, run: Training, explorable: Matrix) -> Training:
+def _or_riccati(
+    problem: LQRProblem, structure: Structure, run: Training, explorable: Floats | None
+) -> Training:
     """Descent follows the mean cost, in which a small initial state may count for nothing."""
     with suppress(NoSolutionError, PrecisionError, OverflowError):
         units = Units(problem)
         model = LQRModel(units.rescaled(alike=True))
-        if (best := optimum(model, structure)).P is None:
+        best = optimum(model, structure)
+        if (P := best.P) is None:
             return run
 
         def gap(K: Matrix) -> Any:
-            return approx_worst_gap(
-                ControllerEvaluation(model, units.rescaled_gain(K)), best.P, units, structure
-            )
+            return approx_worst_gap(ControllerEvaluation(model, units.rescaled_gain(K)), P, units, structure)
 
         if gap(run.K) <= (_CLOSE_GAP if best.K is not None else _CLOSE_BOUND):
             return run
@@ -180,6 +184,6 @@ def _deadbeat(model: LQRModel, K: Matrix, digits: int | None) -> Any:
             least = model.quadratic_forms(model.Q)
             if (np.maximum(quick.state_costs, noisy.state_costs) <= least * (1 + _CLOSE_GAP)).all():
                 return quick.K
-    growth = math.log10(max(float(np.linalg.norm(ControllerEvaluation(model, K).F, 2)), 1))
+    growth = math.log10(max(float(np.linalg.norm(as_array(ControllerEvaluation(model, K).F), 2)), 1))
     needed = PROJECTOR_DIGITS + math.ceil(growth * (model.horizon if model.horizon < math.inf else model.n))
     return corrected(min(needed, MAX_DIGITS) + (digits or 0))

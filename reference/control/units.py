@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 from lqcert.reference.control.model import LQRMatrices
 from lqcert.reference.problems import Controller, LQRProblem
 

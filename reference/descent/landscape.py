@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
+from lqcert.reference.entries import as_array
 
 Rows: TypeAlias = NDArray[Any]
 Members: TypeAlias = NDArray[np.intp]
@@ -59,9 +60,7 @@ class Layout:
         self._blocks = list(zip(map(slice, [0, *ends], ends), shapes, strict=False))
 
     def rows(self, matrices: Sequence[Matrix]) -> Rows:
-        if self.arithmetic is not FLOAT64:
-            matrices = [np.array(M.tolist(), dtype=object) for M in matrices]
-        return np.concatenate([M.reshape(-1, M.shape[-2] * M.shape[-1]) for M in matrices], axis=1)
+        return np.concatenate([as_array(M).reshape(-1, M.shape[-2] * M.shape[-1]) for M in matrices], axis=1)
 
     def arrays(self, rows: Rows) -> list[Rows]:
         """The blocks of rows with any leading axes."""

@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
 from lqcert.reference.arithmetic.dual import Dual, Duals
+from lqcert.reference.entries import as_array
 from lqcert.reference.estimation.filters import FilterEvaluation
 from lqcert.reference.estimation.lifting import lift
 from lqcert.reference.estimation.model import PlantModel, Realization
 
 
 def coordinates(matrices: Iterable[Matrix]) -> list[Scalar]:
-    return [entry for M in matrices for row in M.tolist() for entry in row]
+    return [entry for M in matrices for entry in as_array(M).ravel().tolist()]
 
 
 def dimension(K: Any) -> int:
@@ -46,7 +47,7 @@ class Hessian:
 
     def times(self, direction: Realization) -> Realization:
         moving = FilterEvaluation(self._model, moving_filter(self._duals, self.K, direction))
-        return Realization(*(block.rate for block in moving.gradient(self.lam)))
+        return Realization(*(self._duals.matrix(block).rate for block in moving.gradient(self.lam)))
 
     def curvature(self, direction: Realization) -> Scalar:
         """⟨D, ∇²L_λ D⟩ / ⟨D, D⟩."""
@@ -71,8 +72,9 @@ def lifting_jacobian(start: FilterEvaluation) -> Matrix:
     def column(K_rate: Sequence[float], Sigma_rate: Matrix) -> list[Scalar]:
         S = Dual(Sigma, Sigma_rate)
         z = lift(model, moving_filter(duals, K, shaped_like(K, K_rate)), S[:n, :n], S[:n, n:], S[n:, n:])
-        symmetric = [M.rate[i, j] * (1 if i == j else root_two) for M in z[3:] for i, j in pairs(n)]
-        return coordinates(M.rate for M in z[:3]) + symmetric
+        rates = [duals.matrix(M).rate for M in z]
+        symmetric = [M[i, j] * (1 if i == j else root_two) for M in rates[3:] for i, j in pairs(n)]
+        return coordinates(rates[:3]) + symmetric
 
     columns = [column(unit, arithmetic.zeros(2 * n, 2 * n)) for unit in np.eye(dimension(K)).tolist()]
     for i, j in pairs(2 * n):

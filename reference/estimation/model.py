@@ -139,7 +139,7 @@ class PlantModel:
             kalman_covariance(A[i], C[i], W1[i], W2[i], FLOAT64, discrete=self.discrete)
             for i in np.ndindex(batch)
         ]
-        return np.reshape(members, A.shape)
+        return np.array(members).reshape(A.shape)
 
     @cached_property
     def updated_P(self) -> Matrix:

@@ -12,6 +12,7 @@ from lqcert.reference.descent.engine import DENSE_RECORDS, Progress, descend
 from lqcert.reference.descent.history import Descent, Stop
 from lqcert.reference.descent.landscape import Landscape, Layout, Mask, Members, Rows, Visit
 from lqcert.reference.descent.steps import Search
+from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization, similar
 from lqcert.reference.search.oracles import Answers, ExactOracle, Oracle
@@ -120,7 +121,7 @@ class FilterLandscape(Landscape):
         batch = np.broadcast_shapes(oracle.batch, *(M.shape[:-2] for M in K))
         self.stacked = bool(batch)
         if batch:
-            K = [np.broadcast_to(M, batch + M.shape[-2:]) for M in K]
+            K = [np.broadcast_to(as_array(M), batch + M.shape[-2:]) for M in K]
         self.layout = Layout(oracle.arithmetic, [M.shape[-2:] for M in K], self.stacked)
         self.start = self.layout.rows(K)
         self._square = K[0].shape[-1] == oracle.shapes[0][0]

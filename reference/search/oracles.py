@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
+from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
 from lqcert.reference.descent.landscape import Members
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
 
@@ -65,7 +65,7 @@ class ExactOracle(Oracle):
         for name, value in vars(self._model).items():
             if isinstance(value, np.ndarray) and value.ndim == 3:
                 setattr(model, name, value.take(members, axis=0))
-        if model.A.ndim == 3:
-            model.dynamics = FLOAT64.dynamics(model.A, model.discrete)
+        if len(model.A.shape) == 3:
+            model.dynamics = self.arithmetic.dynamics(model.A, model.discrete)
             model.adjoint = model.dynamics.adjoint
         return model

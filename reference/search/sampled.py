@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import expm
 
-from lqcert.reference.arithmetic import FLOAT64
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import FLOAT64, Floats
 from lqcert.reference.descent.landscape import Layout, Members
+from lqcert.reference.entries import as_array
 from lqcert.reference.estimation import PlantModel, Realization
 from lqcert.reference.search.oracles import Oracle
 
@@ -35,7 +35,7 @@ class SampledOracle(Oracle):
         self.generator = generator
         m, n = model.C.shape
         self._noise = generator.standard_normal((2 * n + m, samples))
-        self._period = 1 if model.discrete else _SPACING / np.abs(np.linalg.eigvals(model.A)).max()
+        self._period = 1 if model.discrete else _SPACING / np.abs(np.linalg.eigvals(as_array(model.A))).max()
 
     def ask(self, K: Realization, members: Members | None = None) -> "SampledAnswers":
         return SampledAnswers(self, K)
@@ -45,9 +45,9 @@ class SampledOracle(Oracle):
 
         A slower filter would be credited with chance correlations, so its loss counts as infinite.
         """
-        if not all(np.isfinite(M).all() for M in K):
+        if not all(np.isfinite(as_array(M)).all() for M in K):
             return False
-        poles, least = np.linalg.eigvals(K.A_K), _LEAST_TIME_CONSTANTS / self._noise.shape[1]
+        poles, least = np.linalg.eigvals(as_array(K.A_K)), _LEAST_TIME_CONSTANTS / self._noise.shape[1]
         return bool(
             np.all(np.abs(poles) < np.exp(-least) if self.discrete else poles.real * self._period < -least)
         )
@@ -62,7 +62,7 @@ class SampledOracle(Oracle):
             states[:, lag:] += transition @ states[:, :-lag]
             transition, lag = transition @ transition, 2 * lag
         x, estimate = np.split(states, 2)
-        return x, self._model.G @ x, estimate
+        return x, as_array(self._model.G) @ x, estimate
 
     def discretized(self, K: Realization) -> tuple[Floats, Floats]:
         """Φ and N such that s⁺ = Φ s + N e, with e standard normal, samples s = (x, x̂) exactly.
@@ -75,8 +75,8 @@ class SampledOracle(Oracle):
         A = np.block(
             [[model.A, zeros(n, m + n)], [zeros(m, 2 * n + m)], [K.B_K @ model.C, zeros(n, m), K.A_K]]
         )
-        sensor = np.vstack([zeros(n, m), eye(m), K.B_K])
-        W = sensor @ model.W2 @ sensor.T
+        sensor = np.vstack([zeros(n, m), eye(m), as_array(K.B_K)])
+        W = sensor @ as_array(model.W2) @ sensor.T
         W[:n, :n] = model.W1
         if not model.discrete:
             A, W = _van_loan(A, W, self._period)
@@ -114,7 +114,7 @@ class SampledAnswers:
     @cached_property
     def _statistics(self) -> tuple[float, Floats, Floats]:
         x, z, estimate = self._oracle.trajectory(self._K)
-        errors, count = z - self._K.C_K @ estimate, x.shape[1]
+        errors, count = z - as_array(self._K.C_K) @ estimate, x.shape[1]
         return float(np.vdot(errors, errors)) / count, x @ estimate.T / count, estimate @ estimate.T / count
 
     @property
@@ -138,7 +138,7 @@ class SampledAnswers:
         oracle = self._oracle
         layout = Layout(FLOAT64, oracle.shapes, stacked=False)
         point = layout.rows(self._K)
-        radii = _PROBE * layout.rows([np.full(M.shape, np.abs(M).max() or 1) for M in self._K])
+        radii = _PROBE * layout.rows([np.full(M.shape, np.abs(as_array(M)).max() or 1) for M in self._K])
         directions = np.linalg.qr(oracle.generator.standard_normal((point.size, point.size))).Q
 
         def value(row: Floats) -> float:

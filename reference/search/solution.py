@@ -18,6 +18,8 @@ from lqcert.reference.descent.engine import Progress
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.problems import Controller, Filter, Problem
 
+LEAST_SAMPLES = 100
+MAX_SAMPLED_NUMBERS = 10**8
 _ENDINGS = {
     Stop.CONVERGED: "the search converged",
     Stop.STALLED: "the line search could make no more progress",
@@ -37,6 +39,7 @@ class Options:
     step: float | None
     max_steps: int | None
     samples: int | None
+    record: bool
     progress: Progress | None
 
     def search_changes(self) -> dict[str, Any]:
@@ -59,6 +62,10 @@ class SearchResult:
     notes: list[str] = field(default_factory=list)
     record: Callable[[], RunFile | None] = lambda: None
     unsettled: str | None = None  # the advice where the shortfall may be no fault of the policy
+
+
+# What a kind of problem names as its `solver`. It takes that kind's system, and a policy to start from.
+Solver = Callable[[Any, Any, Options], SearchResult]
 
 
 class Solution(Summary):

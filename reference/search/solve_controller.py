@@ -69,8 +69,12 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
 
 
 def _search(options: Options) -> Search | None:
-    for name in ("lam", "samples"):
-        if getattr(options, name) is not None:
+    for name, given in (
+        ("lam", options.lam is not None),
+        ("samples", options.samples),
+        ("record", options.record),
+    ):
+        if given:
             raise InputError("applies to filters, and this is an LQR problem; leave it out", key=name)
     if options.method not in _METHODS:
         raise InputError(f"applies to filters; for LQR choose from {', '.join(_METHODS)}", key="method")
@@ -94,6 +98,7 @@ def _measured(at: ControllerEvaluation, units: Units) -> tuple[str, Any, str]:
         best = optimum(at.model, structure)
     except (NoSolutionError, PrecisionError) as error:
         return "relative gap to a lower bound", np.inf, str(error)
+    assert best.P is not None, "K stabilises the system, so the bound is finite"
     measure = "relative gap to a lower bound" if best.K is None else "relative gap"
     return measure, approx_worst_gap(at, best.P, units, structure), best.why
 

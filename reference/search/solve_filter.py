@@ -11,10 +11,12 @@ import numpy as np
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_array, exact_number, to_json
+from lqcert.formats.options import whole_number
 from lqcert.formats.runs import Iterate, RunFile
 from lqcert.reference.arithmetic import FLOAT64, Multiprecision
 from lqcert.reference.descent.engine import DENSE_RECORDS, Interrupted, descend
 from lqcert.reference.descent.history import Stop
+from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
 from lqcert.reference.estimation.model import transposed
@@ -23,7 +25,13 @@ from lqcert.reference.problems import Filter, Gain, Plant
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, FilterRun, Method
 from lqcert.reference.search.oracles import ExactOracle, Oracle
 from lqcert.reference.search.sampled import SampledOracle
-from lqcert.reference.search.solution import Options, SearchResult, convergence_plot
+from lqcert.reference.search.solution import (
+    LEAST_SAMPLES,
+    MAX_SAMPLED_NUMBERS,
+    Options,
+    SearchResult,
+    convergence_plot,
+)
 from lqcert.reference.search.starts import is_informative, random_start
 
 _ATTEMPTS = 3
@@ -34,6 +42,10 @@ _SAMPLED_SEARCH = {"decrement_tolerance": 1e-5, "least_step": 1e-4, "max_steps":
 
 
 def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) -> SearchResult:
+    if options.samples:
+        whole_number(
+            options.samples, "samples", LEAST_SAMPLES, MAX_SAMPLED_NUMBERS // (2 * plant.n + plant.m)
+        )
     precise = Multiprecision.for_digits((options.digits or 16) + _GUARD_DIGITS)
     judge = _judge(plant, precise)
     model = PlantModel(plant, precise if options.digits else FLOAT64)
@@ -172,7 +184,7 @@ def _worst_relative_gap(at: FilterEvaluation) -> Any:
         free = scales.costs_nothing(output := model.plant.G[i])
         return Allowance(scales.scale(model.feedback(), output) if free else None, free)
 
-    losses, least = (np.diagonal(M.tolist()) for M in (at.error_covariance, model.optimal_error_covariance))
+    losses, least = (as_array(M).diagonal() for M in (at.error_covariance, model.optimal_error_covariance))
     # A gap below zero shows that the precision is too low for that output, and must not pass.
     return max(map(abs, approx_relative_gaps(losses, least, allowance)))
 

@@ -1,6 +1,7 @@
 """`solve`, the one call that finds a filter or a controller by policy search."""
 
 from fractions import Fraction
+from pkgutil import resolve_name
 from typing import Any
 
 from lqcert.formats.errors import InputError
@@ -10,14 +11,11 @@ from lqcert.formats.options import typed_number, whole_number
 from lqcert.reference.descent.engine import Progress
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.loading import as_problem
-from lqcert.reference.problems import Controller, Plant
+from lqcert.reference.problems.keys import check_keywords
 from lqcert.reference.search.irpg import METHODS
-from lqcert.reference.search.solution import Options, Solution
-from lqcert.reference.search.solve_filter import solve_filter
+from lqcert.reference.search.solution import LEAST_SAMPLES, MAX_SAMPLED_NUMBERS, Options, Solution, Solver
 
 MAX_STEPS = 10**9
-MAX_SAMPLED_NUMBERS = 10**8
-_LEAST_SAMPLES = 100
 
 
 class Unfinished(KeyboardInterrupt):
@@ -44,6 +42,7 @@ def solve(
     step: Any = None,
     max_steps: int | None = None,
     samples: int | None = None,
+    record: bool = False,
     progress: Progress | None = None,
     **entries: Any,
 ) -> Solution:
@@ -53,6 +52,7 @@ def solve(
     optimal loss to that many digits, in multiprecision. `samples` makes IR-PG model-free, on a simulated
     trajectory of that length. `lam`, `step` and `max_steps` replace the method's own. `method` is a name
     in `METHODS`, and `seed` fixes the random start. `progress(step, loss)` is called after each step.
+    `record=True` refuses, before searching, a problem whose run could not be saved.
 
     The result is true only if the policy's relative gap, measured after the search, is within `tolerance`:
     by default 1e-8, or 10^−digits, or 5% when model-free.
@@ -60,15 +60,14 @@ def solve(
     >>> solve(A=-1, C=1, W1=3, W2=1, dt=0).headline
     'Found a filter whose relative gap is about ...'
     """
+    check_keywords(entries, solve)
     problem = as_problem(*sources, **entries)
-    system, start = problem.system, problem.policy
     if method not in METHODS:
         raise InputError(f"{shown(method)} is no method; choose from {', '.join(METHODS)}", key="method")
     if digits is not None:
         digits = whole_number(digits, "digits", 1, MAX_DIGITS)
     if samples is not None:
-        most = MAX_SAMPLED_NUMBERS // (2 * system.n + system.m)
-        samples = whole_number(samples, "samples", _LEAST_SAMPLES, most)
+        samples = whole_number(samples, "samples", LEAST_SAMPLES, MAX_SAMPLED_NUMBERS)
         if digits:
             raise InputError("sampling noise leaves few digits; give samples or digits", key="digits")
     if tolerance is None:
@@ -82,17 +81,11 @@ def solve(
         None if step is None else float(_between(step, "step", "1e-300", "1e300")),
         None if max_steps is None else whole_number(max_steps, "max_steps", 1, MAX_STEPS),
         samples,
+        record,
         progress,
     )
-    if isinstance(system, Plant):
-        assert not isinstance(start, Controller)
-        result = solve_filter(system, start, options)
-    else:
-        # Imported here because LQR's training is itself built on this package.
-        from lqcert.reference.search.solve_controller import solve_controller
-
-        assert start is None or isinstance(start, Controller)
-        result = solve_controller(system, start, options)
+    solver: Solver = resolve_name(problem.kind.solver)
+    result = solver(problem.system, problem.policy, options)
     solution = Solution(problem, options, result)
     if result.stop is Stop.INTERRUPTED:
         raise Unfinished(solution)

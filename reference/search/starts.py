@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import FLOAT64, Floats
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import Realization, similar
 from lqcert.reference.search.oracles import Oracle

@@ -85,6 +85,7 @@ def test_jobs_run_in_other_processes_and_keep_their_order():
     assert results == SQUARES
 
 
+@pytest.mark.slow
 def test_the_dask_back_end_runs_the_trials(tmp_path):
     distributed = pytest.importorskip("distributed")
     loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}

@@ -149,3 +149,8 @@ def test_bad_input_names_its_cause(sources, options, message):
 def test_a_search_never_hands_back_less_than_it_was_given(shared_data):
     plant = as_problem(shared_data / "plants" / "carex_1_6_jet_engine.json").system
     assert certify(plant, solve(plant, L=scipy_gain(plant), max_steps=300).policy)
+
+
+def test_a_mistyped_option_is_named():
+    with pytest.raises(InputError, match=r"'tol' is no option.*did you mean tolerance"):
+        solve(A=-1, C=1, W1=3, W2=1, dt=0, tol=1e-3)

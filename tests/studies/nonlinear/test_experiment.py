@@ -59,8 +59,13 @@ def test_a_baseline_that_is_bad_everywhere_is_no_reference():
     assert "has not learnt the seen states" in finding["obtained"]
 
 
-def test_the_seed_decides_the_result_and_the_jobs_do_not():
-    assert results(drift(), seed=1, jobs=2) == results(drift(), seed=1) != results(drift(), seed=2)
+def test_the_seed_decides_the_result():
+    assert results(drift(), seed=1) == results(drift(), seed=1) != results(drift(), seed=2)
+
+
+@pytest.mark.slow
+def test_the_jobs_do_not_decide_the_result():
+    assert results(drift(), seed=1, jobs=2) == results(drift(), seed=1)
 
 
 def test_an_edit_to_an_array_that_the_dynamics_read_is_noticed(tmp_path):
@@ -134,5 +139,5 @@ def test_two_tasks_may_not_share_a_name():
 def test_the_pendulum_study_runs():
     from lqcert.studies.nonlinear.pendulum import PENDULUM
 
-    training = results(replace(PENDULUM, steps=100, seeds=1))["exhibits"][-1]
+    training = results(replace(PENDULUM, steps=100, seeds=1, hidden=[16]))["exhibits"][-1]
     assert all(series["y"][-1] < series["y"][0] for series in training["series"])
