@@ -191,10 +191,6 @@ class _PredictorProblem(FeedbackProblem):
     def _solve(self) -> Matrix:
         return self._model.P
 
-    @property
-    def _has_definite_R(self) -> bool:
-        return True
-
 
 class _FilterGainProblem(_PredictorProblem):
     """After the update the error e obeys e⁺ = A e + w − L (C A e + C w + v), whose noises are correlated."""

@@ -79,7 +79,7 @@ class FeedbackProblem:
     def gramian(self) -> Matrix:
         """W = Lyap(A + B K*, B R⁻¹ Bᵀ), with Λ for a singular R. Moving state j by 1 costs about 1 / Wⱼⱼ."""
         arithmetic = self.arithmetic
-        R = self.R if self._has_definite_R else self.curvature(self.solution)
+        R = self.R if is_positive_definite(self.data.R) else self.curvature(self.solution)
         loop = arithmetic.dynamics(self.A + self.B @ self.optimal_gain, self.discrete)
         return loop.lyapunov(self.B @ arithmetic.solve(R, self.B.mT))
 
@@ -88,12 +88,8 @@ class FeedbackProblem:
         """The problem whose solution gives each state its size."""
         return self
 
-    @property
-    def _has_definite_R(self) -> bool:
-        return is_positive_definite(self.data.R)
-
     def _solve(self) -> Matrix:
         A, B, Q, R, _, discrete, N = self.data
-        if not (discrete or self._has_definite_R):
+        if not (discrete or is_positive_definite(R)):
             raise NoSolutionError("in continuous time the Riccati equation needs a positive definite R")
         return kalman_covariance(A.T, B.T, Q, R, self.arithmetic, discrete=discrete, control=True, W12=N)

@@ -31,7 +31,7 @@ def approx_inverse_hessian(
         M = M + scale(lam, inverse @ inverse.mT)
     # A filter with no output, and no regulariser, has nothing to prefer.
     M = M + scale(np.asarray(FLOAT64.trace(M) == 0), np.eye(n))
-    Y = FLOAT64.dynamics(A_K, discrete).adjoint.lyapunov(M)
+    Y = as_array(FLOAT64.dynamics(A_K, discrete).adjoint.lyapunov(M))
     weights = FLOAT64.inv(Y + scale(_LEAST_WEIGHT * FLOAT64.trace(Y), np.eye(n)))
     rate = FLOAT64.inner(weights, M) / n
     for_A, for_B = scale(_DAMPING * rate, weights), scale(_DAMPING / rate, weights)
