@@ -13,12 +13,10 @@ from pathlib import Path
 
 from lqcert.conformance.assertions import described
 from lqcert.conformance.suite import Suite
-from lqcert.properties.registry import CHECKS
+from lqcert.properties.registry import all_checks
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import correct_implementations
-
-COUNTED = ("value", "descends", "converges")
 
 
 def main(seeds: int = 5, first: int = 400) -> int:
@@ -29,7 +27,7 @@ def main(seeds: int = 5, first: int = 400) -> int:
         "JAX autodiff": "jax",
         "float32": correct_implementations.float32(),
     }
-    binding = [name for name, check in CHECKS.items() if not check.advisory]
+    binding = [name for name, check in all_checks().items() if not check.advisory]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     worst: dict[str, tuple[float, str]] = defaultdict(lambda: (0, ""))
     for seed in range(first, first + seeds):
@@ -37,7 +35,7 @@ def main(seeds: int = 5, first: int = 400) -> int:
             suite = Suite(target, seed=seed, only=binding, shrink=False)
             for check in suite.checks:
                 entry = suite.run(check)
-                if check.property in COUNTED:
+                if check.property.main:
                     counts[label].update(cases=entry["cases"], conclusive=entry["conclusive"])
                 worst[label] = max(worst[label], (entry.get("worst_ratio", 0), check.name))
                 if entry["status"] in ("failed", "inconclusive"):

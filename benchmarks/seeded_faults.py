@@ -16,7 +16,12 @@ import numpy as np
 
 from lqcert.conformance.suite import Suite
 from lqcert.conformance.targets import as_implementation
-from lqcert.properties.functions import FUNCTIONS, Inputs, MalformedError, RefusalError
+from lqcert.properties.implementations import (
+    MalformedError,
+    RefusalError,
+)
+from lqcert.properties.registry import FUNCTIONS
+from lqcert.properties.signatures import Inputs
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import blind_faults  # noqa: F401
@@ -52,7 +57,7 @@ def random_inputs(function: str, generator: np.random.Generator) -> Inputs:
         "steps": 5,
         "max_steps": 20,
     }
-    return {key: inputs[key] for key in FUNCTIONS[function].keys}
+    return {key: inputs[key] for key in FUNCTIONS[function].arguments}
 
 
 def plain_test_catches(fault: Any) -> bool:

@@ -8,16 +8,22 @@ from lqcert import reports
 from lqcert.certify import Certificate, certify
 from lqcert.conformance.declaration import unknown
 from lqcert.conformance.inputs import read_inputs
-from lqcert.conformance.runner import Run
+from lqcert.conformance.runner import CheckRun
 from lqcert.conformance.targets import as_implementation
-from lqcert.formats.conformance import Check as Entry
+from lqcert.formats.conformance import CheckResult
 from lqcert.formats.errors import InputError
 from lqcert.properties.answers import Case
-from lqcert.properties.registry import CHECKS
+from lqcert.properties.registry import all_checks
 
 
 def assert_certified(*sources: Any, **options: Any) -> Certificate:
-    """Fail unless `certify`, with these arguments, proves every required claim. Undecided is a failure."""
+    """Fail unless `certify`, given `sources` and `options`, proves every required claim.
+
+    Undecided is a failure.
+
+    >>> from lqcert.conformance import assert_certified
+    >>> certificate = assert_certified({"A": -1, "C": 1, "W1": 3, "W2": 1}, require="observable")
+    """
     __tracebackhide__ = True
     certificate = certify(*sources, **options)
     if not certificate:
@@ -28,28 +34,37 @@ def assert_certified(*sources: Any, **options: Any) -> Certificate:
 
 
 def assert_optimal(*sources: Any, **options: Any) -> Certificate:
-    """Fail unless the filter, gain or controller is proved optimal."""
+    """Fail unless the filter, gain or controller is proved optimal. `sources` and `options` go to `certify`.
+
+    >>> from lqcert.conformance import assert_optimal
+    >>> certificate = assert_optimal({"A": -1, "C": 1, "W1": 3, "W2": 1}, A_K=-2, B_K=1, C_K=1)
+    """
     __tracebackhide__ = True
     return assert_certified(*sources, require="optimal", **options)
 
 
 def assert_case(target: Any, check: str, /, **inputs: Any) -> None:
-    """Fail unless the implementation passes one check on these inputs. An inconclusive case is a failure."""
+    """Fail unless `target` passes the one `check` on these `inputs`. An inconclusive case is a failure.
+
+    >>> from lqcert.conformance import assert_case
+    >>> assert_case("scipy", "lyapunov.value", A=[[-1, 1], [0, -1]], W=[[1, 0], [0, 1]])
+    """
     __tracebackhide__ = True
-    if check not in CHECKS:
-        raise unknown(check, "check", CHECKS)
-    function = CHECKS[check].function
+    checks = all_checks()
+    if check not in checks:
+        raise unknown(check, "check", checks)
+    function = checks[check].function
     with closing(as_implementation(target)) as implementation:
-        if function not in implementation.functions:
-            raise InputError(f"does not define {function}", source=implementation.name)
-        conventions = implementation.declaration.conventions.get(function, ())
+        if function.name not in implementation.functions:
+            raise InputError(f"does not define {function.name}", source=implementation.name)
+        conventions = implementation.declaration.conventions.get(function.name, ())
         case = Case(function, read_inputs(function, inputs, conventions), "given", conventions, own=True)
-        entry = Run(CHECKS[check], implementation).try_all([case]).entry(shrink=False)
+        entry = CheckRun(checks[check], implementation).try_all([case]).entry(shrink=False)
     if entry["status"] != "passed":
         raise AssertionError(described(check, entry, test=False))
 
 
-def described(name: str, entry: Entry, *, test: bool = True) -> str:
+def described(name: str, entry: CheckResult, *, test: bool = True) -> str:
     """A check's result as plain text."""
     lines = [f"{name} {entry['status'].replace('_', ' ')}: {entry['statement']}", entry.get("reason", "")]
     if "cause" in entry:

@@ -16,7 +16,9 @@ from threading import Thread
 from typing import IO, Any
 
 from lqcert.conformance.protocol import MARK, REQUEST_VARIABLE
-from lqcert.properties.functions import BreakdownError
+from lqcert.properties.implementations import (
+    BreakdownError,
+)
 
 MOST_BYTES_PER_CALL = 64 * 2**20
 _CHUNK = 2**16

@@ -12,13 +12,16 @@ import numpy as np
 from lqcert.formats.conformance import Counterexample
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import shape_at
-from lqcert.properties.functions import Implementation, Values
-from lqcert.properties.judges import Outcome, judged
-from lqcert.properties.registry import Check
+from lqcert.properties.functions import Check
+from lqcert.properties.implementations import (
+    Implementation,
+)
+from lqcert.properties.judges import Judgement, judged
+from lqcert.properties.signatures import Values
 from lqcert.properties.strategies.drawn import built, chosen_shape
 from lqcert.properties.strategies.dynamics import FAMILIES
 
-Failure = tuple[Case, Outcome]
+Failure = tuple[Case, Judgement]
 
 # Shrinking stops after this many cases of order 1, or fewer of a higher order, so that it is repeatable.
 _EFFORT = 1200
@@ -45,9 +48,8 @@ def _without_files() -> Iterator[None]:
 
 def complexity(failure: Failure) -> tuple[int, int]:
     inputs = failure[0].inputs
-    return failure[0].order, len(repr([plain(value) for value in inputs.values()])) + int(
-        min(inputs.get("horizon", 0), 9)
-    )
+    length = len(repr([plain(value) for value in inputs.values()]))
+    return failure[0].order, length + int(min(inputs.get("horizon", 0), 9))
 
 
 def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Failure:
@@ -59,17 +61,17 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
     if supply is None or first.family not in FAMILIES:
         return failure
     shape = shape_at(0, scope, supply.largest)
-    best, budget = failure, _EFFORT * min(1, 4 * check.share) / first.order
+    best, budget = failure, _EFFORT * min(1, 4 * check.property.share) / first.order
 
     def build(choose: Any) -> Case:
         chosen = chosen_shape(
             choose, shape, ("benign", first.family), range(max(first.order - 1, 1), first.order + 1)
         )
-        return supply.built(choose, chosen, scope, first.conventions)
+        return supply.built(check.function, choose, chosen, scope, first.conventions)
 
     def fails(case: Case) -> bool:
         nonlocal best, budget
-        outcome = judged(check.judge, implementation, case)
+        outcome = judged(check.property.judge, implementation, case)
         if found := outcome.status == "failed" and not outcome.breakdown:
             best = min(best, (case, outcome), key=complexity)
         budget -= 1

@@ -5,10 +5,13 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.known_failures import checked_known_failures
 from lqcert.formats.numbers import shown
-from lqcert.properties.functions import Declaration, Scope
+from lqcert.properties.implementations import (
+    Declaration,
+    Scope,
+)
 
 _KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
 _DEFAULT_ACCURACY = {"float64": 1e-6, "float32": 1e-3}
@@ -45,29 +48,28 @@ def declaration_from(entries: Any, source: str) -> Declaration:
     conventions = conventions.replace(",", " ").split() if isinstance(conventions, str) else conventions
     require(isinstance(conventions, list | tuple | set), "conventions", 'must be a list, such as ["u=-Kx"]')
     known_failures = checked_known_failures(entries.get("known_failures", {}), source)
-    by_function = _by_function(conventions, source) if conventions else {}
+    with blaming("conventions", source=source):
+        by_function = _by_function(conventions) if conventions else {}
     return Declaration(scope, float(accuracy), by_function, known_failures)
 
 
-def _by_function(declared: Iterable[Any], source: str) -> dict[str, tuple[str, ...]]:
+def _by_function(declared: Iterable[Any]) -> dict[str, tuple[str, ...]]:
     # This loads the whole reference, which the process of an isolated target otherwise does without.
-    from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION
+    from lqcert.properties.registry import FUNCTIONS
 
+    known = {name: each for function in FUNCTIONS.values() for name, each in function.all_conventions.items()}
     pairs = set()
     for entry in declared:
-        function, _, name = (part.strip() for part in str(entry).rpartition(":"))
-        if name not in CONVENTIONS:
-            raise unknown(name, "convention", CONVENTIONS, key="conventions", source=source)
-        functions = CONVENTIONS[name].functions
-        if not function and name in PER_FUNCTION:
-            raise InputError(
-                f'{name} needs its function, as in "{functions[0]}:{name}"', key="conventions", source=source
-            )
-        if function and function not in functions:
-            raise unknown(
-                function, f"function that {name} applies to", functions, key="conventions", source=source
-            )
-        pairs |= {(each, name) for each in ([function] if function else functions)}
+        chosen, _, name = (part.strip() for part in str(entry).rpartition(":"))
+        if name not in known:
+            raise unknown(name, "convention", known)
+        functions = [function.name for function in FUNCTIONS.values() if name in function.all_conventions]
+        if not chosen and known[name].needs_function:
+            raise InputError(f'{name} needs its function, as in "{functions[0]}:{name}"')
+        if chosen and chosen not in functions:
+            raise unknown(chosen, f"function that {name} applies to", functions)
+        pairs |= {(function, name) for function in ([chosen] if chosen else functions)}
     return {
-        function: tuple(name for name in CONVENTIONS if (function, name) in pairs) for function, _ in pairs
+        function: tuple(name for name in FUNCTIONS[function].all_conventions if (function, name) in pairs)
+        for function, _ in pairs
     }

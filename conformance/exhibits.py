@@ -4,10 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from lqcert.conformance.runner import Run
+from lqcert.conformance.runner import CheckRun
 from lqcert.formats.exhibits import Plot, Series, Table
 from lqcert.properties.answers import PASS_MARK
-from lqcert.properties.functions import Declaration, Scope
+from lqcert.properties.implementations import (
+    Declaration,
+    Scope,
+)
 from lqcert.properties.strategies.dynamics import FAMILIES
 
 _MOST_POINTS = 1500
@@ -24,24 +27,29 @@ def declared(declaration: Declaration) -> list[str]:
     return [f"It declares {', '.join(parts)}."] if parts else []
 
 
-def own_problems(runs: Sequence[Run]) -> list[Table]:
+def own_problems(runs: Sequence[CheckRun]) -> list[Table]:
     rows = [
-        [case.family, case.function, outcome.status, "" if outcome.ratio is None else f"{outcome.ratio:.2g}"]
+        [
+            case.family,
+            case.function.name,
+            outcome.status,
+            "" if outcome.ratio is None else f"{outcome.ratio:.2g}",
+        ]
         for run in runs
         for case, outcome in run.trials
         if case.own
     ]
-    columns = ["Problem", "Function", "Outcome", "Error ratio"]
+    columns = ["Problem", "Function", "Judgement", "Error ratio"]
     return [Table(type="table", title="Your problems", columns=columns, rows=sorted(rows))] if rows else []
 
 
-def error_ratios(runs: Sequence[Run]) -> list[Plot]:
+def error_ratios(runs: Sequence[CheckRun]) -> list[Plot]:
     points = []
     for run in runs:
         roundoff = run.implementation.declaration.scope.roundoff
         for case, outcome in run.trials:
             if outcome.ratio is not None and outcome.ratio < math.inf and (answer := case.answer(roundoff)):
-                conditioning = max(answer.yardstick.relative_noise / roundoff, 1)
+                conditioning = max(answer.target.relative_noise / roundoff, 1)
                 family = case.family.replace("_", " ") if case.family in FAMILIES else "your problems"
                 points.append((max(outcome.ratio, _LEAST_RATIO), conditioning, family))
     if not points:

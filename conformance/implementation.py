@@ -8,52 +8,62 @@ from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lqcert.conformance.declaration import declaration_from
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import shown
-from lqcert.properties.functions import (
-    FUNCTIONS,
-    GROUPS,
+from lqcert.properties.implementations import (
     BreakdownError,
     Implementation,
-    Inputs,
     MalformedError,
     OutOfScopeError,
     RefusalError,
-    Values,
-    matrix_keys,
 )
+from lqcert.properties.signatures import Group, Inputs, Signature, Values
 
 DECLARATION = "LQCERT"
-_GROUP_TYPES = {name: namedtuple(name, keys) for name, keys in GROUPS.items()}
-_OTHER_NAMES = {
-    "lyap": "lyapunov",
-    "dlyap": "discrete_lyapunov",
-    "care": "riccati",
-    "dare": "discrete_riccati",
-    "lqe": "kalman_gain",
-    "dlqe": "discrete_predictor_gain or discrete_filter_gain",
-    "discretekalmangain": "discrete_predictor_gain or discrete_filter_gain",
-    "lqr": "lqr_gain",
-    "dlqr": "discrete_lqr_gain",
-}
 
 
-def near_misses(names: list[str]) -> tuple[str, ...]:
+class Catalogue(NamedTuple):
+    """The functions that code may define, in a form that a child process can load without the reference."""
+
+    signatures: dict[str, Signature]
+    # The functions that each name of a library's may stand for.
+    other_names: dict[str, list[str]]
+
+
+def catalogue() -> Catalogue:
+    from lqcert.properties.registry import FUNCTIONS
+
+    found = Catalogue({}, {})
+    for name, function in FUNCTIONS.items():
+        found.signatures[name] = Signature(name, function.parameters, function.results)
+        for other in (name, *function.other_names):
+            found.other_names.setdefault(other.replace("_", ""), []).append(name)
+    return found
+
+
+@cache
+def _tuple_type(group: Group) -> Any:
+    return namedtuple(group.name, [member.name for member in group.members])
+
+
+def near_misses(names: list[str], known: Catalogue) -> tuple[str, ...]:
     """A note on each name that looks meant for a function which is not defined."""
-    missing = {name.replace("_", ""): name for name in FUNCTIONS if name not in names}
-    missing |= {other: name for other, name in _OTHER_NAMES.items() if not set(name.split()) & set(names)}
+    missing = {other: meant for other, meant in known.other_names.items() if not set(meant) & set(names)}
     notes = []
     for name in names:
-        if name not in FUNCTIONS and not name.startswith("_"):
+        if name not in known.signatures and not name.startswith("_"):
             for match in get_close_matches(
                 name.lower().replace("_", "").removeprefix("solve"), missing, 1, 0.75
             ):
-                notes.append(f"{name} is not a name that is tested; did you mean {missing[match]}?")
+                notes.append(
+                    f"{name} is not a name that is tested; did you mean {' or '.join(missing[match])}?"
+                )
     return tuple(notes)
 
 
@@ -74,14 +84,14 @@ class PythonImplementation(Implementation):
     shares_memory = True
     captures_output = True
 
-    def __init__(self, code: Any, name: str, source: str | None) -> None:
-        self.name, self.source = name, source
+    def __init__(self, code: Any, name: str, source: str | None, known: Catalogue) -> None:
+        self.name, self.source, self._signatures = name, source, known.signatures
         names = [str(key) for key in (code if isinstance(code, Mapping) else dir(code))]
 
         def member(key: str) -> Any:
             return code.get(key) if isinstance(code, Mapping) else getattr(code, key, None)
 
-        self._functions = {key: found for key in FUNCTIONS if (found := member(key)) is not None}
+        self._functions = {key: found for key in known.signatures if (found := member(key)) is not None}
         for key, function in self._functions.items():
             self._check_signature(key, function)
         self.functions = tuple(self._functions)
@@ -89,20 +99,22 @@ class PythonImplementation(Implementation):
         self.declaration = declaration_from(member(DECLARATION) or {}, name)
         if DECLARATION not in names and isinstance(member(DECLARATION.lower()), Mapping):
             raise InputError(f"must be written {DECLARATION}", key=DECLARATION.lower(), source=name)
-        self.notes = near_misses([key for key in names if key in self._functions or key not in FUNCTIONS])
+        self.notes = near_misses(
+            [*self._functions, *(key for key in names if key not in known.signatures)], known
+        )
 
     def _check_signature(self, key: str, function: Callable[..., Any]) -> None:
-        parameters = FUNCTIONS[key].parameters
+        signature = self._signatures[key]
         try:
-            inspect.signature(function).bind(*parameters)
+            inspect.signature(function).bind(*signature.parameters)
         except TypeError:
-            message = f"cannot be called as {key}({', '.join(parameters)}); wrap it in a function that can"
+            message = f"cannot be called as {signature}; wrap it in a function that can"
             raise InputError(message, key=key, source=self.name) from None
         except ValueError:
             pass  # A compiled function may have no signature to read.
 
     def call(self, function: str, inputs: Inputs) -> Values:
-        dtype, signature = self.declaration.scope.dtype, FUNCTIONS[function]
+        dtype, signature = self.declaration.scope.dtype, self._signatures[function]
         printed = io.StringIO()
         with (
             warnings.catch_warnings(),
@@ -112,10 +124,12 @@ class PythonImplementation(Implementation):
             exits_as_breakdowns(),
         ):
             warnings.simplefilter("ignore")
-            given = inputs | {key: inputs[key].astype(dtype) for key in matrix_keys(inputs)}
+            given = inputs | {key: inputs[key].astype(dtype) for key in signature.arrays}
             arguments = [
-                _GROUP_TYPES[name](*(given[key] for key in GROUPS[name])) if name in GROUPS else given[name]
-                for name in signature.parameters
+                _tuple_type(each)(*(given[member.name] for member in each.members))
+                if isinstance(each, Group)
+                else given[each.name]
+                for each in signature.parameters
             ]
             try:
                 result = self._functions[function](*arguments)
@@ -127,10 +141,10 @@ class PythonImplementation(Implementation):
                 self.output = printed.getvalue()
                 self.modified = tuple(
                     key
-                    for key in matrix_keys(inputs)
+                    for key in signature.arrays
                     if not np.array_equal(given[key], inputs[key].astype(dtype))
                 )
-        parts = _parts(result, signature.results)
+        parts = _parts(result, signature.result_names)
         values = tuple(map(_array, parts))
         if not all(np.array_equal(_array(part), M, equal_nan=True) for part, M in self._earlier):
             self.modified += ("the result of the call before",)
@@ -138,12 +152,12 @@ class PythonImplementation(Implementation):
         return values
 
 
-def _parts(result: Any, names: tuple[str, ...]) -> list[Any]:
+def _parts(result: Any, names: list[str]) -> list[Any]:
     if len(names) == 1:
         if isinstance(result, tuple):
             raise MalformedError(f"it returned a tuple of {len(result)}; return {names[0]} alone")
         return [result]
-    keys = GROUPS["filter"]
+    keys = [name.removeprefix("∇") for name in names]
     if all(hasattr(result, key) for key in keys):
         return [getattr(result, key) for key in keys]
     if isinstance(result, Mapping) and set(keys) <= set(result):

@@ -11,20 +11,19 @@ import sys
 from binascii import a2b_base64, b2a_base64
 from typing import Any
 
-from lqcert.conformance.implementation import PythonImplementation
+from lqcert.conformance.implementation import catalogue
 from lqcert.conformance.protocol import MARK
-from lqcert.conformance.targets import as_implementation
+from lqcert.conformance.targets import loaded
 from lqcert.conformance.worker import ChildImplementation, Offer
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike
-from lqcert.properties.functions import (
+from lqcert.properties.implementations import (
     BreakdownError,
-    Inputs,
     MalformedError,
     OutOfScopeError,
     RefusalError,
-    Values,
 )
+from lqcert.properties.signatures import Inputs, Values
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 
@@ -38,7 +37,13 @@ def _message(line: str | bytes) -> Any:
 
 
 class Isolated(ChildImplementation):
-    """A Python target, named as on the command line, in a child process. `timeout` is for one call."""
+    """A Python `target`, named as on the command line, in a child process.
+
+    `timeout` is the seconds to wait for one call.
+
+    >>> from lqcert.conformance import Isolated, assert_case
+    >>> assert_case(Isolated("scipy"), "lyapunov.value", A=-1, W=2)
+    """
 
     shares_memory = True
 
@@ -47,7 +52,8 @@ class Isolated(ChildImplementation):
         self.source = repr(self.name)
         super().__init__([sys.executable, "-u", "-c", _PROGRAM, self.name, *sys.path], timeout)
 
-    def _greeted(self, line: str) -> Offer:
+    def _greet(self, timeout: float) -> Offer:
+        line = self._exchange(_line(catalogue()), timeout)
         if isinstance(message := _message(line), Exception):
             raise message
         return message
@@ -72,12 +78,10 @@ def serve(target: str) -> None:
         replies.flush()
 
     try:
-        code = as_implementation(target)
+        code = loaded(target, lambda: _message(requests.readline()))
     except (InputError, BreakdownError) as error:
         reply(error)
         return
-    requests.readline()
-    assert isinstance(code, PythonImplementation)
     code.captures_output = False
     reply(Offer(code.functions, code.declaration, code.notes, dict(code.files)))
     for line in requests:

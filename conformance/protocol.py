@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from lqcert.formats.numbers import shown
-from lqcert.properties.functions import BreakdownError, Inputs, OutOfScopeError, RefusalError, Values
+from lqcert.properties.implementations import (
+    BreakdownError,
+    OutOfScopeError,
+    RefusalError,
+)
+from lqcert.properties.signatures import Inputs, Values
 
 VERSION = 1
 MARK = b"@lqcert "
@@ -24,6 +29,7 @@ def request(sequence: int, function: str, inputs: Inputs) -> bytes:
     words = [str(sequence), function]
     for value in inputs.values():
         M = np.atleast_2d(value)
+        M = M.reshape(-1, M.shape[-1])
         words += [*map(str, M.shape), *map(repr, M.ravel().tolist())]
     return f"{' '.join(words)}\n".encode()
 

@@ -7,13 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lqcert.conformance.counterexamples import Failure, complexity, counterexample, shrunk
-from lqcert.formats.conformance import Check as Entry
+from lqcert.formats.conformance import CheckResult
 from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.causes import likely_cause
-from lqcert.properties.functions import Implementation
+from lqcert.properties.functions import Check
+from lqcert.properties.implementations import (
+    Implementation,
+)
 from lqcert.properties.judges import judged
-from lqcert.properties.registry import Check
 
 _LONGEST_REASON = 400
 _OUTPUT_KEPT = 8000
@@ -22,16 +24,16 @@ _LEAST_ANSWERED = 30
 
 
 @dataclass
-class Run:
+class CheckRun:
     check: Check
     implementation: Implementation
     trials: list[Failure] = field(default_factory=list)
     _started: float = field(default_factory=time.perf_counter)
     _output: dict[Case, str] = field(default_factory=dict)
 
-    def try_all(self, cases: Iterable[Case]) -> "Run":
+    def try_all(self, cases: Iterable[Case]) -> "CheckRun":
         for case in cases:
-            outcome = judged(self.check.judge, self.implementation, case)
+            outcome = judged(self.check.property.judge, self.implementation, case)
             self.trials.append((case, outcome))
             if outcome.status == "failed":
                 self._output[case] = self.implementation.output[-_OUTPUT_KEPT:]
@@ -59,7 +61,7 @@ class Run:
     def broke_down(self) -> bool:
         return any(outcome.breakdown for _, outcome in self.trials)
 
-    def entry(self, *, shrink: bool) -> Entry:
+    def entry(self, *, shrink: bool) -> CheckResult:
         counts = Counter(outcome.status for _, outcome in self.trials)
         conclusive = counts["passed"] + counts["failed"]
         entry = untested(self.check)
@@ -78,17 +80,15 @@ class Run:
             why = why or (
                 "rounding swamps its answer" if case.verified else "it has no finite answer to verify"
             )
-            entry["status"], entry["reason"] = (
-                "inconclusive",
-                f"Your problem {case.family} was not judged: {why}.",
-            )
+            entry["status"] = "inconclusive"
+            entry["reason"] = f"Your problem {case.family} was not judged: {why}."
         # A swamped case is never sent, so it must not make a function that declines all others inconclusive.
         elif counts["inconclusive"] > conclusive + self.declined:
             entry["status"] = "inconclusive"
             why = next(outcome.reason for _, outcome in self.trials if outcome.status == "inconclusive")
             why = why or "Rounding swamps the answer"
             entry["reason"] = f"{why} in {counts['inconclusive']} of {entry['cases']} cases."
-        elif self.check.is_main() and 0 < conclusive < min(self.declined, _LEAST_ANSWERED):
+        elif self.check.property.main and 0 < conclusive < min(self.declined, _LEAST_ANSWERED):
             entry["status"] = "inconclusive"
             entry["reason"] = (
                 f"It reported {self.declined} of {len(self.trials)} cases as not implemented, which leaves "
@@ -102,7 +102,7 @@ class Run:
         entry["seconds"] = round(time.perf_counter() - self._started, 3)
         return entry
 
-    def _explain(self, entry: Entry, shrink: bool) -> None:
+    def _explain(self, entry: CheckResult, shrink: bool) -> None:
         failures, implementation = self.failures, self.implementation
         smallest = failures[-1] if self.broke_down else min(failures, key=complexity)
         output = self._output[smallest[0]]
@@ -114,7 +114,7 @@ class Run:
         entry["counterexample"] = counterexample(self.check, implementation, smallest)
         if output:
             entry["stderr"] = output
-        if self.check.judge is judges.value:
+        if self.check.property.judge is judges.value:
             roundoff = implementation.declaration.scope.roundoff
             results = [
                 (case, outcome.obtained)
@@ -125,11 +125,11 @@ class Run:
                 entry["cause"] = f"{cause[0].upper() if cause.split()[0].isalpha() else cause[0]}{cause[1:]}."
 
 
-def untested(check: Check, reason: str | None = None) -> Entry:
-    entry = Entry(
+def untested(check: Check, reason: str | None = None) -> CheckResult:
+    entry = CheckResult(
         status="not_tested",
-        function=check.function,
-        statement=check.statement,
+        function=check.function.name,
+        statement=check.property.statement,
         advisory=check.advisory,
         cases=0,
         conclusive=0,

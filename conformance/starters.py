@@ -8,6 +8,9 @@ from pathlib import Path
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike, check_outputs, write_text
+from lqcert.properties.functions import Function
+from lqcert.properties.registry import FUNCTIONS
+from lqcert.properties.signatures import Group
 
 _TEMPLATES = {".py": "adapter.py", ".m": "worker.m", ".c": "worker.c"}
 
@@ -16,15 +19,46 @@ def _quoted(word: str) -> str:
     return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
 
 
+def _stub(function: Function) -> str:
+    groups = "".join(
+        f"\n\n    `{group.name}` has {', '.join(member.name for member in group.members)}.\n    "
+        for group in function.parameters
+        if isinstance(group, Group)
+    ).replace("\n    \n\n", "\n")
+    return f'\n\ndef {function}:\n    """{function.meaning}.{groups}"""\n    raise NotImplementedError\n'
+
+
+def _starter(suffix: str) -> str:
+    text = (files("lqcert.conformance.templates") / _TEMPLATES[suffix]).read_text("utf-8")
+    functions = FUNCTIONS.values()
+    if suffix == ".py":
+        return text + "".join(_stub(function) for function in functions if f"def {function}:" not in text)
+    comment = " *" if suffix == ".c" else "%"
+    calls = "\n".join(
+        f"{comment}   {function.name}({', '.join(function.arguments)}) -> {', '.join(function.result_names)}"
+        for function in functions
+    )
+    return (
+        text.replace(f"{comment} @FUNCTIONS@", calls.replace("∇", "grad_"))
+        .replace("@ARGUMENTS@", str(max(len(function.arguments) for function in functions)))
+        .replace("@RESULTS@", str(max(len(function.results) for function in functions)))
+    )
+
+
 def write_starter(path: PathLike) -> str:
-    """Write a working adapter in the language that the suffix names, and return the command that tests it."""
+    """Write a working adapter to `path`, in the language of its suffix, and return the command that tests it.
+
+    >>> from lqcert.conformance import write_starter
+    >>> write_starter("adapter.py")
+    'lqcert check ...adapter.py'
+    """
     path = Path(path)
     if path.suffix not in _TEMPLATES:
         raise InputError("must end in .py, .m or .c", source=str(path))
     if os.path.lexists(path):
         raise InputError("exists already; choose another name", source=str(path))
     check_outputs([path])
-    write_text(path, (files("lqcert.conformance.templates") / _TEMPLATES[path.suffix]).read_text("utf-8"))
+    write_text(path, _starter(path.suffix))
     # A name that starts with a dash, or a program's name without a folder, would be misread.
     source, program = (_quoted(os.path.join(os.curdir, name)) for name in (path, path.with_suffix("")))  # noqa: PTH118
     return {

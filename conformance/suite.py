@@ -3,26 +3,30 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import chain
-from typing import Any
+from typing import Any, Never
 
 from lqcert.conformance import exhibits
 from lqcert.conformance.declaration import unknown
-from lqcert.conformance.runner import Run, untested
+from lqcert.conformance.runner import CheckRun, untested
 from lqcert.conformance.targets import as_implementation
-from lqcert.formats.conformance import Check as Entry
-from lqcert.formats.conformance import Conformance, conformance_record
+from lqcert.formats.conformance import CheckResult, Conformance, conformance_record
 from lqcert.formats.errors import InputError
 from lqcert.formats.known_failures import checked_known_failures, read_known_failures
+from lqcert.formats.options import check_names
 from lqcert.properties import judges
-from lqcert.properties.answers import PASS_MARK, Case
-from lqcert.properties.conventions import prepared
-from lqcert.properties.functions import FUNCTIONS, BreakdownError
-from lqcert.properties.own_cases import off_optimum, own_inputs
-from lqcert.properties.registry import CHECKS, PROFILES, Check
+from lqcert.properties.answers import PASS_MARK, Case, off_optimum
+from lqcert.properties.functions import Check, Function
+from lqcert.properties.implementations import (
+    BreakdownError,
+    Declaration,
+)
+from lqcert.properties.registry import FUNCTIONS, PROFILES, all_checks
+from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.loading import as_problem
+from lqcert.reference.problems import Problem
 
 STALE = "It is listed as a known failure, but passes; remove it from the list."
 
@@ -31,9 +35,10 @@ _CONTROL_SHARE = 1 / 8
 
 
 def matching(pattern: str, key: str, source: str | None = None) -> list[Check]:
-    if found := [check for check in CHECKS.values() if check.matches(pattern)]:
+    checks = all_checks()
+    if found := [check for check in checks.values() if check.matches(pattern)]:
         return found
-    known = [*FUNCTIONS, *CHECKS] if get_close_matches(pattern, CHECKS) else list(FUNCTIONS)
+    known = [*FUNCTIONS, *checks] if get_close_matches(pattern, checks) else list(FUNCTIONS)
     raise unknown(pattern, "check or function", known, key=key, source=source)
 
 
@@ -43,11 +48,20 @@ def _patterns(only: str | Iterable[str] | None) -> list[str]:
 
 def selected(only: str | Iterable[str] | None) -> list[Check]:
     names = {check.name for pattern in _patterns(only) or ["*"] for check in matching(pattern, "only")}
-    return [check for check in CHECKS.values() if check.name in names]
+    return [check for check in all_checks().values() if check.name in names]
 
 
-def _main_of(check: Check) -> Check:
-    return next(each for each in CHECKS.values() if each.function == check.function and each.is_main())
+def _own_case(function: Function, problem: Problem, label: str, declaration: Declaration) -> Case | None:
+    try:
+        inputs = function.from_problem(problem)
+    except (NoSolutionError, PrecisionError):
+        return None
+    conventions = declaration.conventions.get(function.name, ())
+    return (
+        Case(function, function.prepared(inputs, conventions), label, conventions, own=True)
+        if inputs
+        else None
+    )
 
 
 @dataclass
@@ -64,7 +78,7 @@ class Suite:
     shrink: bool = True
     use: Any = None
     ignore: Any = None
-    runs: dict[str, Run] = field(default_factory=dict, init=False)
+    runs: dict[str, CheckRun] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
@@ -82,34 +96,37 @@ class Suite:
         self._known = self._known_failures()
 
     def _applies(self, check: Check) -> bool:
-        return check.judge is not judges.pure or self.implementation.shares_memory
+        return check.property.judge is not judges.pure or self.implementation.shares_memory
 
     def _can_run(self, check: Check) -> bool:
-        return self._applies(check) and check.function in self.implementation.functions
+        return self._applies(check) and check.function.name in self.implementation.functions
 
     def _demanded_by(self, pattern: str) -> list[Check]:
         """The checks that were asked for so plainly that leaving them untested is no pass."""
         checks = matching(pattern, "only")
         if len({check.function for check in checks}) == 1:
-            return [check for check in checks if check.is_main()] or checks
+            return [check for check in checks if check.property.main] or checks
         return [] if any(map(self._can_run, checks)) else checks
 
     def _own_cases(self) -> list[list[Case]]:
         """For each problem, its cases for the checks that will run."""
         problems = []
-        values = {each.function for each in self.checks if each.property == "value" and self._can_run(each)}
+        tested = [each.function for each in self.checks if each.is_value and self._can_run(each)]
+        declaration = self.implementation.declaration
         given = [self.problems] if isinstance(self.problems, str | os.PathLike | Mapping) else self.problems
         for number, source in enumerate(given, 1):
             sources = source if isinstance(source, tuple | list) else [source]
             problem = as_problem(*sources, use=self.use, ignore=self.ignore)
             self.files |= problem.files
-            label, cases = ", ".join(problem.files) or f"problem {number}", []
-            for function, inputs in own_inputs(problem):
-                conventions = self.implementation.declaration.conventions.get(function, ())
-                cases.append(Case(function, prepared(inputs, conventions), label, conventions, own=True))
-            problems.append([case for case in cases if case.function in values])
+            label = ", ".join(problem.files) or f"problem {number}"
+            problems.append(
+                [case for each in tested if (case := _own_case(each, problem, label, declaration))]
+            )
             if not problems[-1]:
-                fits = ", ".join(f"{case.function}.value" for case in cases) or "none"
+                fitting = (
+                    name for name, each in FUNCTIONS.items() if _own_case(each, problem, label, declaration)
+                )
+                fits = ", ".join(f"{name}.value" for name in fitting) or "none"
                 message = (
                     f"would go untested: no check that it fits is both defined and selected; it fits {fits}"
                 )
@@ -126,13 +143,13 @@ class Suite:
             matching(pattern, "known_failures", source)
         return known
 
-    def run(self, check: Check) -> Entry:
+    def run(self, check: Check) -> CheckResult:
         entry = self._entry(check)
         if entry["status"] == "not_tested":
             if check.name in self.demanded:
                 entry["status"] = "inconclusive"
                 entry["reason"] = f"It was selected, but not tested. {entry['reason']}"
-            elif check.property == "value" and (label := self._declined_problem(check)):
+            elif check.is_value and (label := self._declined_problem(check)):
                 entry["status"] = "inconclusive"
                 entry["reason"] = f"No function answered your problem {label}. {entry['reason']}"
         return entry
@@ -140,46 +157,46 @@ class Suite:
     def _declined_problem(self, check: Check) -> str | None:
         """A problem that this check was the last chance to judge."""
         for cases in self._own:
-            runs = [self.runs.get(f"{case.function}.value") for case in cases]
+            runs = [self.runs.get(f"{case.function.name}.value") for case in cases]
             if any(case.function == check.function for case in cases) and all(
                 run and not run.judged for run in runs
             ):
                 return cases[0].family
         return None
 
-    def _tried(self, check: Check, own: Iterable[Case] = ()) -> Run:
+    def _tried(self, check: Check, own: Iterable[Case] = ()) -> CheckRun:
         cases = check.cases(self.implementation.declaration, PROFILES[self.profile], self.seed)
-        return Run(check, self.implementation).try_all(chain(cases, own))
+        return CheckRun(check, self.implementation).try_all(chain(cases, own))
 
-    def _main_run(self, check: Check) -> Run:
-        main = _main_of(check)
-        share = check.share if check.supply == main.supply else _CONTROL_SHARE
-        return self.runs.get(main.name) or self._tried(replace(main, share=share))
+    def _main_run(self, check: Check) -> CheckRun:
+        main = check.function.main_check
+        share = check.property.share if check.supply == main.supply else _CONTROL_SHARE
+        return self.runs.get(main.name) or self._tried(main.with_share(share))
 
     def _rests_on_wrong_values(self, check: Check) -> bool:
         """Whether a known failure covers most results, so that this check's pass would show nothing."""
-        if check.is_main() or check.advisory or not self.known_reason(_main_of(check)):
+        if check.property.main or check.advisory or not self.known_reason(check.function.main_check):
             return False
         run = self._main_run(check)
         return len(run.failures) > sum(outcome.status == "passed" for _, outcome in run.trials)
 
-    def _control(self, check: Check) -> Entry | None:
+    def _control(self, check: Check) -> CheckResult | None:
         """Wrong results can be pure, repeatable and invariant. So a check that runs alone judges them too."""
-        main = _main_of(check)
+        main = check.function.main_check
         if main.name in self.runs or self.known_reason(main):
             return None
         run = self._main_run(check)
         if run.holds:
             return None
         entry = run.entry(shrink=self.shrink)
-        entry["statement"], entry["advisory"] = check.statement, check.advisory
+        entry["statement"], entry["advisory"] = check.property.statement, check.advisory
         entry["reason"] = f"It rests on {main.name}, which does not pass. {entry['reason']}"
         return entry
 
-    def _entry(self, check: Check) -> Entry:
+    def _entry(self, check: Check) -> CheckResult:
         implementation, function = self.implementation, check.function
-        if function not in implementation.functions:
-            return untested(check, f"{function} is not defined.")
+        if function.name not in implementation.functions:
+            return untested(check, f"{function.name} is not defined.")
         if not self._applies(check):
             return untested(check, "It applies only to Python code.")
         earlier = [
@@ -189,31 +206,45 @@ class Suite:
             run.check.name for run in earlier if run.broke_down and not self.known_reason(run.check)
         ]:
             return untested(check, f"The program broke down in {broken[0]}.")
-        main = [run for run in earlier if run.check.is_main()]
-        if not check.is_main() and main and all(run.declined and not run.judged for run in main):
+        main = [run for run in earlier if run.check.property.main]
+        if not check.property.main and main and all(run.declined and not run.judged for run in main):
             return untested(check, f"It answered no case of {main[0].check.name}.")
         reason = self.known_reason(check)
-        if check.is_main() or not (entry := self._control(check)):
+        own: list[Case] = []
+        if check.property.main or not (entry := self._control(check)):
             own = [
-                off_optimum(case, implementation.declaration.scope.roundoff)
+                off_optimum(case, function.moved_off_optimum, implementation.declaration.scope.roundoff)
                 for case in chain(*self._own)
-                if case.function == function and check.property == "value"
+                if case.function == function and check.is_value
             ]
             self.runs[check.name] = self._tried(check, own)
             entry = self.runs[check.name].entry(shrink=self.shrink and not reason)
         if entry["status"] == "passed" and self._rests_on_wrong_values(check):
-            return untested(check, f"It rests on {_main_of(check).name}, which fails on most cases.")
+            return untested(
+                check, f"It rests on {check.function.main_check.name}, which fails on most cases."
+            )
         if reason and entry["status"] == "failed":
+            if own and (unexcused := self._unexcused(check, own)):
+                return unexcused
             entry["status"], entry["reason"] = "known_failure", f"Known: {reason}"
         elif check.name in self._known and entry["status"] == "passed":
             entry["reason"] = STALE
             entry["status"] = "failed" if self.strict else "passed"
         return entry
 
+    def _unexcused(self, check: Check, own: list[Case]) -> CheckResult | None:
+        """A known failure covers generated cases. The user's own problems must pass all the same."""
+        entry = CheckRun(check, self.implementation).try_all(own).entry(shrink=False)
+        if entry["status"] == "passed":
+            return None
+        entry["status"] = "failed" if entry["status"] == "failed" else "inconclusive"
+        entry["reason"] = f"A known failure does not excuse your own problems. {entry['reason']}"
+        return entry
+
     def known_reason(self, check: Check) -> str | None:
         return next((reason for pattern, reason in self._known.items() if check.matches(pattern)), None)
 
-    def record(self, entries: dict[str, Entry], *, illustrated: bool = True) -> Conformance:
+    def record(self, entries: dict[str, CheckResult], *, illustrated: bool = True) -> Conformance:
         notes = list(self.implementation.notes)
         if not self.implementation.functions:
             notes.append(f"None of these functions is defined: {', '.join(FUNCTIONS)}.")
@@ -223,7 +254,7 @@ class Suite:
             if covered and all(name in self.runs and self.runs[name].holds for name in covered):
                 notes.append(f"The known failure {pattern} is stale: it did not fail. Remove it.")
         notes += exhibits.declared(self.implementation.declaration)
-        runs = [run for run in self.runs.values() if illustrated and run.check.property == "value"]
+        runs = [run for run in self.runs.values() if illustrated and run.check.is_value]
         record = conformance_record(
             self.implementation.name, entries, self.profile, self.seed, self.strict, PASS_MARK, self.files
         )
@@ -245,17 +276,28 @@ def check(
     use: Any = None,
     ignore: Any = None,
     progress: Callable[..., None] | None = None,
+    **mistyped: Never,
 ) -> Conformance:
     """Test an implementation against verified answers. The result is true only if it conforms.
 
-    `target` is a built-in adapter's name, "module", "module:object", "file.py", a `Worker`, an `Isolated`,
-    or any module, object or dict with some of the functions.
-    `profile` is "quick", "ci" or "deep". `strict` makes advisory
-    checks and stale known failures count. `only` selects checks by name, by function or by glob. `problems`
-    are more cases: files, or whatever `certify` takes, with a tuple for one that has several sources.
-    `use` and `ignore` choose their entries, as in `certify`.
+    `target` is a built-in adapter's name, "module", "module:object", "file.py", a `Worker`, an `Isolated`, or
+    any module, object or dict with some of the functions.
+    `profile` is "quick", "ci" or "deep", and sets the number of cases. The same `seed` gives the same cases.
+    `strict` makes advisory checks and stale known failures count.
+    `only` selects checks by name, by function or by glob.
+    `problems` are more cases: files, or whatever `certify` takes, with a tuple for one that has several
+    sources. `use` and `ignore` choose their entries, as in `certify`.
     `known_failures` maps checks to reasons, or names a file that does.
+    `shrink` searches for a simpler case after a failure.
+    `progress` is called before each check, with its name as `description` and their number as `total`.
+    Any other option is `mistyped`, and is named in an error.
+
+    >>> from lqcert.conformance import check
+    >>> mine = {"lyapunov": lambda A, W: W / (2 * A), "LQCERT": {"max_order": 1}}
+    >>> check(mine, profile="quick", only="lyapunov.value", shrink=False).checks["lyapunov.value"]["cause"]
+    'The result has the opposite sign. ...'
     """
+    check_options(mistyped)
     with ExitStack() as stack:
         try:
             implementation = stack.enter_context(closing(as_implementation(target)))
@@ -274,8 +316,13 @@ def check(
     return suite.record(entries)
 
 
-def _failed_import(error: BreakdownError, output: str) -> Entry:
-    entry = Entry(
+def check_options(names: Iterable[str]) -> None:
+    """Name any of these that `check` does not take."""
+    check_names(names, check.__kwdefaults__ or (), "option")
+
+
+def _failed_import(error: BreakdownError, output: str) -> CheckResult:
+    entry = CheckResult(
         status="failed",
         function="import",
         statement="The code can be imported.",

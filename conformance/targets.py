@@ -6,15 +6,18 @@ import importlib.util
 import inspect
 import os
 import sys
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from lqcert.conformance.implementation import PythonImplementation, exits_as_breakdowns
+from lqcert.conformance.implementation import Catalogue, PythonImplementation, catalogue, exits_as_breakdowns
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_bytes
 from lqcert.formats.output import PathLike
-from lqcert.properties.functions import Implementation
+from lqcert.properties.implementations import (
+    Implementation,
+)
 
 ADAPTERS = ("scipy", "control", "control-scipy", "jax", "reference")
 _EXTRAS = {"control": "control", "control-scipy": "control", "jax": "jax"}
@@ -25,15 +28,19 @@ def as_implementation(target: Any) -> Implementation:
     if isinstance(target, Implementation):
         return target
     if isinstance(target, str | os.PathLike):
-        name = os.fspath(target)
-        with exits_as_breakdowns():
-            code, file = _load(name)
-            implementation = PythonImplementation(_instance(code, name), name, repr(name))
-        implementation.files = {file: file_digest(file)} if file else {}
-        return implementation
+        return loaded(os.fspath(target), catalogue)
     name = _importable_name(target)
     label = name or getattr(target, "__name__", type(target).__name__)
-    return PythonImplementation(_instance(target, label), label, name and repr(name))
+    return PythonImplementation(_instance(target, label), label, name and repr(name), catalogue())
+
+
+def loaded(name: str, known: Callable[[], Catalogue]) -> PythonImplementation:
+    """The code of that name. `known` is asked only after the import, so that a child need not wait for it."""
+    with exits_as_breakdowns():
+        code, file = _load(name)
+        implementation = PythonImplementation(_instance(code, name), name, repr(name), known())
+    implementation.files = {file: file_digest(file)} if file else {}
+    return implementation
 
 
 def file_digest(path: PathLike) -> str:

@@ -10,15 +10,21 @@ import pytest
 
 from lqcert.conformance.assertions import described
 from lqcert.conformance.pytest_plugin import RESULT
-from lqcert.conformance.suite import STALE, Suite
+from lqcert.conformance.suite import STALE, Suite, check_options
 from lqcert.formats.errors import InputError
 
 
 def conformance_tests(target: Any, **options: Any) -> Callable[..., None]:
-    """Assign the result to a name that starts with `test_`. The arguments are those of `check`.
+    """One pytest test for each check of `target`. Assign the result to a name that starts with `test_`.
 
-    --lqcert-profile, --lqcert-seed and --lqcert-strict on pytest's command line win over them.
+    `target` and the `options` are those of `check`. --lqcert-profile, --lqcert-seed and --lqcert-strict on
+    pytest's command line win over them.
+
+    >>> from lqcert.conformance import conformance_tests
+    >>> test_conformance = conformance_tests("scipy", only="lyapunov")
     """
+    check_options(options)
+    options.pop("progress", None)
     declared = Suite(target, **options)
     implementation = declared.implementation
     # A worker has said what it offers. It is started again only if one of these tests is selected.
@@ -26,7 +32,7 @@ def conformance_tests(target: Any, **options: Any) -> Callable[..., None]:
     names = {
         check.name: check
         for check in declared.checks
-        if check.function in implementation.functions or check.name in declared.demanded
+        if check.function.name in implementation.functions or check.name in declared.demanded
     }
 
     @cache

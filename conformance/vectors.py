@@ -13,33 +13,28 @@ from lqcert import __version__
 from lqcert.conformance import exhibits
 from lqcert.conformance.counterexamples import plain
 from lqcert.conformance.declaration import declaration_from, unknown
-from lqcert.conformance.inputs import read_inputs, result_shapes
-from lqcert.conformance.runner import Run, untested
+from lqcert.conformance.inputs import read_inputs
+from lqcert.conformance.runner import CheckRun, untested
 from lqcert.conformance.suite import selected
 from lqcert.conformance.targets import file_digest
 from lqcert.formats.conformance import Conformance, conformance_record
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import printable, read_bytes
 from lqcert.formats.output import PathLike, check_outputs, write_text
 from lqcert.formats.records import FORMAT
 from lqcert.formats.vectors import Vector, Vectors, numbers, read_answers, read_vectors, vectors_to_json
-from lqcert.properties.answers import PASS_MARK, Answer, Case, Yardstick
-from lqcert.properties.cases import CASES
+from lqcert.properties.answers import PASS_MARK, Answer, Case, Target, seen_through
 from lqcert.properties.causes import revealed_slips
-from lqcert.properties.conventions import CONVENTIONS
-from lqcert.properties.formulas import UP_TO_ROTATION, view_of
-from lqcert.properties.functions import (
-    FUNCTIONS,
+from lqcert.properties.definitions import stacked
+from lqcert.properties.implementations import (
     Declaration,
     Implementation,
-    Inputs,
     MalformedError,
     OutOfScopeError,
     RefusalError,
-    Values,
 )
-from lqcert.properties.registry import CHECKS, PROFILES
-from lqcert.reference.arithmetic import FLOAT64
+from lqcert.properties.registry import FUNCTIONS, PROFILES
+from lqcert.properties.signatures import Inputs, Values
 
 
 def export_vectors(
@@ -50,9 +45,14 @@ def export_vectors(
     only: str | Iterable[str] | None = None,
     **declared: Any,
 ) -> int:
-    """Write the conclusive cases of each `value` check, and return their number.
+    """Write the conclusive cases of each `value` check to the file `path`, and return their number.
 
-    `declared` is what an implementation would declare, such as `dtype="float32"`.
+    `profile`, `seed` and `only` are those of `check`. `declared` is what an implementation would declare,
+    such as `dtype="float32"`.
+
+    >>> from lqcert.conformance import export_vectors
+    >>> export_vectors("vectors.json", only="lyapunov", max_order=1)
+    48
     """
     if profile not in PROFILES:
         raise unknown(profile, "profile", PROFILES, key="profile")
@@ -62,14 +62,16 @@ def export_vectors(
     declaration = declaration_from(declared, os.fspath(path))
     scope = declaration.scope
     vectors = [
-        _vector(f"{check.function}_{index}", case, answer, scope.roundoff)
+        _vector(f"{check.function.name}_{index}", case, answer, scope.roundoff)
         for check in selected(only)
-        if check.property == "value"
+        if check.is_value
         for index, case in enumerate(check.cases(declaration, PROFILES[profile], seed))
-        if scope.admits(case.inputs) and (answer := case.answer(scope.roundoff))
+        if scope.admits(case.inputs, case.order) and (answer := case.answer(scope.roundoff))
     ]
     if not vectors:
-        raise InputError(f"selects no function that has vectors; choose from {', '.join(CASES)}", key="only")
+        raise InputError(
+            f"selects no function that has vectors; choose from {', '.join(_with_vectors())}", key="only"
+        )
     document = Vectors(
         format=FORMAT,
         kind="vectors",
@@ -84,17 +86,21 @@ def export_vectors(
     return len(vectors)
 
 
+def _with_vectors() -> list[str]:
+    return [name for name, function in FUNCTIONS.items() if function.has_one_answer]
+
+
 def _vector(name: str, case: Case, answer: Answer, roundoff: float) -> Vector:
     return Vector(
         id=name,
-        function=case.function,
+        function=case.function.name,
         family=case.family,
         conventions=list(case.conventions),
         targets=revealed_slips(case, roundoff),
         inputs={key: plain(value) for key, value in case.inputs.items()},
         expected=[plain(M) for M in answer.values],
-        compare="orthogonal_invariants" if case.function in UP_TO_ROTATION else "entries",
-        tolerances=[float(f"{PASS_MARK * noise:.3g}") for noise in answer.yardstick.noise],
+        compare=case.function.comparison.name,
+        tolerances=[float(f"{PASS_MARK * noise:.3g}") for noise in answer.target.noise],
     )
 
 
@@ -102,32 +108,26 @@ class _StoredCase(Case):
     """A case whose answer and tolerances come from its vector."""
 
     def __init__(self, vector: Vector) -> None:
-        function = vector["function"]
-        if function not in CASES:
-            raise unknown(function, "function with vectors", CASES)
+        if vector["function"] not in _with_vectors():
+            raise unknown(vector["function"], "function with vectors", _with_vectors())
+        function = FUNCTIONS[vector["function"]]
         for name in vector["conventions"]:
-            if (
-                not isinstance(name, str)
-                or name not in CONVENTIONS
-                or function not in CONVENTIONS[name].functions
-            ):
-                raise unknown(name, f"convention of {function}", CONVENTIONS)
+            if not isinstance(name, str) or name not in function.all_conventions:
+                raise unknown(name, f"convention of {function.name}", function.all_conventions)
         inputs = read_inputs(function, vector["inputs"], vector["conventions"])
         super().__init__(function, inputs, vector["family"], tuple(vector["conventions"]))
         self.verified = values = tuple(map(numbers, vector["expected"]))
-        shapes = result_shapes(function, inputs)
-        if "transposed" in self.conventions:
-            shapes = [shape[::-1] for shape in shapes]
+        shapes = list(map(stacked, self.result_shapes))
         if [M.shape for M in values] != shapes or not all(np.isfinite(M).all() for M in values):
             raise InputError("its expected value does not fit its inputs; export the vectors again")
-        view = view_of(function)
+        view = function.comparison.view
         with np.errstate(all="ignore"):
-            target = tuple(view(FLOAT64, inputs, values))
+            target = seen_through(view, inputs, values)
         if len(target) != len(vector["tolerances"]):
             raise InputError(f"needs {len(target)} tolerances; export the vectors again")
         noise = tuple(max(tolerance / PASS_MARK, math.ulp(0)) for tolerance in vector["tolerances"])
-        self._stored = Answer(values, Yardstick(view, target, noise))
-        if not PASS_MARK * self._stored.yardstick.relative_noise < 1:
+        self._stored = Answer(values, Target(view, target, noise))
+        if not PASS_MARK * self._stored.target.relative_noise < 1:
             raise InputError("its tolerance exceeds its expected value; export the vectors again")
 
     def answer(self, roundoff: float) -> Answer:
@@ -159,35 +159,41 @@ class _Answers(Implementation):
             raise RefusalError(f"it reported the error: {answer['error']}")
         # One matrix may stand alone, or in a list as the expected value does.
         several = len(FUNCTIONS[function].results) > 1 or str(answer).startswith("[[[")
-        try:
+        with blaming(printable(self._current), source=self.name):
             return tuple(map(numbers, answer if several and isinstance(answer, list) else [answer]))
-        except InputError as error:
-            raise InputError(error.message, key=printable(self._current), source=self.name) from None
 
 
 def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
-    """Judge a file of answers. A function with no answers is inconclusive; one with some must have all."""
+    """Judge the file `answers` against the file `vectors`, and return a record as `check` does.
+
+    A function with no answers is inconclusive, and one with some must have all.
+
+    >>> import json, pathlib
+    >>> from lqcert.conformance import check_answers, export_vectors
+    >>> _ = export_vectors("vectors.json", only="lyapunov", max_order=1)
+    >>> _ = pathlib.Path("answers.json").write_text(json.dumps({"format": 1, "answers": {"lyapunov_0": 7}}))
+    >>> check_answers("vectors.json", "answers.json").headline
+    'Failed: lyapunov.value.'
+    """
     document = read_vectors(vectors)
     implementation = _Answers(answers, declaration_from({"dtype": document["dtype"]}, os.fspath(vectors)))
     cases: dict[str, dict[str, _StoredCase]] = defaultdict(dict)
     for vector in document["vectors"]:
-        try:
+        with blaming(within=printable(vector["id"]), source=os.fspath(vectors)):
             cases[vector["function"]][vector["id"]] = _StoredCase(vector)
-        except InputError as error:
-            raise InputError(str(error), key=printable(vector["id"]), source=os.fspath(vectors)) from None
     if strays := implementation.answers.keys() - {name for group in cases.values() for name in group}:
         message = f"is no vector of {os.fspath(vectors)}; are these the answers to another file?"
         raise InputError(message, key=printable(min(strays)), source=implementation.name)
     entries, runs = {}, []
     for function, group in cases.items():
-        check = CHECKS[f"{function}.value"]
+        check = FUNCTIONS[function].main_check
         if group.keys().isdisjoint(implementation.answers):
             entries[check.name] = untested(
                 check, f'There are no answers for {function}. Export with --only, or answer "unsupported".'
             )
             entries[check.name]["status"] = "inconclusive"
             continue
-        runs.append(Run(check, implementation).try_all(implementation.asked(group)))
+        runs.append(CheckRun(check, implementation).try_all(implementation.asked(group)))
         entries[check.name] = entry = runs[-1].entry(shrink=False)
         if "counterexample" in entry:
             entry["counterexample"]["test"] = ""

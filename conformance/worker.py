@@ -8,9 +8,14 @@ from typing import NamedTuple
 from lqcert.conformance import protocol
 from lqcert.conformance.child import Child
 from lqcert.conformance.declaration import declaration_from
-from lqcert.conformance.implementation import near_misses
+from lqcert.conformance.implementation import catalogue, near_misses
 from lqcert.formats.errors import InputError
-from lqcert.properties.functions import FUNCTIONS, BreakdownError, Declaration, Implementation, Inputs, Values
+from lqcert.properties.implementations import (
+    BreakdownError,
+    Declaration,
+    Implementation,
+)
+from lqcert.properties.signatures import Inputs, Values
 
 # MATLAB, Julia and PyTorch take this long to start, however short the timeout for one call.
 _LEAST_START_SECONDS = 20
@@ -36,8 +41,8 @@ class ChildImplementation(Implementation):
         self._ready = False
 
     @abstractmethod
-    def _greeted(self, line: str) -> Offer:
-        """Read the child's first line."""
+    def _greet(self, timeout: float) -> Offer:
+        """Make the first exchange with a child that has been launched."""
 
     @abstractmethod
     def _ask(self, function: str, inputs: Inputs) -> Values:
@@ -51,7 +56,7 @@ class ChildImplementation(Implementation):
     def _start(self) -> Offer:
         self.launch()
         try:
-            offer = self._greeted(self._exchange(protocol.HELLO, max(self.timeout, _LEAST_START_SECONDS)))
+            offer = self._greet(max(self.timeout, _LEAST_START_SECONDS))
         except BaseException:
             self.close()
             raise
@@ -107,21 +112,28 @@ class ChildImplementation(Implementation):
 
 
 class Worker(ChildImplementation):
-    """The shell command of a program that speaks the line protocol. `timeout` is for one reply."""
+    """A program that speaks the line protocol, as a target for `check`.
+
+    The shell runs `command` when it is first needed. `timeout` is the seconds to wait for one reply.
+
+    >>> from lqcert.conformance import Worker
+    >>> target = Worker("octave-cli --quiet --norc worker.m", timeout=120)
+    """
 
     def __init__(self, command: str, *, timeout: float = 60) -> None:
         super().__init__(command, timeout)
         self.name, self.source = command, f"Worker({command!r})"
         self._sequence = count(1)
 
-    def _greeted(self, line: str) -> Offer:
+    def _greet(self, timeout: float) -> Offer:
         assert self._child
-        names, entries = protocol.greeting(line)
+        known = catalogue()
+        names, entries = protocol.greeting(self._exchange(protocol.HELLO, timeout))
         if (channel := entries.pop("requests", "stdin")) not in ("stdin", "file"):
             raise InputError("must be stdin or file", key="requests", source=self.name)
         self._child.reads_file = channel == "file"
-        functions = tuple(name for name in FUNCTIONS if name in names)
-        return Offer(functions, declaration_from(entries, self.name), near_misses(names), {})
+        functions = tuple(name for name in known.signatures if name in names)
+        return Offer(functions, declaration_from(entries, self.name), near_misses(names, known), {})
 
     def _first_start(self) -> Offer:
         try:

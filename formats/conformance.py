@@ -16,7 +16,7 @@ class Counterexample(TypedDict):
     test: str  # a pytest function to paste
 
 
-class Check(TypedDict):
+class CheckResult(TypedDict):
     status: Status
     function: str
     statement: str
@@ -36,12 +36,12 @@ class ConformanceData(Envelope):
     profile: str
     strict: bool
     pass_mark: float
-    checks: dict[str, Check]
+    checks: dict[str, CheckResult]
 
 
 class Conformance(Record[ConformanceData]):
     @property
-    def checks(self) -> dict[str, Check]:
+    def checks(self) -> dict[str, CheckResult]:
         return self.data["checks"]
 
     def _binding(self, status: Status) -> list[str]:
@@ -104,7 +104,7 @@ def _counted(count: int, noun: str) -> str:
 
 def conformance_record(
     title: str,
-    checks: dict[str, Check],
+    checks: dict[str, CheckResult],
     profile: str,
     seed: int,
     strict: bool,

@@ -1,39 +1,9 @@
 """Hypothesis strategies for linear-quadratic problems, and the properties that implementations must have.
 
-The strategies are public. The properties, in `registry`, are run through `lqcert.conformance`.
-The strategies load on first use, so that the process of the code under test starts quickly.
+The strategies are public, and `FAMILIES` names the kinds of dynamics that they draw. The properties are run
+through `lqcert.conformance`. Names load on first use, so that a child process starts quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from lqcert.properties.strategies.drawn import (
-        controllers,
-        detectable_plants,
-        filters,
-        lqr_problems,
-        plants,
-        similarity_transforms,
-        stable_matrices,
-    )
-    from lqcert.properties.strategies.dynamics import FAMILIES
-
-__all__ = [
-    "FAMILIES",
-    "controllers",
-    "detectable_plants",
-    "filters",
-    "lqr_problems",
-    "plants",
-    "similarity_transforms",
-    "stable_matrices",
-]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(name)
-    return getattr(
-        import_module(f"{__name__}.strategies.{'dynamics' if name == 'FAMILIES' else 'drawn'}"), name
-    )
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

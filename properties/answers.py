@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcert.properties.conventions import formula_of
-from lqcert.properties.formulas import RESIDUALS, View, view_of
-from lqcert.properties.functions import FUNCTIONS, Inputs, MalformedError, Values
+from lqcert.properties.definitions import Definition, View, stacked
+from lqcert.properties.implementations import (
+    MalformedError,
+)
+from lqcert.properties.signatures import Inputs, Values
 from lqcert.reference.arithmetic import FLOAT64, Balls
 from lqcert.reference.arithmetic.noise import Noisy, frobenius
 from lqcert.reference.errors import NoSolutionError, PrecisionError
+from lqcert.reference.precision import with_rising_precision
 
 # The largest error that passes, as a multiple of the noise level.
 PASS_MARK = 200.0
@@ -27,57 +30,69 @@ def size_of(values: Sequence[Any]) -> float:
     return math.hypot(*map(frobenius, values))
 
 
-class Yardstick(NamedTuple):
+def seen_through(view: View, inputs: Inputs, values: Values) -> Values:
+    return tuple(map(FLOAT64.matrix, view(FLOAT64, inputs, values)))
+
+
+class Target(NamedTuple):
     """What a result should be, seen through `view`, and the noise level of each of its matrices."""
 
     view: View
-    target: Values
+    values: Values
     noise: tuple[float, ...]
 
     def ratio(self, inputs: Inputs, values: Values, other: Values | None = None) -> float:
         """The error of `values` over the noise level; or the distance from `other` over theirs together."""
         with np.errstate(all="ignore"):
-            seen = self.view(FLOAT64, inputs, values)
-            target = self.target if other is None else self.view(FLOAT64, inputs, other)
+            seen = seen_through(self.view, inputs, values)
+            target = self.values if other is None else seen_through(self.view, inputs, other)
             errors = [frobenius(M - N) for M, N in zip(seen, target, strict=True)]
         if not all(map(math.isfinite, errors)):
             return math.inf
-        return max(error / noise for error, noise in zip(errors, self.noise, strict=True)) / (
-            2 if other else 1
-        )
+        ratio = max(error / noise for error, noise in zip(errors, self.noise, strict=True))
+        return ratio / 2 if other else ratio
 
     @property
     def relative_noise(self) -> float:
-        return math.hypot(*self.noise) / (size_of(self.target) or 1)
+        return math.hypot(*self.noise) / (size_of(self.values) or 1)
 
 
 class Answer(NamedTuple):
     values: Values
-    yardstick: Yardstick
-    residual: Yardstick | None = None
+    target: Target
+    residual: Target | None = None
 
     @property
     def tolerance(self) -> float:
         """About how far the values may be off, all together."""
-        return PASS_MARK * self.yardstick.relative_noise * (size_of(self.values) or 1)
+        return PASS_MARK * self.target.relative_noise * (size_of(self.values) or 1)
 
 
 class Case:
     """One call. Its inputs are in the implementation's own `conventions`. A user's `own` must be judged."""
 
     def __init__(
-        self, function: str, inputs: Inputs, family: str, conventions: tuple[str, ...] = (), own: bool = False
+        self,
+        function: Definition,
+        inputs: Inputs,
+        family: str,
+        conventions: tuple[str, ...] = (),
+        own: bool = False,
     ) -> None:
         self.own = own
         self.function = function
-        self.inputs = {key: inputs[key] for key in FUNCTIONS[function].keys}
+        self.inputs = {name: inputs[name] for name in function.arguments}
         self.family = family
         self.conventions = conventions
         self._answers: dict[float, Answer | None] = {}
 
-    @property
+    @cached_property
     def order(self) -> int:
-        return len(self.inputs["A"])
+        return self.function.sizes(self.inputs, self.conventions)["state"]
+
+    @cached_property
+    def result_shapes(self) -> list[tuple[int, ...]]:
+        return self.function.result_shapes(self.inputs, self.conventions)
 
     def with_inputs(self, changes: Inputs) -> "Case":
         return Case(self.function, self.inputs | changes, self.family, self.conventions, self.own)
@@ -85,22 +100,21 @@ class Case:
     @cached_property
     def verified(self) -> Values | None:
         """The exact answer, rounded to float64; None if there is no finite one, or none could be enclosed."""
-        formula = formula_of(self.function, self.conventions)
-        for bits in _PRECISIONS:
-            balls = Balls(bits)
-            try:
-                enclosures = formula(balls, self.inputs)
-            except PrecisionError:
-                continue
-            except NoSolutionError:
-                return None
-            values = tuple(FLOAT64.matrix(M) for M in enclosures)
-            size = size_of(values)
-            radius: Any = sum(balls.norm(M - balls.point(M)) for M in enclosures)
-            if size < math.inf and radius.is_at_most(size * 2.0**-_ANSWER_BITS):
-                return tuple(np.where(np.abs(M) > float(radius.bounds[1]), M, 0.0) for M in values)
-            if size < _NEGLIGIBLE and radius.is_below(_NEGLIGIBLE) and bits > _PRECISIONS[0]:
-                return tuple(np.zeros_like(M) for M in values)
+        try:
+            return with_rising_precision(self._enclosed, _PRECISIONS, lambda values: values is not None)
+        except (NoSolutionError, PrecisionError):
+            return None
+
+    def _enclosed(self, bits: int) -> Values | None:
+        balls = Balls(bits)
+        enclosures = self.function.formula_under(self.conventions)(balls, self.inputs)
+        values = tuple(FLOAT64.matrix(M) for M in enclosures)
+        size = size_of(values)
+        radius = sum((balls.norm(M - balls.point(M)) for M in enclosures), balls.number(0))
+        if size < math.inf and radius.is_at_most(size * 2.0**-_ANSWER_BITS):
+            return tuple(np.where(np.abs(M) > float(radius.bounds[1]), M, 0.0) for M in values)
+        if size < _NEGLIGIBLE and radius.is_below(_NEGLIGIBLE) and bits > _PRECISIONS[0]:
+            return tuple(np.zeros_like(M) for M in values)
         return None
 
     def answer(self, roundoff: float) -> Answer | None:
@@ -112,37 +126,45 @@ class Case:
 
     def _measured(self, values: Values, roundoff: float) -> Answer | None:
         noisy = Noisy(roundoff)
-        samples = formula_of(self.function, self.conventions)(noisy, self.inputs)
+        samples = self.function.formula_under(self.conventions, textbook=True)(noisy, self.inputs)
 
-        def yardstick(view: View, target: Values) -> Yardstick:
-            floor = roundoff * size_of(target) or _NEGLIGIBLE
-            seen = view(noisy, self.inputs, samples)
-            return Yardstick(
-                view, target, tuple(max(noisy.level(*pair), floor) for pair in zip(seen, target, strict=True))
-            )
+        def measured(view: View, exact: Values) -> Target:
+            floor = roundoff * size_of(exact) or _NEGLIGIBLE
+            pairs = zip(view(noisy, self.inputs, samples), exact, strict=True)
+            return Target(view, exact, tuple(max(noisy.level(noisy.matrix(M), N), floor) for M, N in pairs))
 
-        view = view_of(self.function)
-        main = yardstick(view, tuple(view(FLOAT64, self.inputs, values)))
+        view, residual = self.function.comparison.view, self.function.residual
+        target = measured(view, seen_through(view, self.inputs, values))
         # An answer of exactly zero has no size to be swamped, so its tolerance must be small outright.
-        if not PASS_MARK * main.relative_noise <= (_SWAMPED if size_of(values) else roundoff ** (1 / 3)):
+        if not PASS_MARK * target.relative_noise <= (_SWAMPED if size_of(values) else roundoff ** (1 / 3)):
             return None
-        if self.function not in RESIDUALS or self.conventions:
-            return Answer(values, main)
-        return Answer(values, main, yardstick(RESIDUALS[self.function], (np.zeros_like(values[0]),)))
+        if residual is None or self.conventions:
+            return Answer(values, target)
+        return Answer(values, target, measured(residual, (np.zeros_like(values[0]),)))
 
 
-def shaped(values: Values, like: Sequence[Any], names: Sequence[str], imaginary: float) -> Values:
-    """`values` in the expected shapes. A number or a flat vector fits where only one shape does.
+def shaped(returned: Values, case: Case, imaginary: float) -> Values:
+    """A result in the shapes of an answer. A number or a flat vector fits where only one shape does.
 
     Solvers that work in complex numbers leave an imaginary part of rounding errors, up to `imaginary`.
     """
-    if len(values) != len(like):
-        raise MalformedError(f"it returned {len(values)} results, not {len(like)} ({', '.join(names)})")
-    for M, model, name in zip(values, like, names, strict=True):
-        flat = M.ndim < 2 and M.size == model.size and 1 in model.shape
-        if M.shape != model.shape and not flat:
-            wanted = "a number" if model.size == 1 else "×".join(map(str, model.shape))
+    names, shapes = case.function.result_names, case.result_shapes
+    if len(returned) != len(names):
+        raise MalformedError(f"it returned {len(returned)} results, not {len(names)} ({', '.join(names)})")
+    for M, shape, name in zip(returned, shapes, names, strict=True):
+        flat = M.ndim < 2 and M.size == math.prod(shape) and M.size in shape
+        if M.shape not in (shape, stacked(shape)) and not flat:
+            wanted = "a number" if math.prod(shape) == 1 else "×".join(map(str, shape))
             raise MalformedError(f"{name} has the shape {M.shape}, and must be {wanted}")
         if np.iscomplexobj(M) and not frobenius(M.imag) <= imaginary:
             raise MalformedError(f"{name} is complex")
-    return tuple(M.real.reshape(model.shape) for M, model in zip(values, like, strict=True))
+    return tuple(M.real.reshape(stacked(shape)) for M, shape in zip(returned, shapes, strict=True))
+
+
+def off_optimum(case: Case, name: str, roundoff: float) -> Case:
+    """At an optimal policy the gradient is all rounding error, so the argument `name` is moved."""
+    if not name or not case.verified or case.answer(roundoff):
+        return case
+    moved = case.with_inputs({name: case.inputs[name] * (15 / 16)})
+    moved.family += f" (with 15/16 of its {name})"
+    return moved if moved.answer(roundoff) else case

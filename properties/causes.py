@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.properties.answers import PASS_MARK, Case, size_of
-from lqcert.properties.conventions import CONVENTIONS, PER_FUNCTION, formula_of, on_inputs
-from lqcert.properties.formulas import FORMULAS, RESIDUALS, UP_TO_ROTATION, Formula, view_of
-from lqcert.properties.functions import FUNCTIONS, WEIGHTS, Inputs, Values, matrix_keys
+from lqcert.properties.answers import PASS_MARK, Case, seen_through, size_of
+from lqcert.properties.conventions import Formula, slips_in
+from lqcert.properties.definitions import Definition
+from lqcert.properties.signatures import Values
 from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.errors import NoSolutionError
 
@@ -21,87 +21,40 @@ Failure = tuple[Case, Values]
 # A slip must explain all of an error but this share.
 _UNEXPLAINED = 1e-3
 _FLOAT32_ROUNDOFF = 2.0**-24
-_CONFUSED = {
-    "lyapunov": ("discrete_lyapunov",),
-    "discrete_lyapunov": ("lyapunov",),
-    "riccati": ("discrete_riccati",),
-    "discrete_riccati": ("riccati",),
-    "kalman_gain": ("discrete_predictor_gain", "discrete_filter_gain"),
-    "discrete_predictor_gain": ("discrete_filter_gain", "kalman_gain"),
-    "discrete_filter_gain": ("discrete_predictor_gain", "kalman_gain"),
-    "lqr_gain": ("discrete_lqr_gain",),
-    "discrete_lqr_gain": ("lqr_gain",),
-}
 
 
-def _slips(function: str, declared: tuple[str, ...] = ()) -> Iterator[tuple[str, Formula]]:
+def _slips(function: Definition, declared: tuple[str, ...]) -> Iterator[tuple[str, Formula]]:
     """Each slip in words, with the formula that makes it. The most specific come first."""
-    for name, convention in CONVENTIONS.items():
-        if function in convention.functions and name not in declared:
-            yield _in_words(function, [name]), formula_of(function, (*declared, name))
-    formula = formula_of(function, declared)
-    for other in _CONFUSED.get(function, ()):
-        yield f"it computes {other} instead", FORMULAS[other]
-    if function in UP_TO_ROTATION:
-        yield "it returns the filter that it was given", lambda _, x: [x["A_K"], x["B_K"], x["C_K"]]
-    for words, change in _misread_inputs(FUNCTIONS[function].keys):
-        yield words, on_inputs(change)(formula)
+    for name in function.all_conventions:
+        if name not in declared:
+            yield _in_words(function, [name]), function.formula_under((*declared, name))
+    formula = function.formula_under(declared)
+    for words, rewrite in chain(function.slips, *map(slips_in, function.arguments.values())):
+        yield words, rewrite(formula)
 
 
-def _combined_conventions(function: str, declared: tuple[str, ...]) -> Iterator[tuple[str, Formula]]:
+def _combined_conventions(function: Definition, declared: tuple[str, ...]) -> Iterator[tuple[str, Formula]]:
     """Code that follows another text often differs in several ways at once."""
-    names = [
-        name
-        for name, convention in CONVENTIONS.items()
-        if function in convention.functions and name not in (*declared, "halved", "doubled")
-    ]
+    names = [name for name in function.all_conventions if name not in (*declared, "halved", "doubled")]
     for size in range(2, len(names) + 1):
         for group in combinations(names, size):
-            yield _in_words(function, group), formula_of(function, (*declared, *group))
+            yield _in_words(function, group), function.formula_under((*declared, *group))
 
 
-def _in_words(function: str, names: Sequence[str]) -> str:
-    entries = ", ".join(f'"{function}:{name}"' if name in PER_FUNCTION else f'"{name}"' for name in names)
-    differences = "; and ".join(CONVENTIONS[name].description for name in names)
+def _in_words(function: Definition, names: Sequence[str]) -> str:
+    conventions = [function.all_conventions[name] for name in names]
+    entries = ", ".join(
+        f'"{function.name}:{each.name}"' if each.needs_function else f'"{each.name}"' for each in conventions
+    )
+    differences = "; and ".join(each.description for each in conventions)
     return f"{differences}. If that is meant, declare the convention{'s' * (len(names) > 1)} {entries}"
-
-
-def _misread_inputs(keys: tuple[str, ...]) -> Iterator[tuple[str, Callable[[Inputs], Inputs]]]:
-    def replaced(key: str, change: Callable[[Any], Any]) -> Callable[[Inputs], Inputs]:
-        return lambda inputs: {key: change(inputs[key])}
-
-    for key in keys:
-        if key in ("A", "A_K"):
-            yield f"{key} is transposed", replaced(key, np.transpose)
-        if key in (*WEIGHTS, "G"):
-            yield f"{key} is ignored, and taken as the identity", replaced(key, lambda M: np.eye(*M.shape))
-        if key in WEIGHTS:
-            yield f"only the diagonal of {key} is used", replaced(key, lambda M: np.diag(M.diagonal()))
-            yield f"{key} is inverted", replaced(key, np.linalg.inv)
-            yield f"{key} is squared, as a standard deviation would be", replaced(key, lambda M: M @ M)
-        if key in (*WEIGHTS, "lam"):
-            yield f"the term with {key} is missing", replaced(key, lambda M: 0 * M)
-        if key == "step":
-            yield (
-                "the step is halved, or the gradient lacks a factor of 2",
-                replaced(key, lambda step: step / 2),
-            )
-            yield "the step is doubled", replaced(key, lambda step: step * 2)
-            yield "it steps along the gradient, not against it", replaced(key, lambda step: -step)
-        if key in ("steps", "horizon"):
-            yield f"{key} is one too many", replaced(key, lambda count: count + 1)
-            yield f"{key} is one too few", replaced(key, lambda count: max(count - 1, 0))
-        if key == "initial_states":
-            yield "only the first initial state is used", replaced(key, lambda M: M[:1])
-            yield "only the last initial state is used", replaced(key, lambda M: M[-1:])
-            yield "the initial states are taken as the identity", replaced(key, lambda M: np.eye(M.shape[1]))
 
 
 def _with_slip(formula: Formula, case: Case) -> Values | None:
     """Empty where the slip leaves no solution; None where it cannot be made, as when shapes disagree."""
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            return tuple(formula(FLOAT64, case.inputs))
+            return tuple(map(FLOAT64.matrix, formula(FLOAT64, case.inputs)))
     except NoSolutionError:
         return ()
     except (ArithmeticError, ValueError):
@@ -111,8 +64,8 @@ def _with_slip(formula: Formula, case: Case) -> Values | None:
 def _distance(case: Case, first: Values, second: Values) -> float:
     if [M.shape for M in first] != [M.shape for M in second]:
         return math.inf
-    view = view_of(case.function)
-    pairs = zip(view(FLOAT64, case.inputs, first), view(FLOAT64, case.inputs, second), strict=True)
+    view = case.function.comparison.view
+    pairs = zip(seen_through(view, case.inputs, first), seen_through(view, case.inputs, second), strict=True)
     distance = size_of([M - N for M, N in pairs])
     return distance if math.isfinite(distance) else math.inf
 
@@ -136,7 +89,7 @@ def _explains(candidate: Values | None, failure: Failure, roundoff: float) -> bo
         return False
     error = _distance(case, obtained, answer.values)
     error = error if error < math.inf else size_of(answer.values)
-    allowed = _UNEXPLAINED * error + PASS_MARK * math.hypot(*answer.yardstick.noise)
+    allowed = _UNEXPLAINED * error + PASS_MARK * math.hypot(*answer.target.noise)
     return _distance(case, obtained, candidate) <= allowed
 
 
@@ -160,7 +113,7 @@ def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
             return None
         first = failures[0][0]
         place = first.function, first.conventions
-        if _fits(formula_of(*place), failures, roundoff):
+        if _fits(first.function.formula_under(first.conventions), failures, roundoff):
             # SciPy, on which slips are tried, errs alike here, so any slip without effect would fit.
             return None
         for words, formula in chain(_slips(*place), _combined_conventions(*place)):
@@ -176,19 +129,19 @@ def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
 
 def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None:
     function = failures[0][0].function
-    names = FUNCTIONS[function].results
+    names = function.result_names
     answers = [answer for case, _ in failures if (answer := case.answer(roundoff))]
 
     def always(change: Callable[[Values], Values]) -> bool:
         pairs = zip(answers, failures, strict=True)
         return all(_explains(change(answer.values), failure, roundoff) for answer, failure in pairs)
 
-    if function in ("riccati", "discrete_riccati") and all(map(_is_another_root, failures)):
-        return "it returns a root of the Riccati equation that is not the stabilising one"
+    if function.other_root and all(map(_is_another_root, failures)):
+        return f"it returns {function.other_root}"
     # The best-conditioned case gives the factor most exactly.
     best = min(
         range(len(answers)),
-        key=lambda i: answers[i].yardstick.relative_noise if size_of(answers[i].values) else 1,
+        key=lambda i: answers[i].target.relative_noise if size_of(answers[i].values) else 1,
     )
     size = size_of(answers[best].values)
     factor = (
@@ -203,10 +156,10 @@ def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None
             else f"{factor:.6g}"
         )
         return f"every result is too large or small by the same factor, {shown}"
-    if len(names) > 1 and function not in UP_TO_ROTATION and (words := _wrong_block(failures, names, always)):
+    if len(names) > 1 and not function.comparison.up_to and (words := _wrong_block(failures, names, always)):
         return words
     ratios = [
-        answer.yardstick.ratio(case.inputs, obtained)
+        answer.target.ratio(case.inputs, obtained)
         for answer, (case, obtained) in zip(answers, failures, strict=True)
     ]
     scale = _FLOAT32_ROUNDOFF / roundoff
@@ -241,9 +194,11 @@ def _wrong_block(
 
 
 def _is_another_root(failure: Failure) -> bool:
-    case, (P,) = failure
-    residual = RESIDUALS[case.function](FLOAT64, case.inputs, [P])
-    data = size_of([case.inputs[key] for key in matrix_keys(case.inputs)])
-    error = _distance(case, (P,), case.verified or ())
-    size = size_of([P])
+    case, obtained = failure
+    if case.function.residual is None:
+        return False
+    residual = case.function.residual(FLOAT64, case.inputs, obtained)
+    data = size_of([case.inputs[key] for key in case.function.arrays])
+    error = _distance(case, obtained, case.verified or ())
+    size = size_of(obtained)
     return size_of(residual) < 1e-9 * data * (1 + size) * (1 + size) and error > 1e-3 * size

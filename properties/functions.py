@@ -1,132 +1,106 @@
-"""The functions that an implementation may define, and what a check needs of the implementation."""
+"""The one declaration of a checked function, and the checks that follow from it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 
-import numpy as np
-from numpy.typing import NDArray
+from lqcert.properties import judges
+from lqcert.properties.answers import Case
+from lqcert.properties.cases import Supply
+from lqcert.properties.definitions import Definition
+from lqcert.properties.implementations import Declaration
+from lqcert.properties.judges import Judge
+from lqcert.properties.signatures import Inputs
+from lqcert.reference.problems import Problem
 
-# The matrices and numbers of one call, under their problem-file keys and in the order of the parameters.
-Inputs: TypeAlias = dict[str, Any]
-# The matrices of one result. A number is 1×1.
-Values: TypeAlias = tuple[NDArray[np.floating[Any]], ...]
-
-GROUPS = {
-    "plant": ("A", "C", "W1", "W2", "G"),
-    "filter": ("A_K", "B_K", "C_K"),
-    "problem": ("A", "B", "Q", "R", "horizon", "initial_states"),
-}
-NUMBERS = ("horizon", "lam", "step", "steps", "max_steps")
-WEIGHTS = ("W", "W1", "W2", "Q", "R")
-NUMBER = ("value",)
+_LEAST_CASES = 2
 
 
-class Signature(NamedTuple):
-    parameters: tuple[str, ...]
-    results: tuple[str, ...]
+@dataclass(frozen=True, eq=False)
+class Property:
+    """Something that must hold of a function, and the cases on which it is judged.
 
-    @property
-    def keys(self) -> tuple[str, ...]:
-        return tuple(key for parameter in self.parameters for key in GROUPS.get(parameter, (parameter,)))
-
-
-_FILTERING, _CONTROL = ("A", "C", "W1", "W2"), ("A", "B", "Q", "R")
-_ESTIMATION, _GRADIENT = ("plant", "filter"), ("∇A_K", "∇B_K", "∇C_K")
-FUNCTIONS = {
-    "lyapunov": Signature(("A", "W"), ("X",)),
-    "discrete_lyapunov": Signature(("A", "W"), ("X",)),
-    "riccati": Signature(_FILTERING, ("P",)),
-    "discrete_riccati": Signature(_CONTROL, ("P",)),
-    "kalman_gain": Signature(_FILTERING, ("L",)),
-    "discrete_predictor_gain": Signature(_FILTERING, ("L",)),
-    "discrete_filter_gain": Signature(_FILTERING, ("L",)),
-    "lqr_gain": Signature(_CONTROL, ("K",)),
-    "discrete_lqr_gain": Signature(_CONTROL, ("K",)),
-    "oe_loss": Signature(_ESTIMATION, NUMBER),
-    "oe_gradient": Signature(_ESTIMATION, _GRADIENT),
-    "regularizer": Signature(_ESTIMATION, NUMBER),
-    "regularizer_gradient": Signature(_ESTIMATION, _GRADIENT),
-    "recondition": Signature(_ESTIMATION, GROUPS["filter"]),
-    "irpg_step": Signature((*_ESTIMATION, "lam", "step"), GROUPS["filter"]),
-    "irpg": Signature((*_ESTIMATION, "lam", "max_steps"), GROUPS["filter"]),
-    "lqr_cost": Signature(("problem", "K"), NUMBER),
-    "lqr_gradient": Signature(("problem", "K"), ("∇K",)),
-    "extrapolation_error": Signature(("problem", "K"), NUMBER),
-    "lqr_pg": Signature(("problem", "K", "step", "steps"), ("K",)),
-}
-
-
-def matrix_keys(inputs: Inputs) -> list[str]:
-    return [key for key in inputs if key not in NUMBERS]
-
-
-class Scope(NamedTuple):
-    """The inputs that an implementation is for."""
-
-    dtype: str = "float64"
-    max_order: int | None = None
-    only_identity_G: bool = False
-    only_finite_horizon: bool = False
-
-    @property
-    def roundoff(self) -> float:
-        return float(np.finfo(self.dtype).eps) / 2
-
-    def admits(self, inputs: Inputs) -> bool:
-        n = len(inputs["A"])
-        return not (
-            n > (self.max_order or n)
-            or (self.only_identity_G and "G" in inputs and not np.array_equal(inputs["G"], np.eye(n)))
-            or (self.only_finite_horizon and inputs.get("horizon") == np.inf)
-        )
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """What an implementation says of itself. `conventions` are by function; `known_failures` give reasons."""
-
-    scope: Scope = field(default_factory=Scope)
-    accuracy: float = 1e-6
-    conventions: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    known_failures: dict[str, str] = field(default_factory=dict)
-
-
-class OutOfScopeError(Exception):
-    """The implementation is not for this case."""
-
-
-class RefusalError(Exception):
-    """It reported an error of its own, which is right for some inputs."""
-
-
-class MalformedError(Exception):
-    """What it returned is not numbers, or not the right number of them."""
-
-
-class BreakdownError(Exception):
-    """It crashed, hung or broke the protocol, which is right for no input."""
-
-
-class Implementation(ABC):
-    """Code under test. `source` is a Python expression for the same target, if one is known."""
+    One with fixed `examples` is advisory. Any other runs on a `share` of a profile's number of cases, which
+    come from its own `supply`, or else from the function's.
+    """
 
     name: str
-    source: str | None
-    functions: tuple[str, ...]
-    declaration: Declaration
-    notes: tuple[str, ...] = ()
-    files: Mapping[str, str] = MappingProxyType({})  # its source files, each with its SHA-256
-    shares_memory = False
-    # What the last call printed, and the inputs that it changed.
-    output = ""
-    modified: tuple[str, ...] = ()
+    statement: str
+    judge: Judge
+    share: float = 1
+    supply: Supply | None = None
+    examples: Sequence[Inputs] = ()
+    # Whether it judges the result itself. A function's other properties show little without such a one.
+    main: bool = False
 
-    @abstractmethod
-    def call(self, function: str, inputs: Inputs) -> Values:
-        """The result, in whatever shapes it came, or one of the four errors above. `inputs` stay intact."""
 
-    def close(self) -> None:  # noqa: B027
-        """Release whatever runs the code. A later call takes it up again."""
+PURE = Property("pure", "The arguments, and earlier results, are left as they were.", judges.pure, 1 / 8)
+_RESIDUAL = Property("residual", "The residual is at rounding level.", judges.residual, 1 / 2)
+_INVARIANCE = Property(
+    "invariance", "Relabelling the coordinates only relabels the result.", judges.invariance, 1 / 6
+)
+_DETERMINISTIC = Property(
+    "deterministic", "The result depends neither on chance nor on earlier calls.", judges.deterministic, 1 / 8
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Function(Definition):
+    """A definition with its cases and properties. docs/architecture.md shows how to add one."""
+
+    supply: Supply
+    # Beyond the value, residual, invariance, determinism and purity, which a function with one answer has.
+    properties: tuple[Property, ...] = ()
+    # The call that a user's own problem gives, if it gives one.
+    from_problem: Callable[[Problem], Inputs | None] = lambda _: None
+    # For a gradient, the argument to move where a user's policy is optimal.
+    moved_off_optimum: str = ""
+    # What libraries call it.
+    other_names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not any(check.property.main for check in self.checks):
+            raise ValueError(f"{self.name} has no property that judges its result")
+        if len({check.name for check in self.checks}) < len(self.checks):
+            raise ValueError(f"{self.name} has two properties of one name")
+
+    @cached_property
+    def checks(self) -> tuple["Check", ...]:
+        standard = []
+        if self.has_one_answer:
+            up_to = self.comparison.up_to and f", up to {self.comparison.up_to}"
+            value = Property("value", f"The result is the verified one{up_to}.", judges.value, main=True)
+            standard = [value, *([_RESIDUAL] if self.residual else []), _INVARIANCE, _DETERMINISTIC, PURE]
+        return tuple(Check(self, each) for each in (*standard, *self.properties))
+
+    @property
+    def main_check(self) -> "Check":
+        return next(check for check in self.checks if check.property.main)
+
+
+class Check:
+    """One property of one function, named FUNCTION.PROPERTY."""
+
+    def __init__(self, function: Function, property: Property) -> None:
+        self.function, self.property = function, property
+        self.name = f"{function.name}.{property.name}"
+        self.advisory = bool(property.examples)
+        self.is_value = property.name == "value"
+        self.supply = None if self.advisory else property.supply or function.supply
+
+    def with_share(self, share: float) -> "Check":
+        return Check(self.function, replace(self.property, share=share))
+
+    def matches(self, pattern: str) -> bool:
+        """A pattern is a check's name, a function's name, or a glob such as `*.value`."""
+        return pattern == self.function.name or fnmatchcase(self.name, pattern)
+
+    def cases(self, declaration: Declaration, count: int, seed: int) -> Iterator[Case]:
+        function, conventions = self.function, declaration.conventions.get(self.function.name, ())
+        for example in self.property.examples:
+            yield Case(function, function.prepared(example, conventions), "extreme", conventions)
+        if self.supply:
+            for index in range(max(math.ceil(count * self.property.share), _LEAST_CASES)):
+                yield self.supply.case(function, seed, index, declaration.scope, conventions)

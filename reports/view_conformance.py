@@ -4,7 +4,7 @@ from collections import defaultdict
 from math import prod
 from typing import Any
 
-from lqcert.formats.conformance import Check, Conformance, Status
+from lqcert.formats.conformance import CheckResult, Conformance, Status
 from lqcert.reports import blocks
 from lqcert.reports.document import Body, Code, Content, Facts, Item, Paragraph, Section, Tone
 
@@ -24,7 +24,7 @@ def _data(name: str, value: Any) -> list[Content]:
     return [Paragraph(blocks.plain(value), name)]
 
 
-def _diagnosis(check: Check) -> list[Content]:
+def _diagnosis(check: CheckResult) -> list[Content]:
     parts: list[Content] = []
     if "reason" in check:
         parts.append(Paragraph(check["reason"]))
@@ -45,7 +45,7 @@ def _diagnosis(check: Check) -> list[Content]:
     return parts
 
 
-def _check(name: str, check: Check, strict: bool) -> Item:
+def _check(name: str, check: CheckResult, strict: bool) -> Item:
     status = check["status"]
     binding = strict or not check["advisory"]
     tone = ((_BINDING_TONES if binding else {}).get(status)) or _OTHER_TONES.get(status, "neutral")
@@ -64,7 +64,7 @@ def _check(name: str, check: Check, strict: bool) -> Item:
     return Item(name, status.replace("_", " "), tone, check["statement"], tag, alert, evidence)
 
 
-def _by_function(checks: dict[str, Check], status: Status) -> dict[str, list[str]]:
+def _by_function(checks: dict[str, CheckResult], status: Status) -> dict[str, list[str]]:
     names = defaultdict(list)
     for name, check in checks.items():
         if check["status"] == status:

@@ -1,10 +1,17 @@
-"""lqcert's own float64 code, held to the same checks as any other."""
+"""lqcert's own float64 code, held to the same checks as any other.
 
+A function that has no solver or loop of its own here is its declared formula, run in float64.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from lqcert.reference import FilterEvaluation, Plant, PlantModel, Realization, equations
-from lqcert.reference.control import ControllerEvaluation, LQRModel, policy_gradient
+from lqcert.properties.registry import FUNCTIONS
+from lqcert.properties.signatures import Group
+from lqcert.reference import Plant, PlantModel, Realization, equations
+from lqcert.reference.arithmetic import FLOAT64
+from lqcert.reference.control import LQRModel, policy_gradient
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search import irpg as search
 
@@ -35,50 +42,25 @@ def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
     return -discrete_predictor_gain(A.T, B.T, Q, R).T
 
 
-def _model(plant: Any) -> PlantModel:
-    return PlantModel(PlantMatrices(*plant))
-
-
-def oe_loss(plant: Any, filter: Any) -> float:
-    return FilterEvaluation(_model(plant), filter).loss
-
-
-def oe_gradient(plant: Any, filter: Any) -> Realization:
-    return FilterEvaluation(_model(plant), filter).gradient()
-
-
-def regularizer(plant: Any, filter: Any) -> float:
-    return FilterEvaluation(_model(plant), filter).regularizer
-
-
-def regularizer_gradient(plant: Any, filter: Any) -> Realization:
-    return FilterEvaluation(_model(plant), filter).regularizer_gradient()
-
-
-def recondition(plant: Any, filter: Any) -> Realization:
-    return FilterEvaluation(_model(plant), filter).reconditioned()
-
-
-def irpg_step(plant: Any, filter: Any, lam: float, step: float) -> Realization:
-    return search.irpg_step(_model(plant), filter, lam, step)
-
-
 def irpg(plant: Any, filter: Any, lam: float, max_steps: int) -> Realization:
     method = replace(search.METHODS["default"], shares=(), lam=lam).with_search(max_steps=max_steps)
-    return search.irpg(_model(plant), filter, method).filter
-
-
-def lqr_cost(problem: Any, K: Array) -> float:
-    return ControllerEvaluation(LQRModel(problem), K).cost
-
-
-def lqr_gradient(problem: Any, K: Array) -> Array:
-    return ControllerEvaluation(LQRModel(problem), K).gradient
-
-
-def extrapolation_error(problem: Any, K: Array) -> float:
-    return ControllerEvaluation(LQRModel(problem), K).extrapolation_error
+    return search.irpg(PlantModel(PlantMatrices(*plant)), filter, method).filter
 
 
 def lqr_pg(problem: Any, K: Array, step: float, steps: int) -> Array:
     return policy_gradient(LQRModel(problem), K, step=step, steps=steps).K
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if name not in FUNCTIONS:
+        raise AttributeError(name)
+    function = FUNCTIONS[name]
+
+    def call(*arguments: Any) -> Any:
+        inputs = {}
+        for parameter, value in zip(function.parameters, arguments, strict=True):
+            inputs |= value._asdict() if isinstance(parameter, Group) else {parameter.name: value}
+        results = function.formula_under(())(FLOAT64, inputs)
+        return results[0] if len(results) == 1 else results
+
+    return call

@@ -60,7 +60,7 @@ def _closed_loop(plant: Any, filter: Filter) -> tuple[Array, Array]:
     return A_cl, lyapunov(A_cl, linalg.block_diag(plant.W1, B_K @ plant.W2 @ B_K.T))
 
 
-def _pull_back(plant: Any, filter: Filter, A_cl: Array, Sigma: Array, M: Array) -> tuple[Array, Array]:
+def _filter_gradient(plant: Any, filter: Filter, A_cl: Array, Sigma: Array, M: Array) -> tuple[Array, Array]:
     """∇A_K and ∇B_K of a function of Σ whose derivative is M."""
     n, Y = len(plant.A), lyapunov(A_cl.T, M)
     product = Y @ Sigma
@@ -77,7 +77,7 @@ def oe_loss(plant: Any, filter: Filter) -> float:
 def oe_gradient(plant: Any, filter: Filter) -> Filter:
     A_cl, Sigma = _closed_loop(plant, filter)
     E = np.hstack([plant.G, -filter[2]])
-    return *_pull_back(plant, filter, A_cl, Sigma, E.T @ E), -2 * (E @ Sigma)[:, len(plant.A) :]
+    return *_filter_gradient(plant, filter, A_cl, Sigma, E.T @ E), -2 * (E @ Sigma)[:, len(plant.A) :]
 
 
 def regularizer(plant: Any, filter: Filter) -> float:
@@ -96,7 +96,7 @@ def regularizer_gradient(plant: Any, filter: Filter) -> Filter:
     inverse = np.linalg.inv(Sigma[:n, n:])
     M12 = -inverse.T @ Sigma[n:, n:] @ inverse @ inverse.T
     M = np.block([[np.zeros_like(M12), M12], [M12.T, inverse @ inverse.T]])
-    return *_pull_back(plant, filter, A_cl, Sigma, M), np.zeros_like(filter[2])
+    return *_filter_gradient(plant, filter, A_cl, Sigma, M), np.zeros_like(filter[2])
 
 
 def recondition(plant: Any, filter: Filter) -> Filter:

@@ -2,6 +2,9 @@
  * Put your own code in evaluate(), and list what it offers in HANDSHAKE.
  *
  *   cc -O2 -o worker worker.c -lm && lqcert check --exec ./worker
+ *
+ * These functions can be offered. Their arguments arrive in this order:
+ * @FUNCTIONS@
  */
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +12,8 @@
 #include <string.h>
 
 #define HANDSHAKE "hello 1 lyapunov lqr_cost max_order=12 only_finite_horizon=true"
-#define MOST_MATRICES 10
+#define MOST_MATRICES @ARGUMENTS@
+#define MOST_RESULTS @RESULTS@
 
 /* Row by row. A number is 1 x 1. */
 typedef struct {
@@ -89,7 +93,7 @@ static double lqr_cost(Matrix A, Matrix B, Matrix Q, Matrix R, long horizon, Mat
     return cost / states.rows;
 }
 
-/* Fills in up to three results and returns how many, or 0 for a case that is not supported, or sets *error. */
+/* Fills in the results and returns how many, or 0 for a case that is not supported, or sets *error. */
 static int evaluate(const char *name, Matrix *in, Matrix *out, const char **error) {
     if (strcmp(name, "lyapunov") == 0) {
         out[0] = zeros(in[0].rows, in[0].rows);
@@ -120,7 +124,7 @@ static int read_matrices(Matrix *in) {
 }
 
 static void answer(long sequence, const char *name) {
-    Matrix in[MOST_MATRICES], out[3];
+    Matrix in[MOST_MATRICES], out[MOST_RESULTS];
     const char *error = NULL;
     int arguments = read_matrices(in), results = evaluate(name, in, out, &error);
     if (error) {

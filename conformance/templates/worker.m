@@ -4,6 +4,9 @@
 %   lqcert check --exec "octave-cli --quiet --norc worker.m"
 %   lqcert check --exec "matlab -batch worker"
 %
+% These functions can be offered. Their arguments arrive in this order:
+% @FUNCTIONS@
+%
 % Before R2024a, MATLAB wants a script's functions at its end: move the last lines, from "file =", above them.
 1;
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 
 Choose: TypeAlias = Callable[[Sequence[Any]], Any]
 T = TypeVar("T")

@@ -16,7 +16,7 @@ from lqcert.properties.strategies.choices import (
 )
 from lqcert.properties.strategies.dynamics import Shape, stable_matrix
 from lqcert.properties.strategies.estimation import is_stable
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 from lqcert.reference.control import LQRMatrices
 from lqcert.reference.estimation import PlantMatrices, PlantModel
 

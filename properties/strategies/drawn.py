@@ -10,7 +10,7 @@ from hypothesis.errors import InvalidArgument
 from lqcert.properties.strategies import control, estimation
 from lqcert.properties.strategies.choices import Choose, matrix
 from lqcert.properties.strategies.dynamics import FAMILIES, Shape, stable_matrix
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.problems import Controller, Filter, LQRProblem, Plant
 
@@ -64,7 +64,15 @@ def stable_matrices(
     max_order: int = 5,
     discrete: bool = False,
 ) -> st.SearchStrategy[Floats]:
-    """Hurwitz matrices, or Schur matrices if `discrete`."""
+    """Hurwitz matrices, or Schur matrices if `discrete`.
+
+    They are of the given `families`, and have from `min_order` to `max_order` states.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import stable_matrices
+    >>> find(stable_matrices(), lambda A: True)
+    array([[-1.]])
+    """
     return _systems(stable_matrix, families, range(min_order, max_order + 1), discrete)
 
 
@@ -75,7 +83,16 @@ def plants(
     max_order: int = 5,
     discrete: bool = False,
 ) -> st.SearchStrategy[Plant]:
-    """Stable, observable plants with definite noise and a controllable Kalman filter."""
+    """Stable, observable plants with definite noise and a controllable Kalman filter.
+
+    They are of the given `families`, and have from `min_order` to `max_order` states.
+    They are in continuous time unless `discrete`.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import plants
+    >>> find(plants(families="benign", min_order=2), lambda plant: True).n
+    2
+    """
     return _systems(estimation.regular_plant, families, range(min_order, max_order + 1), discrete).map(_plant)
 
 
@@ -86,17 +103,32 @@ def detectable_plants(
     max_order: int = 5,
     discrete: bool = False,
 ) -> st.SearchStrategy[Plant]:
-    """Unstable plants with a Kalman filter: integrators, growing modes, and hidden stable modes."""
+    """Unstable plants with a Kalman filter: integrators, growing modes, and hidden stable modes.
+
+    They are of the given `families`, and have from `min_order` to `max_order` states.
+    They are in continuous time unless `discrete`.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import detectable_plants
+    >>> find(detectable_plants(), lambda plant: True).n
+    1
+    """
     return _systems(estimation.detectable_plant, families, range(min_order, max_order + 1), discrete).map(
         _plant
     )
 
 
 def filters(plant: Plant, *, kinds: str | Sequence[str] = "stable") -> st.SearchStrategy[Filter]:
-    """Filters for a plant such as `plants` gives.
+    """Filters for a `plant` such as `plants` gives.
 
-    The kinds are stable, informative, near_optimal, uninformative, stationary (but not optimal), unstable
+    The `kinds` are stable, informative, near_optimal, uninformative, stationary (but not optimal), unstable
     and other_order.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import filters
+    >>> from lqcert.reference import Plant
+    >>> find(filters(Plant(-1, 1, 3, 1), kinds="other_order"), lambda K: True).order
+    2
     """
     kinds = _among(kinds, estimation.FILTERS, "kinds")
     if "informative" in kinds and not estimation.has_controllable_kalman_filter(plant):
@@ -107,7 +139,13 @@ def filters(plant: Plant, *, kinds: str | Sequence[str] = "stable") -> st.Search
 
 
 def similarity_transforms(order: int) -> st.SearchStrategy[Floats]:
-    """Invertible matrices whose inverses are exact in float64."""
+    """Invertible matrices with `order` rows, whose inverses are exact in float64.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import similarity_transforms
+    >>> find(similarity_transforms(2), lambda S: True).shape
+    (2, 2)
+    """
     return built(lambda choose: estimation.similarity(choose, order))
 
 
@@ -118,7 +156,16 @@ def lqr_problems(
     max_order: int = 5,
     horizons: Sequence[float] = control.HORIZONS,
 ) -> st.SearchStrategy[LQRProblem]:
-    """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and 1 to n + 2 initial states."""
+    """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and 1 to n + 2 initial states.
+
+    They are of the given `families`, and have from `min_order` to `max_order` states.
+    Each has one of the `horizons`.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import lqr_problems
+    >>> find(lqr_problems(horizons=[5]), lambda problem: True).horizon
+    5
+    """
 
     def build(choose: Choose, shape: Shape) -> LQRProblem:
         return LQRProblem(*control.controlled_problem(choose, shape, horizons)[0][:6], dt=1)
@@ -127,7 +174,14 @@ def lqr_problems(
 
 
 def controllers(problem: LQRProblem, *, stabilising: bool = True) -> st.SearchStrategy[Controller]:
-    """Controllers u = K x that stabilise the problem, or else any at all."""
+    """Controllers u = K x for the `problem`. They stabilise it, unless `stabilising` is false.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import controllers, lqr_problems
+    >>> problem = find(lqr_problems(), lambda problem: True)
+    >>> find(controllers(problem), lambda controller: True).K.shape
+    (1, 1)
+    """
 
     def any_gain(choose: Choose, problem: Any) -> Floats:
         return matrix(choose, *np.shape(problem.B)[::-1])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lqcert.properties.strategies.choices import QUARTERS, Choose, matrix, unimodular, units
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import Floats
 
 FAMILIES = (
     "benign",

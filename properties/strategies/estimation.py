@@ -23,8 +23,7 @@ from lqcert.properties.strategies.dynamics import (
     stable_matrix,
     with_last_state,
 )
-from lqcert.reference.arithmetic import FLOAT64, MODULAR, Balls
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import FLOAT64, MODULAR, Balls, Floats
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization, similar
 from lqcert.reference.linalg.definite import definite_floor

@@ -6,8 +6,7 @@ import numpy as np
 
 from lqcert.properties.strategies.choices import TENTHS, Choose, matrix
 from lqcert.properties.strategies.dynamics import Shape
-from lqcert.reference.arithmetic import FLOAT64
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import FLOAT64, Floats
 from lqcert.reference.control import LQRMatrices
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization, similar

@@ -16,7 +16,7 @@ from lqcert.cli.main import run
 from lqcert.conformance import check
 from lqcert.conformance.adapters import scipy as right
 from lqcert.formats.errors import InputError
-from lqcert.properties.functions import FUNCTIONS
+from lqcert.properties.registry import FUNCTIONS
 
 
 def quick(target, **options):
@@ -295,6 +295,7 @@ def test_own_problems_are_cases():
         ("./worker", {}, "--exec"),
         ("json:absent", {}, "has no absent"),
         ("scipy", {"only": "lyapunov.valu"}, "did you mean lyapunov.value"),
+        ("scipy", {"profil": "ci"}, "is no option; did you mean profile"),
         ("scipy", {"profile": "fast"}, "no profile"),
         ("scipy", {"known_failures": {"lyapunow": "why"}}, "did you mean lyapunov"),
         ("scipy", {"known_failures": {"lyapunov": ""}}, "needs a reason"),

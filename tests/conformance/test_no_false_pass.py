@@ -10,8 +10,7 @@ from lqcert.cli.main import run
 from lqcert.conformance import check
 from lqcert.conformance.adapters import scipy as right
 from lqcert.formats.errors import InputError
-from lqcert.properties.functions import FUNCTIONS
-from lqcert.properties.registry import CHECKS
+from lqcert.properties.registry import FUNCTIONS
 
 # The second state is all but uninformative, so float64 cannot resolve the regulariser.
 SWAMPED = {
@@ -40,7 +39,7 @@ def scaled(function, factor):
 def test_each_check_alone_fails_plainly_wrong_output(function, monkeypatch):
     monkeypatch.setattr("lqcert.conformance.runner.likely_cause", lambda *_: None)
     monkeypatch.setattr("lqcert.conformance.suite.PROFILES", {"quick": 8})
-    for name in (name for name, each in CHECKS.items() if each.function == function):
+    for name in (each.name for each in FUNCTIONS[function].checks):
         for factor in (2, -1, 0, math.nan):
             record = quick(scaled(function, factor), only=name)
             assert record.checks[name]["status"] == "failed", (name, factor)
@@ -86,6 +85,23 @@ def test_a_swamped_problem_is_inconclusive_unless_the_answer_is_impossible(answe
 
     record = quick({"regularizer": regularizer}, only="*.value", problems=[SWAMPED])
     assert record.exit_status == status
+
+
+@pytest.mark.parametrize(("own", "status"), [("right", 0), ("wrong", 1), ("declined", 3)])
+def test_a_known_failure_does_not_excuse_a_problem(own, status):
+    def lyapunov(A, W):
+        if A[0, 0] == -123 and own == "declined":
+            raise NotImplementedError
+        return right.lyapunov(A, W) * (2 if len(A) == 8 or (A[0, 0] == -123 and own == "wrong") else 1)
+
+    record = quick(
+        {"lyapunov": lyapunov},
+        only="*.value,*.pure",
+        problems=[{"A": -123, "C": 1, "W1": 1, "W2": 1}],
+        known_failures={"lyapunov.value": "wrong at 8 states"},
+    )
+    assert record.exit_status == status
+    assert (record.checks["lyapunov.value"]["status"] == "known_failure") == (own == "right")
 
 
 def test_a_problem_that_is_not_judged_is_no_pass():

@@ -8,6 +8,7 @@ from lqcert.conformance import check_answers, export_vectors
 from lqcert.conformance.inputs import read_inputs
 from lqcert.conformance.targets import as_implementation
 from lqcert.formats.errors import InputError
+from lqcert.properties.registry import FUNCTIONS
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,9 @@ def answers(vectors):
     def answer(vector):
         parts = [
             M.tolist()
-            for M in scipy.call(vector["function"], read_inputs(vector["function"], vector["inputs"]))
+            for M in scipy.call(
+                vector["function"], read_inputs(FUNCTIONS[vector["function"]], vector["inputs"])
+            )
         ]
         return parts if len(parts) > 1 else parts[0]
 

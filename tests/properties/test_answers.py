@@ -6,8 +6,10 @@ import pytest
 
 from lqcert.conformance import assert_case
 from lqcert.properties.answers import PASS_MARK, Case
-from lqcert.properties.functions import FUNCTIONS, Scope
-from lqcert.properties.registry import CHECKS
+from lqcert.properties.implementations import (
+    Scope,
+)
+from lqcert.properties.registry import FUNCTIONS, all_checks
 from lqcert.reference import EXACT, lyapunov
 from lqcert.reference.arithmetic.noise import Noisy
 
@@ -15,21 +17,21 @@ U = 2.0**-53
 
 
 def lyapunov_case(A):
-    return Case("lyapunov", {"A": np.array(A, dtype=float), "W": np.eye(len(A))}, "given")
+    return Case(FUNCTIONS["lyapunov"], {"A": np.array(A, dtype=float), "W": np.eye(len(A))}, "given")
 
 
 def test_verified_answers_are_the_exact_ones_rounded():
     for index in range(18):
-        case = CHECKS["lyapunov.value"].supply.case(0, index, Scope())
+        case = FUNCTIONS["lyapunov"].supply.case(FUNCTIONS["lyapunov"], 0, index, Scope())
         exact = np.array(lyapunov(case.inputs["A"], case.inputs["W"], EXACT).tolist(), dtype=Fraction)
         assert np.abs(case.verified[0] - exact.astype(float)).max() <= 2 * U * np.abs(exact).max()
 
 
 def test_noise_follows_conditioning_and_precision():
     easy, hard = lyapunov_case([[-1, 1], [-1, -1]]), lyapunov_case([[-1e-6, 1], [-1, -1e-6]])
-    assert U < easy.answer(U).yardstick.relative_noise < 10 * U
-    assert 1e5 * U < hard.answer(U).yardstick.relative_noise < 1e7 * U
-    ratio = easy.answer(2.0**-24).yardstick.relative_noise / easy.answer(U).yardstick.relative_noise
+    assert U < easy.answer(U).target.relative_noise < 10 * U
+    assert 1e5 * U < hard.answer(U).target.relative_noise < 1e7 * U
+    ratio = easy.answer(2.0**-24).target.relative_noise / easy.answer(U).target.relative_noise
     assert ratio == pytest.approx(2.0**29, rel=0.2)
 
 
@@ -49,19 +51,18 @@ def test_noise_sees_cancellation_and_repeats():
     assert 1e8 * U / 3 < level() == level() < 1e8 * U * 3
 
 
-@pytest.mark.parametrize("function", [name for name in FUNCTIONS if name != "irpg"])
+@pytest.mark.parametrize("function", [each for each in FUNCTIONS.values() if each.has_one_answer], ids=str)
 def test_some_default_case_shows_a_bias_of_1e_12(function):
     def shows_it(case):
         answer = case.answer(U)
         return (
-            answer
-            and answer.yardstick.ratio(case.inputs, [M * (1 + 1e-12) for M in answer.values]) > PASS_MARK
+            answer and answer.target.ratio(case.inputs, [M * (1 + 1e-12) for M in answer.values]) > PASS_MARK
         )
 
-    assert any(shows_it(CHECKS[f"{function}.value"].supply.case(0, index, Scope())) for index in range(288))
+    assert any(shows_it(function.supply.case(function, 0, index, Scope())) for index in range(288))
 
 
 def test_each_public_kind_of_ill_posed_input_has_an_advisory(shared_data):
     for path in (shared_data / "cases").glob("*.json"):
         function = json.loads(path.read_text())["operation"]
-        assert CHECKS[f"{function}.{path.stem.removeprefix(function + '_')}"].advisory
+        assert all_checks()[f"{function}.{path.stem.removeprefix(function + '_')}"].advisory

@@ -70,7 +70,7 @@ def kronecker():
         A_cl, Sigma, regression, Z_inverse = blocks(plant, filter)
         half = Z_inverse @ regression.T
         M = np.block([[0 * half, -Z_inverse @ half], [-(Z_inverse @ half).T, half.T @ half]])
-        return *own._pull_back(plant, filter, A_cl, Sigma, M), 0 * filter[2]
+        return *own._filter_gradient(plant, filter, A_cl, Sigma, M), 0 * filter[2]
 
     def recondition(plant, filter):
         n, (A_K, B_K, C_K) = len(plant.A), filter

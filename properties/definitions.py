@@ -1,0 +1,117 @@
+"""The mathematics of a checked function: all that is needed to find, compare and explain its answer."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from lqcert.properties.conventions import (
+    DOUBLED,
+    HALVED,
+    NEGATED,
+    TRANSPOSED,
+    Convention,
+    Formula,
+    Rewrite,
+    Slip,
+)
+from lqcert.properties.signatures import Axis, Inputs, Quantity, Signature
+from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
+
+# Matrices that are computed from a result, such as its residual.
+View: TypeAlias = Callable[[Arithmetic, Inputs, Sequence[Matrix]], Sequence[Matrix]]
+
+# The result of a function that returns a cost.
+COST = (Quantity("value", constraints=("semidefinite",)),)
+
+
+def as_result(arithmetic: Arithmetic, value: Scalar) -> list[Matrix]:
+    return [arithmetic.eye(1) * value]
+
+
+class Comparison(NamedTuple):
+    """What is compared of a result. Vectors store the `name`, and `up_to` says what may differ."""
+
+    name: str
+    view: View
+    up_to: str = ""
+
+
+ENTRIES = Comparison("entries", lambda arithmetic, inputs, values: values)
+
+
+class Scaling(NamedTuple):
+    """With each argument multiplied by sᵖ, for its power p here, each result is multiplied by its own sᵖ."""
+
+    arguments: Mapping[str, int]
+    results: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Definition(Signature):
+    # What it returns, as the starter and the manual say it.
+    meaning: str
+    # The answer, in any arithmetic. CheckRun in balls, it is the verified one.
+    formula: Formula
+    # The route that ordinary code takes, if that rounds more than `formula`. It sets the noise level.
+    textbook: Formula | None = None
+    # Makes an iteration from `formula`. Conventions then apply to the formula inside it.
+    iteration: Rewrite | None = None
+    # False where correct results differ, as runs do. `formula` then gives what its own judges need.
+    has_one_answer: bool = True
+    discrete: bool = False
+    comparison: Comparison = ENTRIES
+    # The residual of the equation that it solves, and what to call a wrong root of that equation.
+    residual: View | None = None
+    other_root: str = ""
+    scalings: tuple[Scaling, ...] = ()
+    # Those that are particular to it. Others follow from its results and from its arguments.
+    conventions: tuple[Convention, ...] = ()
+    slips: tuple[Slip, ...] = ()
+
+    @cached_property
+    def all_conventions(self) -> dict[str, Convention]:
+        conventions = list(self.conventions)
+        if self.has_one_answer and self.comparison is ENTRIES and not self.iteration:
+            conventions += [NEGATED, HALVED, DOUBLED]
+            if all(len(result.axes) == 2 for result in self.results):
+                conventions.append(TRANSPOSED)
+        return {convention.name: convention for convention in conventions}
+
+    def formula_under(self, conventions: Collection[str], *, textbook: bool = False) -> Formula:
+        formula = (textbook and self.textbook) or self.formula
+        for name, convention in self.all_conventions.items():
+            if name in conventions:
+                formula = convention.rewrite(formula)
+        return self.iteration(formula) if self.iteration else formula
+
+    def prepared(self, inputs: Inputs, conventions: Sequence[str]) -> Inputs:
+        for name in conventions:
+            inputs = self.all_conventions[name].prepare(inputs)
+        return inputs
+
+    def axes(self, quantity: Quantity, conventions: Sequence[str]) -> tuple[Axis, ...]:
+        """The axes of an argument or a result, in the order that these conventions give them."""
+        side = "results" if any(quantity is result for result in self.results) else "arguments"
+        transposed = any(self.all_conventions[name].transposes == side for name in conventions)
+        return quantity.axes[::-1] if transposed else quantity.axes
+
+    def sizes(self, inputs: Inputs, conventions: Sequence[str] = ()) -> dict[Axis, int]:
+        """The length of each axis."""
+        sizes: dict[Axis, int] = {"one": 1}
+        for name in self.arrays:
+            sizes |= zip(self.axes(self.arguments[name], conventions), inputs[name].shape, strict=True)
+        return sizes
+
+    def result_shapes(self, inputs: Inputs, conventions: Sequence[str] = ()) -> list[tuple[int, ...]]:
+        """The shapes that a caller sees. A number is 1×1."""
+        sizes = self.sizes(inputs, conventions)
+        return [
+            tuple(sizes[axis] for axis in self.axes(result, conventions)) or (1, 1) for result in self.results
+        ]
+
+
+def stacked(shape: tuple[int, ...]) -> tuple[int, int]:
+    """The shape of the one matrix that holds a sequence of them."""
+    return math.prod(shape[:-1]), shape[-1]
