@@ -158,7 +158,8 @@ class _Answers(Implementation):
         if isinstance(answer, dict) and "error" in answer:
             raise RefusalError(f"it reported the error: {answer['error']}")
         # One matrix may stand alone, or in a list as the expected value does.
-        several = len(FUNCTIONS[function].results) > 1 or str(answer).startswith("[[[")
+        first, *others = FUNCTIONS[function].results
+        several = others or str(answer).startswith("[" * (max(len(first.axes), 2) + 1))
         with blaming(printable(self._current), source=self.name):
             return tuple(map(numbers, answer if several and isinstance(answer, list) else [answer]))
 

@@ -117,6 +117,6 @@ def numbers(value: Any) -> NDArray[np.float64]:
         raise
     except (OverflowError, ValueError):
         raise InputError("is not a matrix of float64 numbers with rows of one length") from None
-    if array.ndim > 2:
-        raise InputError(f"has {array.ndim} axes, and a matrix has 2")
+    if array.ndim > 3:
+        raise InputError(f"has {array.ndim} axes, and a sequence of matrices has 3")
     return array

@@ -112,26 +112,27 @@ def pencil_solution(model: PlantModel) -> Matrix:
     noisy, equation = model.arithmetic, model.riccati
     assert isinstance(noisy, Noisy)
     P = noisy.matrix(PlantModel(model.plant, FLOAT64).P)
-    residual, F = equation.residual(P), equation.closed_loop(P)
-    T = noisy.block([[noisy.eye(P.shape[0])], [P], [equation.gain(P).mT]])
-    data = [model.A, model.C, model.W1, model.W2, model.C.mT @ noisy.solve(model.W2, model.C)]
-    size = sum(M.size for M in data)
+    residual, F, L = (noisy.matrix(of(P)) for of in (equation.residual, equation.closed_loop, equation.gain))
+    T = noisy.block([[noisy.eye(P.shape[0])], [P], [L.mT]])
+    A, C, W1, W2 = map(noisy.matrix, (model.A, model.C, model.W1, model.W2))
+    S = C.mT @ noisy.solve(W2, C)
+    size = sum(M.size for M in (A, C, W1, W2, S))
     E = noisy.disturbed(
         np.zeros((1, T.shape[0], T.shape[0])), (size + 1) * (1 + F.size) if model.discrete else size
     )
     if not model.discrete:
         # Newton's method forms P S P with S = Cᵀ W2⁻¹ C, and there only one factor P shapes the error.
-        residual = residual + noisy.disturbed(np.zeros((1, *P.shape)), P.size * data[-1].size) @ P
-    residual = residual + _balanced_error(noisy, model, data[-1], P)
-    return P + noisy.dynamics(F, model.discrete).lyapunov(residual + T.mT @ E @ T)
+        residual = residual + noisy.disturbed(np.zeros((1, *P.shape)), P.size * S.size) @ P
+    residual = residual + _balanced_error(noisy, model, S, P)
+    return P + noisy.matrix(noisy.dynamics(F, model.discrete).lyapunov(residual + T.mT @ E @ T))
 
 
-def _balanced_error(noisy: Noisy, model: PlantModel, S: Matrix, P: Matrix) -> Matrix:
+def _balanced_error(noisy: Noisy, model: PlantModel, sensing: Matrix, P: NoisyMatrix) -> NoisyMatrix:
     """The same for a solver that first balances the Hamiltonian, and so solves for D⁻¹ P D⁻¹.
 
     Balancing can lose any number of digits, which is a fault. Only a modest spread in D is allowed for.
     """
-    A, W1, S = (np.abs(M.samples[0]) for M in (model.A, model.W1, S))
+    A, W1, S = (np.abs(noisy.matrix(M).samples[0]) for M in (model.A, model.W1, sensing))
     n, coupling = len(A), A - np.diag(A.diagonal())
     if not (W1.any() and S.any()):
         return P * 0

@@ -57,7 +57,7 @@ def __getattr__(name: str) -> Callable[..., Any]:
     function = FUNCTIONS[name]
 
     def call(*arguments: Any) -> Any:
-        inputs = {}
+        inputs: dict[str, Any] = {}
         for parameter, value in zip(function.parameters, arguments, strict=True):
             inputs |= value._asdict() if isinstance(parameter, Group) else {parameter.name: value}
         results = function.formula_under(())(FLOAT64, inputs)

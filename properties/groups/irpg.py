@@ -103,7 +103,7 @@ def _easy_run(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
 def _is_resolved(inputs: Inputs, roundoff: float) -> bool:
     """A line search stalls where rounding in λ R_info hides what is left of the gap."""
     model = PlantModel(plant_of(inputs))
-    regularizer = FLOAT64.trace(FLOAT64.inv(model.Z))
+    regularizer = FLOAT64.trace(FLOAT64.inv(FLOAT64.matrix(model.Z)))
     noise = inputs["lam"] * regularizer**2 * size_of([model.Sigma11]) * roundoff
     return bool(noise < _RESOLVED * roundoff**0.5 * model.optimal_loss)
 

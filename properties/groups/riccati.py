@@ -123,7 +123,9 @@ def _advisories(discrete: bool, regulator: bool) -> Iterator[Property]:
 
     def advisory(name: str, statement: str, judge: judges.Judge, *systems: tuple[Any, ...]) -> Property:
         plants = [example(A=A, C=C, W1=W1, W2=W2) for A, C, W1, W2 in systems]
-        return Property(name, statement, judge, examples=[*map(_as_regulator if regulator else dict, plants)])
+        return Property(
+            name, statement, judge, examples=[*map(_as_regulator, plants)] if regulator else plants
+        )
 
     I2, second = np.eye(2), np.diag([0, 1])
     weight = [[40.3, 17.1, -9.7], [17.1, 30.9, 12.3], [-9.7, 12.3, 25.1]]

@@ -16,7 +16,7 @@ from lqcert.properties.strategies.choices import (
 )
 from lqcert.properties.strategies.dynamics import Shape, stable_matrix
 from lqcert.properties.strategies.estimation import is_stable
-from lqcert.reference.arithmetic import Floats
+from lqcert.reference.arithmetic import FLOAT64, Floats
 from lqcert.reference.control import LQRMatrices
 from lqcert.reference.estimation import PlantMatrices, PlantModel
 
@@ -51,7 +51,8 @@ def stabilising_controller(choose: Choose, problem: Any) -> Floats:
     """For a stabilisable problem: the LQR gain of unit weights, disturbed as far as stays stable."""
     A, B = (np.asarray(M, dtype=float) for M in (problem.A, problem.B))
     n, m = B.shape
-    K = -PlantModel(PlantMatrices(A.T, B.T, np.eye(n), np.eye(m), np.eye(n), discrete=True)).kalman_gain.T
+    dual = PlantModel(PlantMatrices(A.T, B.T, np.eye(n), np.eye(m), np.eye(n), discrete=True))
+    K = -FLOAT64.matrix(dual.kalman_gain).T
     change = matrix(choose, m, n) / 4
     while not is_stable(A + B @ (K + change), discrete=True):
         change /= 4

@@ -23,7 +23,7 @@ from lqcert.properties.strategies.dynamics import (
     stable_matrix,
     with_last_state,
 )
-from lqcert.reference.arithmetic import FLOAT64, MODULAR, Balls, Floats
+from lqcert.reference.arithmetic import FLOAT64, MODULAR, Balls, Floats, Matrix
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization, similar
 from lqcert.reference.linalg.definite import definite_floor
@@ -32,14 +32,14 @@ from lqcert.reference.linalg.ranks import krylov_rows
 _PROOF_BITS = 192
 
 
-def is_stable(A: Floats, discrete: bool) -> bool:
+def is_stable(A: Matrix, discrete: bool) -> bool:
     balls = Balls(64)
     return balls.dynamics(balls.matrix(A), discrete).stable
 
 
-def is_controllable(A: Floats, B: Floats) -> bool:
+def is_controllable(A: Matrix, B: Matrix) -> bool:
     """True is a proof, as a rank modulo a prime is never too high."""
-    return krylov_rows(MODULAR, MODULAR.matrix(A), MODULAR.matrix(B)).shape[0] == len(A)
+    return krylov_rows(MODULAR, MODULAR.matrix(A), MODULAR.matrix(B)).shape[0] == A.shape[0]
 
 
 def is_informative(plant: Any, K: Realization) -> bool:
@@ -148,7 +148,7 @@ def informative_filter(choose: Choose, plant: Any, family: str = "benign") -> Re
 def near_optimal_filter(choose: Choose, plant: Any, digits: int | None = None) -> Realization:
     """The Kalman filter, stable still, with each matrix disturbed from about the `digits`-th digit."""
     optimum, size = PlantModel(plant).kalman_filter, 10.0 ** -(digits or choose((3, 2, 4, 6)))
-    changes = [matrix(choose, *M.shape) * np.abs(M).max() for M in optimum]
+    changes = [matrix(choose, M.shape[0], M.shape[1]) * np.abs(M).max() for M in map(FLOAT64.matrix, optimum)]
     while True:
         K = Realization(*(M + size * change for M, change in zip(optimum, changes, strict=True)))
         if is_stable(K.A_K, plant.discrete):
@@ -157,14 +157,15 @@ def near_optimal_filter(choose: Choose, plant: Any, digits: int | None = None) -
 
 
 def in_another_basis(choose: Choose, K: Realization) -> Realization:
-    return similar(FLOAT64, K, similarity(choose, len(K.A_K)))
+    return similar(FLOAT64, K, similarity(choose, K.A_K.shape[0]))
 
 
 def uninformative_filter(choose: Choose, plant: Any) -> Realization:
     """Stable, with a state that no measurement reaches."""
     K = stable_filter(choose, plant)
-    K.B_K[-1] = 0
-    return K._replace(A_K=with_last_state(choose, Shape("benign", len(plant.A), plant.discrete), 1))
+    B_K = np.array(K.B_K)
+    B_K[-1] = 0
+    return K._replace(B_K=B_K, A_K=with_last_state(choose, Shape("benign", len(plant.A), plant.discrete), 1))
 
 
 def stationary_filter(choose: Choose, plant: Any) -> Realization:
@@ -181,7 +182,7 @@ def unstable_filter(choose: Choose, plant: Any, bits: int = 12) -> Realization:
         return K._replace(A_K=unstable_matrix(choose, Shape("benign", len(plant.A), plant.discrete, bits)))
 
     return proved(
-        choose, build, lambda K: is_controllable(K.A_K, K.B_K) and is_controllable(K.A_K.T, K.C_K.T)
+        choose, build, lambda K: is_controllable(K.A_K, K.B_K) and is_controllable(K.A_K.mT, K.C_K.mT)
     )
 
 

@@ -33,11 +33,11 @@ def with_faint_noise(choose: Choose, shape: Shape, plant: PlantMatrices) -> Plan
 
 def nearly_reconditioned(choose: Choose, plant: PlantMatrices, K: Realization) -> Realization:
     """An equivalent filter whose Σ22 is near I, as it is in the middle of a run."""
-    n = len(K.A_K)
+    n = K.A_K.shape[0]
     basis = np.eye(n) + choose((1e-2, 1e-4, 1e-6, 1e-9)) * matrix(choose, n, n, TENTHS[1:]) / n
     with np.errstate(all="ignore"), suppress(NoSolutionError):
         moved = similar(FLOAT64, FilterEvaluation(PlantModel(plant), K).reconditioned(), basis)
-        if all(np.isfinite(M).all() for M in moved):
+        if all(np.isfinite(FLOAT64.matrix(M)).all() for M in moved):
             return moved
     return K
 
