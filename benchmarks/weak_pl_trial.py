@@ -16,7 +16,7 @@ from lqcert.certify import certify
 from lqcert.certify.estimation.weak_pl import dominance
 from lqcert.certify.rules import decide
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case
+from lqcert.certify.work import ProofCase
 from lqcert.formats.certificate import Enclosure
 from lqcert.reference import Filter, Plant, PlantModel, as_problem
 
@@ -39,7 +39,7 @@ def lower(enclosure: Enclosure) -> Fraction:
 
 
 def verdict_with(alpha: Fraction, plant: Plant, K: Filter, lam: str) -> str:
-    case = Case(as_problem(plant, K), Settings.checked(lam=lam))
+    case = ProofCase(as_problem(plant, K), Settings.checked(lam=lam))
     precisions = case.settings.precisions(case.order, required=False)
     return decide(case, lambda work: dominance(work, work.balls.number(alpha)), precisions).verdict
 

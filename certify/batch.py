@@ -15,8 +15,8 @@ from lqcert.reference.problems import Problem
 
 
 def read_each(
-    sources: Iterable[Any] | Mapping[str, Any],
-    shared: Iterable[Any] = (),
+    sources: Iterable[object] | Mapping[str, object],
+    shared: Iterable[object] = (),
     use: Any = None,
     ignore: Any = None,
 ) -> dict[str, Problem | InputError]:
@@ -28,9 +28,9 @@ def read_each(
 
 
 def certify_each(
-    sources: Iterable[Any] | Mapping[str, Any],
+    sources: Iterable[object] | Mapping[str, object],
     *,
-    shared: Iterable[Any] = (),
+    shared: Iterable[object] = (),
     jobs: int | None = None,
     progress: Callable[[], None] = lambda: None,
     use: Any = None,
@@ -39,8 +39,23 @@ def certify_each(
 ) -> Batch:
     """Certify each source as a problem of its own, merged with the `shared` sources, such as a plant.
 
-    `options` are those of `certify`. Files are read here, so joblib's workers need no shared disk. A bad
-    file is reported beside the others, and stops nothing.
+    The result is true only if every certificate is. A bad source is reported beside the others, and stops
+    nothing. Files are read here, so joblib's workers need no shared disk.
+
+    Args:
+        sources: Anything that `certify` takes, one for each problem, or a mapping from names to them.
+        shared: Sources that are merged into every problem.
+        jobs: The number of processes, or -1 for one on each core. By default joblib decides.
+        progress: Called after each certificate.
+        use: As in `certify`.
+        ignore: As in `certify`.
+        options: The other options of `certify`, such as `tolerance`.
+
+    >>> from lqcert.certify import certify_each
+    >>> plant = {"A": -1, "C": 1, "W1": 3, "W2": 1}
+    >>> batch = certify_each({"ours": {"L": 1}, "theirs": {"L": 2}}, shared=[plant])
+    >>> [name for name, certificate in batch.certificates.items() if certificate]
+    ['ours']
     """
     problems = read_each(sources, shared, use, ignore)
     return certify_problems(problems, lambda name, certificate: progress(), jobs, **options)
@@ -76,7 +91,7 @@ def _certify_one(name: str, problem: Problem, options: dict[str, Any]) -> tuple[
     return name, certify(problem, **options)
 
 
-def _member(result: Any) -> Member:
+def _member(result: object) -> Member:
     if isinstance(result, Certificate):
         return Member(
             outcome=result.data["outcome"],

@@ -7,19 +7,23 @@ from typing import Any, cast
 
 from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.rules import ClaimRule, Subject, decide, settle
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import Policy, ProofCase, System, Work
 from lqcert.formats.certificate import CERTIFICATE_FORMAT, Certificate, CertificateData, Claim, overall
 from lqcert.formats.records import provenance
 from lqcert.reference.errors import PrecisionError
 
 
-def issue(case: Case, subject: Subject, required: list[str], also: Collection[str]) -> Certificate:
+def issue(
+    case: ProofCase, subject: Subject[System, Policy], required: list[str], also: Collection[str]
+) -> Certificate:
     settings, problem = case.settings, case.problem
+    work = Work[System, Policy](case, settings.precisions(case.order, required=False)[0])
+    asked = [*required, *also, *["optimal_rounded"] * (settings.decimals is not None)]
     data = CertificateData(
         format=CERTIFICATE_FORMAT,
         kind="certificate",
         outcome="undecided",
-        title=subject.title,
+        title=subject.title(work.system, work.policy),
         subject=subject.name,
         required=required,
         claims={},
@@ -34,9 +38,9 @@ def issue(case: Case, subject: Subject, required: list[str], also: Collection[st
     )
     if problem.reading:
         data["reading"] = problem.reading
-    rules = {rule.name: rule for rule in subject.claims if rule.default or rule.name in (*required, *also)}
+    rules = {rule.name: rule for rule in subject.claims if rule.default or rule.name in asked}
     ladders = {name: settings.precisions(case.order, required=name in required) for name in rules}
-    for name in (*required, *also):
+    for name in asked:
         if name not in rules:
             data["omitted"][name] = f"This claim is not about a {subject.name}."
 
@@ -68,17 +72,24 @@ def issue(case: Case, subject: Subject, required: list[str], also: Collection[st
             section = data["matrices"] if value.entries.ndim == 2 else data["values"]
             section[quantity.name] = value.enclosure(settings.digits)
 
+    for name, claim in data["claims"].items():
+        if witness := case.witnesses.get(name):
+            claim["witness"] = witness
     with suppress(NotApplicable, PrecisionError):
-        data["exhibits"] += subject.exhibits(Work(case, settings.precisions(case.order, required=False)[0]))
+        data["exhibits"] += subject.exhibits(work)
+    optimal = data["claims"].get("optimal")
+    if optimal and optimal["verdict"] == "refuted" and (slips := subject.slips(work)):
+        optimal["slips"] = list(slips)
+        optimal["remedy"] = "A usual slip fits. " + " Another fits too. ".join(slips.values())
     return Certificate(data, seconds)
 
 
-def _claim(case: Case, rule: ClaimRule, finding: Finding) -> Claim:
+def _claim(case: ProofCase, rule: ClaimRule[System, Policy], finding: Finding) -> Claim:
     claim: dict[str, Any] = {
         "verdict": finding.verdict,
         "statement": rule.statement,
         "reason": finding.reason,
     }
     values = {name: value.enclosure(case.settings.digits) for name, value in finding.values.items()}
-    optional = {"remedy": finding.remedy, "values": values, "witness": case.witnesses.get(rule.name)}
+    optional = {"remedy": finding.remedy, "values": values}
     return cast(Claim, claim | finding.facts | {key: entry for key, entry in optional.items() if entry})

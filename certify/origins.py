@@ -1,20 +1,19 @@
 """Whether a certificate is about the given files. Their content decides, and never a stored name or hash."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from lqcert.certify.rechecks import fault
-from lqcert.formats.certificate import CertificateData, Recheck
-from lqcert.formats.certificate_migration import is_regulator
+from lqcert.certify.format_1 import unrecorded_keys
+from lqcert.certify.rechecks import Rechecks, fault
+from lqcert.formats.certificate import CertificateData
 from lqcert.reference.problems import Problem
 
 
 def differences(stored: CertificateData, held: Problem, given: Problem) -> list[str]:
     """The keys in which the problem that the certificate holds is not the given one."""
     ours, theirs = _parts(held), _parts(given)
-    if stored["format"] == 1 and is_regulator(stored):
-        del ours["dt"], theirs["dt"]  # it kept none
-    return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
+    keys = [key for key in ours | theirs if key not in unrecorded_keys(stored)]
+    return [key for key in keys if ours.get(key) != theirs.get(key)]
 
 
 def _parts(problem: Problem) -> dict[str, Any]:
@@ -24,9 +23,7 @@ def _parts(problem: Problem) -> dict[str, Any]:
     return exact | {"dt": problem.system.dt}
 
 
-def recheck_files(
-    stored: CertificateData, fresh: CertificateData, *, run_unseen: bool
-) -> Iterator[tuple[str, Recheck]]:
+def recheck_files(stored: CertificateData, fresh: CertificateData, *, run_unseen: bool) -> Rechecks:
     """What the certificate says of its files. `fresh` was made from files that hold the same problem."""
     named, given = stored["provenance"]["files"], fresh["provenance"]["files"]
     strange = [name for name, digest in named.items() if digest not in given.values()]

@@ -1,7 +1,7 @@
 """Proves each stated verdict, bound, fact and omission again, trusting none of them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -9,18 +9,20 @@ from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule, sentence, settle
 from lqcert.certify.subjects import all_claim_names
 from lqcert.certify.values import Value
-from lqcert.certify.work import Case, MissingWitness, Work
+from lqcert.certify.work import MissingWitness, Policy, ProofCase, System, Work
 from lqcert.formats.certificate import CertificateData, Claim, Enclosure, Recheck
 from lqcert.formats.certificate_file import NON_FACT_KEYS, parse_bound
 from lqcert.reference.errors import PrecisionError
 
+Fault = Literal["false", "unconfirmed"]
+Rechecks = Iterator[tuple[str, Recheck]]  # each with the name of what it is about
 _CONFIRMED = Recheck(status="confirmed", reason="Proved again from the inputs.")
 # What a witness of the wrong shape or type makes a proof raise.
 MALFORMED = (MissingWitness, ArithmeticError, LookupError, TypeError, ValueError, AttributeError)
 
 
-def rechecks(case: Case, subject: Subject, data: CertificateData) -> Iterator[tuple[str, Recheck]]:
-    """What becomes of each thing that the certificate states, with its name."""
+def rechecks(case: ProofCase, subject: Subject[System, Policy], data: CertificateData) -> Rechecks:
+    """What becomes of each thing that the certificate states."""
     claims = {rule.name: rule for rule in subject.claims}
     values = {rule.name: rule for rule in subject.values}
     unknown = fault(
@@ -41,7 +43,11 @@ def rechecks(case: Case, subject: Subject, data: CertificateData) -> Iterator[tu
             )
 
 
-def fault(status: Literal["false", "unconfirmed"], reason: str) -> Recheck:
+def confirmed(reason: str) -> Recheck:
+    return Recheck(status="confirmed", reason=reason)
+
+
+def fault(status: Fault, reason: str) -> Recheck:
     return Recheck(status=status, reason=reason)
 
 
@@ -50,7 +56,7 @@ def worst(rechecks: Iterable[Recheck]) -> Recheck:
     return min(rechecks, key=lambda recheck: order.index(recheck["status"]), default=_CONFIRMED)
 
 
-def _recheck(case: Case, attempt: Callable[[Work], Recheck]) -> Recheck:
+def _recheck(case: ProofCase, attempt: Callable[[Work[System, Policy]], Recheck]) -> Recheck:
     ladder = case.settings.precisions(case.order, required=True)
     try:
         return settle(
@@ -66,15 +72,15 @@ def _recheck(case: Case, attempt: Callable[[Work], Recheck]) -> Recheck:
         return fault("unconfirmed", f"The witness is not usable ({type(error).__name__}: {error}).")
 
 
-def _recheck_claim(case: Case, rule: ClaimRule, stated: Claim) -> Recheck:
+def _recheck_claim(case: ProofCase, rule: ClaimRule[System, Policy], stated: Claim) -> Recheck:
     facts = {key: fact for key, fact in stated.items() if key not in NON_FACT_KEYS}
     enclosures = stated.get("values", {})
     if stated["verdict"] == "undecided" and not facts and not enclosures:
-        return Recheck(status="confirmed", reason="Undecided, which states nothing.")
+        return confirmed("Undecided, which states nothing.")
 
     def compare(found: Finding) -> Iterable[Recheck]:
         if stated["verdict"] not in ("undecided", found.verdict):
-            status: Any = "unconfirmed" if found.verdict == "undecided" else "false"
+            status: Fault = "unconfirmed" if found.verdict == "undecided" else "false"
             yield fault(status, f"Stated as {stated['verdict']}, but it is {found.verdict}. {found.reason}")
         for key, fact in facts.items():
             if key not in found.facts:
@@ -87,21 +93,27 @@ def _recheck_claim(case: Case, rule: ClaimRule, stated: Claim) -> Recheck:
             elif (result := _compare(enclosure, found.values[key])) is not _CONFIRMED:
                 yield Recheck(status=result["status"], reason=f"{key}: {result['reason']}")
 
-    result = _recheck(case, lambda work: worst(compare(rule.prove(work))))
-    meaning = Recheck(status="confirmed", reason=f"{stated['verdict'].capitalize()}: {rule.statement}")
+    def attempt(work: Work[System, Policy]) -> Recheck:
+        return worst(compare(rule.prove(work)))
+
+    result = _recheck(case, attempt)
+    meaning = confirmed(f"{stated['verdict'].capitalize()}: {rule.statement}")
     return meaning if result is _CONFIRMED else result
 
 
-def _recheck_value(case: Case, rule: ValueRule, stated: Enclosure) -> Recheck:
-    return _recheck(case, lambda work: _compare(stated, rule.enclose(work)))
+def _recheck_value(case: ProofCase, rule: ValueRule[System, Policy], stated: Enclosure) -> Recheck:
+    def attempt(work: Work[System, Policy]) -> Recheck:
+        return _compare(stated, rule.enclose(work))
+
+    return _recheck(case, attempt)
 
 
-def _recheck_omission(case: Case, rule: ClaimRule) -> Recheck:
-    def attempt(work: Work) -> Recheck:
+def _recheck_omission(case: ProofCase, rule: ClaimRule[System, Policy]) -> Recheck:
+    def attempt(work: Work[System, Policy]) -> Recheck:
         try:
             found = rule.prove(work)
         except NotApplicable:
-            return Recheck(status="confirmed", reason="It does not apply.")
+            return confirmed("It does not apply.")
         return fault("false", f"It applies, and is {found.verdict}.")
 
     return _recheck(case, attempt)

@@ -1,20 +1,24 @@
-"""Claims and values, and the rising precision at which they are settled."""
+"""The declaration of a subject, with its claims and values, and the precision at which they are settled."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Generic, TypeVar, cast
 
 from lqcert.certify.findings import Finding, undecided
 from lqcert.certify.values import Value
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import Policy, ProofCase, System, Witness, Work
 from lqcert.formats.exhibits import Exhibit
 from lqcert.reference.errors import EffortError, PrecisionError
+from lqcert.reference.precision import with_rising_precision
 
 T = TypeVar("T")
+# A rule about any policy of a system is also one about each kind of policy.
+System_contra = TypeVar("System_contra", contravariant=True)
+Policy_contra = TypeVar("Policy_contra", contravariant=True)
 
 
 @dataclass(frozen=True)
-class ClaimRule:
+class ClaimRule(Generic[System_contra, Policy_contra]):
     """`prove` returns a finding, or raises `NotApplicable`, `PrecisionError` or `EffortError`.
 
     A claim that is not `default` is made only on request.
@@ -22,54 +26,55 @@ class ClaimRule:
 
     name: str
     statement: str
-    prove: Callable[[Work], Finding]
+    prove: Callable[[Work[System_contra, Policy_contra]], Finding]
     default: bool = True
 
 
 @dataclass(frozen=True)
-class ValueRule:
+class ValueRule(Generic[System_contra, Policy_contra]):
     """`enclose` raises as `prove` does. The value is given whenever `claim` is made, with its effort."""
 
     name: str
     claim: str
-    enclose: Callable[[Work], Value]
+    enclose: Callable[[Work[System_contra, Policy_contra]], Value]
 
 
-@dataclass(frozen=True)
-class Subject:
-    """All that can be said about one problem."""
+@dataclass(frozen=True, kw_only=True)
+class Subject(Generic[System, Policy]):
+    """All that can be said about one type of policy, or none, for one kind of problem.
+
+    `required` names the claims that decide the outcome, unless the user names others. `slips` gives the
+    advice, by name, for each usual mistake that explains a refuted `optimal`. `read_run` checks the content
+    of a run file and makes it the witness of the claim `rate`; a subject with it also has `run_optimal`.
+    """
 
     name: str
-    title: str
-    required: tuple[str, ...]
-    claims: tuple[ClaimRule, ...]
-    values: tuple[ValueRule, ...]
-    exhibits: Callable[[Work], list[Exhibit]] = lambda work: []
+    policy: type[Policy]
+    title: Callable[[System, Policy], str]
+    required: Callable[[System], tuple[str, ...]]
+    claims: tuple[ClaimRule[System, Policy], ...]
+    values: tuple[ValueRule[System, Policy], ...] = ()
+    exhibits: Callable[[Work[System, Policy]], list[Exhibit]] = lambda work: []
+    slips: Callable[[Work[System, Policy]], dict[str, str]] = lambda work: {}
+    read_run: Callable[[System, object], Witness] | None = None
+
+    def required_for(self, case: ProofCase) -> list[str]:
+        has_run = self.read_run is not None and not case.witnesses.keys().isdisjoint({"rate", "run_optimal"})
+        return [*self.required(cast(System, case.problem.system)), *["run_optimal"] * has_run]
 
 
 def settle(
-    case: Case, compute: Callable[[Work], T], precisions: Iterable[int], enough: Callable[[T], bool]
+    case: ProofCase,
+    compute: Callable[[Work[System, Policy]], T],
+    precisions: Iterable[int],
+    enough: Callable[[T], bool],
 ) -> T:
-    """The first result that is `enough`, or else the last one. Raises `PrecisionError` if there is none."""
-    results: list[T] = []
-    failure = PrecisionError()
-    for bits in precisions:
-        try:
-            results = [compute(Work(case, bits))]
-        except PrecisionError as error:
-            if isinstance(error, EffortError):
-                failure = error
-                break
-            failure = PrecisionError(f"{error}, even at {bits} bits")
-        else:
-            if enough(results[0]):
-                break
-    if not results:
-        raise failure
-    return results[0]
+    return with_rising_precision(lambda bits: compute(Work(case, bits)), precisions, enough)
 
 
-def decide(case: Case, prove: Callable[[Work], Finding], precisions: Iterable[int]) -> Finding:
+def decide(
+    case: ProofCase, prove: Callable[[Work[System, Policy]], Finding], precisions: Iterable[int]
+) -> Finding:
     def enough(finding: Finding) -> bool:
         digits = case.settings.digits
         return finding.complete and all(value.has_digits(digits) for value in finding.values.values())

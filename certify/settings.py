@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
 from lqcert.formats import certificate
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
 from lqcert.formats.numbers import number_to_json
 from lqcert.formats.options import typed_number, whole_number
-from lqcert.reference.arithmetic import EXACT
+from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.arithmetic.arb_matrices import bits_for
 from lqcert.reference.errors import EffortError
 
@@ -24,7 +23,7 @@ _BALL_WORK = 2**38  # bits² × order³
 _REQUIRED_SHARE = 64
 _RATIONAL_WORK = 16_000  # bits of the data × order²
 _ALWAYS_RATIONAL_ORDER = 4
-ELIMINATION_ORDER = 40
+_ELIMINATION_ORDER = 40
 SPECTRUM_ORDER = 150
 MODULAR_ORDER = 300
 
@@ -40,11 +39,11 @@ class Settings:
     @classmethod
     def checked(
         cls,
-        digits: Any = DEFAULT_DIGITS,
-        tolerance: Any = DEFAULT_TOLERANCE,
-        lam: Any = 0,
-        effort: Any = 1,
-        decimals: Any = None,
+        digits: object = DEFAULT_DIGITS,
+        tolerance: object = DEFAULT_TOLERANCE,
+        lam: object = 0,
+        effort: object = 1,
+        decimals: object = None,
     ) -> "Settings":
         settings = cls(
             whole_number(digits, "digits", 1, MAX_DIGITS),
@@ -76,24 +75,25 @@ class Settings:
             ladder.append(bits)
         return ladder if len(ladder) > 1 or not required else [ladder[0], bits]
 
+    @property
+    def elimination_order(self) -> int:
+        """The largest order at which a rank is found by rational elimination."""
+        return _ELIMINATION_ORDER * self.effort
+
     def limit_order(self, order: int, limit: int, what: str) -> None:
         if order > limit * self.effort:
             raise EffortError(f"{what} at order {order} is past the effort limit")
 
-    def limit_rationals(self, *matrices: Any) -> None:
+    def limit_rationals(self, *matrices: Matrix) -> None:
         """Refuse matrix equations in exact arithmetic whose answers would have too many digits."""
         order = max(max(M.shape) for M in matrices)
         if order <= _ALWAYS_RATIONAL_ORDER:
             return
         # Whole numbers are the cheapest data, so past this order there is no need to look.
-        bits = max(map(_height, matrices)) if order**2 <= _RATIONAL_WORK * self.effort else 1
+        heights = (EXACT.common_height(EXACT.matrix(M)) + 2 for M in matrices)
+        bits = max(heights) if order**2 <= _RATIONAL_WORK * self.effort else 1
         if bits * order**2 > _RATIONAL_WORK * self.effort:
             raise EffortError(f"exact arithmetic on this data at order {order} is past the effort limit")
-
-
-def _height(M: Any) -> int:
-    numerators, denominator = EXACT.matrix(M).raw.numer_denom()
-    return max(int(number.bit_length()) for number in [*numerators.entries(), denominator]) + 2
 
 
 def _text(number: Fraction) -> str:

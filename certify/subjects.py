@@ -1,20 +1,20 @@
-"""Which claims go with which problem."""
+"""Finds the subjects of each kind of problem: the `SUBJECTS` of `lqcert.certify.<kind>.subject`."""
+
+from importlib import import_module
 
 from lqcert.certify.rules import Subject
-from lqcert.certify.work import Case
-from lqcert.reference.problems import Plant
+from lqcert.reference.problems import Problem
+from lqcert.reference.problems.kinds import kinds
 
 
-def subject_of(case: Case) -> Subject:
-    if isinstance(case.problem.system, Plant):
-        from lqcert.certify.estimation.subject import subject
-    else:
-        from lqcert.certify.control.subject import subject
-    return subject(case)
+def subjects_for(kind: str) -> tuple[Subject[object, object], ...]:
+    return import_module(f"lqcert.certify.{kind}.subject").SUBJECTS
+
+
+def subject_of(problem: Problem) -> Subject[object, object]:
+    return next(each for each in subjects_for(problem.kind.name) if isinstance(problem.policy, each.policy))
 
 
 def all_claim_names() -> list[str]:
-    from lqcert.certify.control.subject import CONTROLLER_CLAIMS
-    from lqcert.certify.estimation.subject import ALL_CLAIMS
-
-    return list(dict.fromkeys(rule.name for rule in (*ALL_CLAIMS, *CONTROLLER_CLAIMS)))
+    subjects = (subject for kind in kinds() for subject in subjects_for(kind.name))
+    return list(dict.fromkeys(rule.name for subject in subjects for rule in subject.claims))

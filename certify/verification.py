@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
+from lqcert.certify.format_1 import under_mended_rules
 from lqcert.certify.issuing import issue
 from lqcert.certify.origins import described, differences, recheck_files
-from lqcert.certify.rechecks import MALFORMED, fault, rechecks, worst
+from lqcert.certify.rechecks import MALFORMED, Rechecks, confirmed, fault, rechecks, worst
 from lqcert.certify.rules import Subject
+from lqcert.certify.runs import with_run
 from lqcert.certify.settings import Settings
 from lqcert.certify.subjects import all_claim_names, subject_of
-from lqcert.certify.work import Case
+from lqcert.certify.work import Policy, ProofCase, System
 from lqcert.formats.certificate import (
     Certificate,
     CertificateData,
@@ -21,43 +23,52 @@ from lqcert.formats.certificate import (
     overall,
 )
 from lqcert.formats.certificate_file import read_certificate
-from lqcert.formats.certificate_migration import (
-    ADDED_CLAIMS,
-    is_regulator,
-    mended_rules,
-    migrated,
-    questions_for_the_files,
-)
+from lqcert.formats.certificate_migration import ADDED_CLAIMS, migrated
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
+from lqcert.reference.problems.keys import check_keywords
 
-Found = Iterator[tuple[str, Recheck]]
 # Checked elsewhere, or free to differ from one machine to the next.
 _NOT_COMPARED = ("inputs", "reading", "notes", "exhibits", "provenance", "witness", "lower", "upper")
 
 
 def verify(
     certificate: Certificate | dict[str, Any] | str | os.PathLike[str],
-    *sources: Any,
-    run: Any = None,
+    *sources: object,
+    run: object = None,
     use: Any = None,
     ignore: Any = None,
-    **entries: Any,
+    **entries: object,
 ) -> Verification:
     """Prove every verdict, bound and exact fact of a certificate again, and write its report afresh.
 
-    With `sources`, `entries` or a `run`, as `certify` takes them, also show that the certificate is about
-    those. Sources are read as the certificate records, unless `use` or `ignore` is given.
-
     The result is true if the certificate is, even one that refutes; `result.certificate` has the verdict.
+
+    Args:
+        certificate: A certificate, its JSON content, or the path of its file.
+        sources: The problem, as `certify` takes it. The certificate is then shown to be about it.
+        run: A run file or its content, which the certificate is shown to hold.
+        use: As in `certify`. Without it or `ignore`, the sources are read as the certificate records.
+        ignore: As in `certify`.
+        entries: Single keys of the problem, as in `certify`.
+
+    >>> from lqcert.certify import certify, verify
+    >>> plant = {"A": -1, "C": 1, "W1": 3, "W2": 1}
+    >>> certificate = certify(plant, L=1)
+    >>> bool(verify(certificate, plant, L=1))
+    True
+    >>> verify(certificate, plant, L=2).faults
+    ['files']
     """
+    check_keywords(entries, verify)
     stored, files = read_certificate(certificate)
     old = stored["format"] == 1
     data = migrated(stored) if old else stored
     witnesses = {name: claim["witness"] for name, claim in data["claims"].items() if "witness" in claim}
     problem, settings = _held(data, next(iter(files), None))
+    subject = subject_of(problem)
 
     found: list[tuple[str, Recheck]] = []
     about = "It was compared with no problem file, so its file names, hashes and notes are unchecked."
@@ -70,40 +81,38 @@ def verify(
             found.append(("files", fault("false", about)))
         else:
             problem, about, matched = given, described(given), True
-            found.append(("files", Recheck(status="confirmed", reason="They hold the certificate's inputs.")))
+            found.append(("files", confirmed("They hold the certificate's inputs.")))
     elif use or ignore:
         raise InputError("use and ignore choose among the entries of files; give the files too")
     run_unseen = run is None and "rate" in witnesses
     if run is not None:
-        from lqcert.certify.estimation.runs import with_run
-
-        problem, iterates = with_run(problem, run)
-        same = Recheck(status="confirmed", reason="It holds the given run.")
+        problem, iterates = with_run(problem, subject, run)
+        same = confirmed("It holds the given run.")
         other = fault("false", "The given run is not in the certificate.")
         found.append(("run", same if iterates == witnesses.get("rate") else other))
 
     # Format 1 lacks witnesses that the mended rules need. A proof holds whoever found its witness.
-    case = Case(problem, settings, witnesses, searching=old)
-    subject = subject_of(case)
+    case = ProofCase(problem, settings, witnesses, searching=old)
+    usual = subject.required_for(case)
     seconds, start = {}, perf_counter()
     for name, recheck in rechecks(case, subject, data):
         found.append((name, recheck))
         seconds[name], start = perf_counter() - start, perf_counter()
     try:
-        fresh = _afresh(case, subject, data)
+        fresh = _afresh(case, subject, data, usual)
     except MALFORMED as error:
         if not witnesses:
             raise
         if _all_confirmed(found):
             found.append(("witnesses", fault("unconfirmed", f"One is not usable ({type(error).__name__}).")))
-        fresh = _afresh(Case(problem, settings), subject, data)
-    found += [*_untold(data, fresh, old), ("outcome", _outcome(subject, data))]
+        fresh = _afresh(ProofCase(problem, settings), subject, data, usual)
+    found += [*_untold(data, fresh, old), ("outcome", _outcome(subject.name, data))]
     if old:
-        found = [*_under_mended_rules(found, subject, data, fresh, matched)]
+        found = [*under_mended_rules(found, usual, data, fresh, matched)]
     elif _all_confirmed(found):
         # After a fault much else differs, and would only bury it.
         found += _wording(data, fresh)
-    caveats = [*_caveats(subject, stored, fresh, matched), about]
+    caveats = [*_caveats(usual, stored, fresh, matched), about]
     if matched and problem.files:
         found += recheck_files(stored, fresh.data, run_unseen=run_unseen)
     elif matched and stored["provenance"]["files"]:
@@ -114,7 +123,7 @@ def verify(
     record = VerificationData(
         format=FORMAT,
         kind="verification",
-        title=subject.title,
+        title=fresh.data["title"],
         # A forged name may equal a real one, so no recheck replaces another.
         statements={name: worst(recheck for other, recheck in found if other == name) for name, _ in found},
         certificate=fresh.data,
@@ -142,22 +151,18 @@ def _held(data: CertificateData, source: str | None) -> tuple[Problem, Settings]
     return problem, settings
 
 
-def _afresh(case: Case, subject: Subject, data: CertificateData) -> Certificate:
+def _afresh(
+    case: ProofCase, subject: Subject[System, Policy], data: CertificateData, usual: list[str]
+) -> Certificate:
     """What `certify` says now when asked the same. It shares the case, so little is computed twice."""
     case.searching = True
     known = all_claim_names()
-    required = [name for name in data["required"] if name in known] or list(subject.required)
-    also = [name for name in (*data["claims"], *data["omitted"], *subject.required) if name in known]
-    fresh = issue(case, subject, required, also + ["optimal_rounded"] * (case.settings.decimals is not None))
-    optimal = fresh.claims.get("optimal")
-    if optimal and optimal["verdict"] == "refuted" and not is_regulator(data):
-        from lqcert.certify.estimation.slips import name_slips
-
-        name_slips(case, optimal)
-    return fresh
+    required = [name for name in data["required"] if name in known] or usual
+    also = [name for name in (*data["claims"], *data["omitted"], *usual) if name in known]
+    return issue(case, subject, required, also)
 
 
-def _untold(data: CertificateData, fresh: Certificate, old: bool) -> Found:
+def _untold(data: CertificateData, fresh: Certificate, old: bool) -> Rechecks:
     """Claims that are missing, and refutations that are passed off as undecided."""
     for name, claim in fresh.claims.items():
         verdict = claim["verdict"]
@@ -168,7 +173,7 @@ def _untold(data: CertificateData, fresh: Certificate, old: bool) -> Found:
             yield name, fault("unconfirmed", f"The certificate lacks this claim, which is {verdict}.")
 
 
-def _wording(data: CertificateData, fresh: Certificate) -> Found:
+def _wording(data: CertificateData, fresh: Certificate) -> Rechecks:
     """Every sentence, and every key, must be the one that `certify` writes."""
     for path in _differing(data, fresh.data):
         reason = f"Its {'.'.join(path)} is not as lqcert writes it. This report has it afresh."
@@ -185,41 +190,19 @@ def _differing(stated: Any, fresh: Any, path: tuple[str, ...] = ()) -> Iterator[
             yield from _differing(stated.get(key, ...), fresh.get(key, ...), (*path, key))
 
 
-def _outcome(subject: Subject, data: CertificateData) -> Recheck:
-    if data["outcome"] == overall(data["claims"], data["required"]) and data["subject"] == subject.name:
-        return Recheck(status="confirmed", reason="It follows from the claims.")
+def _outcome(subject: str, data: CertificateData) -> Recheck:
+    if data["outcome"] == overall(data["claims"], data["required"]) and data["subject"] == subject:
+        return confirmed("It follows from the claims.")
     return fault("false", "It does not follow from the claims.")
 
 
-def _under_mended_rules(
-    found: list[tuple[str, Recheck]],
-    subject: Subject,
-    data: CertificateData,
-    fresh: Certificate,
-    files_match: bool,
-) -> Found:
-    """The rechecks of a format-1 certificate. This adds faults and reasons, and takes no fault away."""
-    mended = mended_rules(data)
-    for name, recheck in found:
-        if recheck["status"] != "confirmed" and name in mended and name != "outcome":
-            recheck = fault("unconfirmed", f"{recheck['reason']} {mended[name]}")
-        yield name, recheck
-    if is_regulator(data) and data["inputs"]["horizon"] != "inf" and data["required"] == ["stationary"]:
-        outcome = overall(fresh.claims, list(subject.required))
-        if outcome != data["outcome"]:
-            reason = f"Stated as {data['outcome']}, but it is {outcome}. {mended['outcome']}"
-            yield "outcome", fault("unconfirmed", reason)
-    if not files_match:
-        yield from ((name, fault("unconfirmed", reason)) for name, reason in questions_for_the_files(data))
-
-
 def _caveats(
-    subject: Subject, stored: CertificateData, fresh: Certificate, files_match: bool
+    usual: list[str], stored: CertificateData, fresh: Certificate, files_match: bool
 ) -> Iterator[str]:
     """What is true of the certificate, and yet makes it say less than a reader may think."""
     dropped = [
         f"{name} ({fresh.verdict(name)})"
-        for name in subject.required
+        for name in usual
         if name not in stored["required"] and fresh.verdict(name) != "proved"
     ]
     if dropped:

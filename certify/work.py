@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, Concatenate, Final, Generic, ParamSpec, TypeAlias, TypeVar, cast
 
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.settings import Settings
@@ -10,21 +10,28 @@ from lqcert.reference.arithmetic import Balls
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 from lqcert.reference.problems import Problem
 
+System = TypeVar("System")
+Policy = TypeVar("Policy")
+System_co = TypeVar("System_co", covariant=True)
+Policy_co = TypeVar("Policy_co", covariant=True)
 T = TypeVar("T")
+W = TypeVar("W", bound="Work[object, object]")
+Rest = ParamSpec("Rest")
+Witness: TypeAlias = dict[str, Any]  # JSON
 
 
 class MissingWitness(Exception):
     """A certificate under verification lacks the witness that a proof needs."""
 
 
-class Case:
+class ProofCase:
     """A problem with its settings. A case that is not `searching` uses only the witnesses it is given."""
 
     def __init__(
         self,
         problem: Problem,
         settings: Settings,
-        witnesses: dict[str, dict[str, Any]] | None = None,
+        witnesses: dict[str, Witness] | None = None,
         *,
         searching: bool = True,
     ) -> None:
@@ -32,26 +39,31 @@ class Case:
         self.settings = settings
         self.witnesses = dict(witnesses or {})
         self.searching = searching
-        self.results: dict[Any, Any] = {}
+        self.results: dict[object, Any] = {}
         self.order: int = max(problem.system.n, getattr(problem.policy, "order", 0))
 
 
-class Work:
-    """A case at one working precision."""
+class Work(Generic[System_co, Policy_co]):
+    """A case at one working precision. Its subject guarantees the types of the system and the policy."""
 
-    def __init__(self, case: Case, bits: int) -> None:
+    def __init__(self, case: ProofCase, bits: int, policy: Policy_co | None = None, claim: str = "") -> None:
         self.case = case
         self.balls: Balls = case.results.setdefault(bits, Balls(bits))
         self.settings = case.settings
-        self.system: Any = case.problem.system
-        self.policy: Any = case.problem.policy
+        self.system: Final = cast(System_co, case.problem.system)
+        self.policy: Final = cast(Policy_co, policy or case.problem.policy)
+        self._claim = claim
 
-    def witness(self, claim: str, search: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        """The claim's witness, as JSON, which the certificate stores.
+    def with_policy(self, policy: Policy, claim: str = "") -> "Work[System_co, Policy]":
+        """The work on another policy for the same system. `claim` keeps the witnesses found for it."""
+        return Work(self.case, self.balls.bits, policy, claim or self._claim)
+
+    def witness(self, claim: str, search: Callable[[], Witness]) -> Witness:
+        """The claim's witness, which the certificate stores.
 
         `search` may run any optimiser. The proof must hold for whatever a forged certificate puts here.
         """
-        witnesses = self.case.witnesses
+        witnesses = self.case.witnesses.setdefault(self._claim, {}) if self._claim else self.case.witnesses
         if claim not in witnesses:
             if not self.case.searching:
                 raise MissingWitness(f"the certificate has no witness for {claim}")
@@ -59,31 +71,34 @@ class Work:
         return witnesses[claim]
 
 
-def _remembered(compute: Callable[..., T], *, each_precision: bool) -> Callable[..., T]:
-    final: tuple[type[Exception], ...] = (NotApplicable, NoSolutionError, EffortError)
-    if each_precision:
-        final += (PrecisionError,)
+class _Memo:
+    """A decorator that computes `compute(work, *arguments)` once, and remembers final failures too."""
 
-    @wraps(compute)
-    def remembered(work: Work, *arguments: Any) -> T:
-        results, key = work.case.results, (compute, work.balls.bits if each_precision else None, arguments)
-        if key not in results:
-            try:
-                results[key] = compute(work, *arguments)
-            except final as error:
-                results[key] = error
-        if isinstance(results[key], Exception):
-            raise results[key]
-        return results[key]
+    def __init__(self, *, each_precision: bool, each_policy: bool) -> None:
+        self.each_precision, self.each_policy = each_precision, each_policy
+        self.final = (NotApplicable, NoSolutionError, PrecisionError if each_precision else EffortError)
 
-    return remembered
+    def __call__(self, compute: Callable[Concatenate[W, Rest], T]) -> Callable[Concatenate[W, Rest], T]:
+        @wraps(compute)
+        def remembered(work: W, /, *arguments: Rest.args, **keywords: Rest.kwargs) -> T:
+            results, policy = work.case.results, work.policy if self.each_policy else None
+            # Hashing a policy reads all its entries. Its id stays its own, as the result keeps it alive.
+            key = (compute, self.each_precision and work.balls.bits, id(policy), arguments, *keywords.items())
+            if key not in results:
+                try:
+                    results[key] = compute(work, *arguments, **keywords), policy
+                except self.final as error:
+                    results[key] = error, policy
+            if isinstance(result := results[key][0], Exception):
+                raise result
+            return cast(T, result)
+
+        return remembered
 
 
-def per_precision(compute: Callable[..., T]) -> Callable[..., T]:
-    """Compute `compute(work, *arguments)` once for each working precision."""
-    return _remembered(compute, each_precision=True)
-
-
-def per_case(compute: Callable[..., T]) -> Callable[..., T]:
-    """Compute an exact result once, at the first precision that settles it."""
-    return _remembered(compute, each_precision=False)
+per_precision = _Memo(each_precision=True, each_policy=True)
+# For an exact result, which the first precision that settles it gives for good.
+per_case = _Memo(each_precision=False, each_policy=True)
+# For what depends on the system alone, and so serves a rounded policy or the end of a run too.
+per_system = _Memo(each_precision=False, each_policy=False)
+per_system_and_precision = _Memo(each_precision=True, each_policy=False)

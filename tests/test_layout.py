@@ -21,7 +21,7 @@ MAY_IMPORT = {
 }
 MAY_IMPORT["cli"] = set(MAY_IMPORT)
 # The files in which a subject is looked up by its name. Only the look-up is exempt, and no other import.
-SEAM = {"reference/problems/kinds"}
+SEAM = {"certify/subjects", "reference/problems/kinds"}
 
 
 def modules_under(root):

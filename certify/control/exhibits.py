@@ -5,11 +5,9 @@ from typing import get_args
 import numpy as np
 
 from lqcert.certify.control.extrapolation import explorable
-from lqcert.certify.control.shared import unseen_model
-from lqcert.certify.work import Work
+from lqcert.certify.control.shared import ProblemWork, unseen_model
 from lqcert.formats.exhibits import Exhibit, Plot, Series, Table
-from lqcert.reference.arithmetic import FLOAT64
-from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic import FLOAT64, Floats
 from lqcert.reference.control import ControllerEvaluation, LQRModel
 from lqcert.reference.control.exploration import Direction, Kind, directions, worst_unseen_state
 
@@ -21,11 +19,11 @@ _KINDS = (
 )
 
 
-def direction_exhibits(work: Work) -> list[Exhibit]:
+def direction_exhibits(work: ProblemWork) -> list[Exhibit]:
     unseen_model(work)
     with np.errstate(all="ignore"):
         at = ControllerEvaluation(LQRModel(work.system), work.policy)
-        if not np.isfinite(np.vdot(at.F, at.F) + np.vdot(at.model.A, at.model.A)):
+        if not np.isfinite(sum(np.sum(FLOAT64.matrix(M) ** 2) for M in (at.F, at.model.A))):
             return []
     found = directions(at, FLOAT64.matrix(explorable(work)))
     state, error = worst_unseen_state(at)

@@ -4,61 +4,63 @@ import math
 
 import numpy as np
 
-from lqcert.certify.comparison import ROUNDING, at_most
 from lqcert.certify.control.optimality import optimal
 from lqcert.certify.control.shared import (
+    ControllerWork,
+    ProblemWork,
     evaluation,
     model,
     require,
-    setting,
+    structure,
     times_powers,
     units,
     unseen_model,
     writable,
 )
+from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
-from lqcert.certify.settings import ELIMINATION_ORDER
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work, per_case, per_precision
+from lqcert.certify.work import per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.control.exploration import explorable_rows
 from lqcert.reference.errors import PrecisionError
+from lqcert.reference.feedback.gaps import ROUNDING
 from lqcert.reference.linalg.eigenvalues import largest_eigenvalue
 from lqcert.reference.linalg.subspaces import independent_rows, row_projector
 
 
-def error_value(work: Work, error: Ball, *matrices: Matrix) -> Value:
+def error_value(work: ProblemWork, error: Ball, *matrices: Matrix) -> Value:
     """A mean of ‖M x‖² over unit states, which counts as zero against the size of A and these matrices."""
     sizes = (work.balls.inner(M, M) for M in (model(work).A, *matrices))
     return Value(error, sum(sizes, work.balls.number(0)), nonnegative=True)
 
 
-def baseline_error(work: Work) -> Value:
+def baseline_error(work: ProblemWork) -> Value:
     return error_value(work, unseen_model(work).baseline_error)
 
 
-def baseline_controller(work: Work) -> Value:
-    require(setting(work).why_not_underdetermined)
+def baseline_controller(work: ProblemWork) -> Value:
+    require(structure(work).why_not_underdetermined)
     return Value(model(work).baseline_controller, work.balls.norm(model(work).deadbeat_controller))
 
 
-def extrapolation_error(work: Work) -> Value:
+def extrapolation_error(work: ControllerWork) -> Value:
     unseen_model(work)
     return error_value(work, evaluation(work).extrapolation_error, evaluation(work).F)
 
 
-def worst_unseen_error(work: Work) -> Value:
+def worst_unseen_error(work: ControllerWork) -> Value:
     """‖F Π_U‖₂², the error of the worst unseen unit state."""
     unseen = evaluation(work).F @ unseen_model(work).unseen_projector
-    if work.system.n > ELIMINATION_ORDER * work.settings.effort:
+    if work.system.n > work.settings.elimination_order:
         raise NotApplicable("At this order the report's float64 figure must do.")
     total = work.balls.inner(unseen, unseen)
     worst = largest_eigenvalue(work.balls, unseen.mT @ unseen) if total.is_above(0) else total.hull(0)
     return error_value(work, worst, evaluation(work).F)
 
 
-def cost_measure(work: Work) -> Value:
-    require(setting(work).why_not_underdetermined)
+def cost_measure(work: ControllerWork) -> Value:
+    require(structure(work).why_not_underdetermined)
     at = evaluation(work)
     if not at.finite:
         return Value(math.inf)
@@ -66,15 +68,15 @@ def cost_measure(work: Work) -> Value:
 
 
 @per_case
-def _baseline_is_perfect(work: Work) -> bool:
+def _baseline_is_perfect(work: ProblemWork) -> bool:
     """A Π_U = 0, which is so when the rows of A lie in the span of the initial states."""
     rows = np.vstack([work.system.initial_states, work.system.A])
-    return len(independent_rows(rows)) == setting(work).seen_dimension
+    return len(independent_rows(rows)) == structure(work).seen_dimension
 
 
-def extrapolates(work: Work) -> Finding:
+def extrapolates(work: ControllerWork) -> Finding:
     """K is optimal, ‖F x₀‖² ≤ √T ‖x₀‖² for each initial state, and 𝓔(K) ≤ (1 − T) 𝓔(K_no-ext)."""
-    require(setting(work).why_not_underdetermined)
+    require(structure(work).why_not_underdetermined)
     if _baseline_is_perfect(work):
         raise NotApplicable("A sends every unseen state to zero by itself, so there is nothing to learn.")
     error, baseline = evaluation(work).extrapolation_error, model(work).baseline_error
@@ -111,12 +113,12 @@ def extrapolates(work: Work) -> Finding:
 
 
 @per_case
-def explorable(work: Work) -> Matrix:
-    return explorable_rows(work.system, exact_order=ELIMINATION_ORDER * work.settings.effort)
+def explorable(work: ProblemWork) -> Matrix:
+    return explorable_rows(work.system, exact_order=work.settings.elimination_order)
 
 
 @per_precision
-def _unexplored_projector(work: Work) -> Matrix:
+def _unexplored_projector(work: ProblemWork) -> Matrix:
     unseen_model(work)
     balls, rows = work.balls, explorable(work)
     if rows.shape[0] == work.system.n:
@@ -124,11 +126,11 @@ def _unexplored_projector(work: Work) -> Matrix:
     return balls.eye(work.system.n) - row_projector(balls, balls.matrix(rows))
 
 
-def exploration_floor(work: Work) -> Finding:
+def exploration_floor(work: ProblemWork) -> Finding:
     """Every iterate is zero on V⊥ ⊆ U, so 𝓔 ≥ ‖A Π_V⊥‖² / dim U, with equality if V = S."""
     projector, dimension = _unexplored_projector(work), explorable(work).shape[0]
     floor = model(work).unseen_error(model(work).A @ projector)
-    if dimension == setting(work).seen_dimension:
+    if dimension == structure(work).seen_dimension:
         reason = "K never changes on an unseen state, so its error always equals the baseline's."
     else:
         reason = (
@@ -142,7 +144,7 @@ def exploration_floor(work: Work) -> Finding:
     )
 
 
-def agrees_with_baseline(work: Work) -> Finding:
+def agrees_with_baseline(work: ControllerWork) -> Finding:
     """‖K Π_V⊥‖ ≤ T ‖K‖, both in the problem's own units. Since V⊥ is unseen, K_no-ext is zero there."""
     projector, rows, K = _unexplored_projector(work), explorable(work), EXACT.matrix(work.policy.K)
     if len(independent_rows(EXACT.block([[rows], [K]]))) == rows.shape[0]:

@@ -1,4 +1,4 @@
-"""The poster's statements that are about no one problem."""
+"""The statements of Razin et al. that are about no one problem."""
 
 from collections.abc import Iterator
 

@@ -10,12 +10,11 @@ import math
 import numpy as np
 
 from lqcert.certify.control.extrapolation import error_value
-from lqcert.certify.control.shared import evaluation, model, require, setting
+from lqcert.certify.control.shared import ControllerWork, evaluation, model, require, structure
 from lqcert.certify.findings import Finding, NotApplicable, proved
 from lqcert.certify.values import about
-from lqcert.certify.work import Work
 from lqcert.formats.numbers import exact_number
-from lqcert.reference.arithmetic import Ball
+from lqcert.reference.arithmetic import FLOAT64, Ball
 from lqcert.reference.control import LQRModel
 
 _NEWTON_STEPS = 100
@@ -26,7 +25,7 @@ def _approx_dual(problem: LQRModel, budget: float) -> float:
     """ν from cvxpy, in the basis of B's singular vectors, where each row of Y is one number."""
     import cvxpy
 
-    U, gains, _ = np.linalg.svd(problem.B, full_matrices=False)
+    U, gains, _ = np.linalg.svd(FLOAT64.matrix(problem.B), full_matrices=False)
     drifts = np.linalg.norm(U.T @ problem.A @ problem.unseen_projector, axis=1)
     ceiling = 2.0**60 / gains.min() ** 2
     if not all(0 < size < math.inf for size in (budget, ceiling, drifts @ drifts)):
@@ -52,7 +51,7 @@ def _approx_dual(problem: LQRModel, budget: float) -> float:
     return float(np.nan_to_num(1 / mu))
 
 
-def _bounds(work: Work, budget: Ball, nu: Ball) -> tuple[Ball, Ball]:
+def _bounds(work: ControllerWork, budget: Ball, nu: Ball) -> tuple[Ball, Ball]:
     """‖M + B Y‖ ‖Λ‖ ≥ ⟨Λ, M⟩ − √ρ ‖Bᵀ Λ‖ for each feasible Y, and Y = −t Bᵀ Λ is one for small t."""
     balls, problem = work.balls, model(work)
     M, B = problem.A @ problem.unseen_projector, problem.B
@@ -66,8 +65,8 @@ def _bounds(work: Work, budget: Ball, nu: Ball) -> tuple[Ball, Ball]:
     return problem.unseen_mean(least * least), reached
 
 
-def norm_bound(work: Work) -> Finding:
-    require(setting(work).why_not_underdetermined)
+def norm_bound(work: ControllerWork) -> Finding:
+    require(structure(work).why_not_underdetermined)
     if work.system.horizon == math.inf:
         raise NotApplicable(
             "Over an infinite horizon an optimal K must stabilise, which is not a convex demand."

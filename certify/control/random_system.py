@@ -92,6 +92,12 @@ def _unseen_mean(pairs: Iterable[tuple[str, str]], factor: int) -> Series:
 
 @cache
 def expected_gain(horizon: int) -> ExpectedGain:
+    """What one step of policy gradient gains on a random system, exactly, for a `horizon` from 2 to 6.
+
+    >>> from lqcert.certify import expected_gain
+    >>> expected_gain(2).proves_bound
+    True
+    """
     horizon = whole_number(horizon, "horizon", 2, LONGEST_EXACT_HORIZON)
     words = _gradient_words(horizon)
     c1, c2 = _unseen_mean(product(["a"], words), 2), _unseen_mean(product(words, words), 4)
@@ -130,7 +136,15 @@ class SampledGain:
 def sampled_gain(
     D: int, horizon: int, step: float, *, samples: int = 2000, seed: int = 0, confidence: float = 0.99
 ) -> SampledGain:
-    """One float64 step of `policy_gradient` on each of these many random systems."""
+    """Estimate what one float64 `step` of policy gradient gains on random systems of order `D`.
+
+    It draws this many `samples` from the `seed`, each with this `horizon`. The intervals have this
+    `confidence`.
+
+    >>> from lqcert.certify import sampled_gain
+    >>> sampled_gain(20, 3, 0.01).mean.lower > 0
+    True
+    """
     from scipy import stats
 
     D, horizon = whole_number(D, "D", 2, MAX_ORDER), whole_number(horizon, "horizon", 0, LONGEST_ROLLOUT)

@@ -1,111 +1,123 @@
-"""Suggests good static controllers, to compare a given one with. Nothing here is proved."""
+"""Other controllers, which bound the least cost from above where none need attain the lower bound."""
+
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
-from lqcert.reference.arithmetic.approx_schur import Floats
-from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
-from lqcert.reference.control.line_search import CostLandscape, line_search_descent, quasi_newton
-from lqcert.reference.control.training import approx_stabilising_gain
-from lqcert.reference.descent.engine import descend
-from lqcert.reference.descent.landscape import Members, Rows, Visit
-from lqcert.reference.descent.steps import Search
-
-_MULTIPLICATIONS = 10**10
-_MOST_STEPS = 300
-_POWERS = (1, 8, 64, 512, 2**12, 2**15, 2**18, 2**21)
-# A relative change of cost that float64 can be trusted with.
-_CLEAR = 1e-13
-
-
-def _search(model: LQRModel, effort: int) -> Search:
-    sweep = model.n**2 * min(model.horizon * len(model.spanning_states), 50 * model.n) + 1
-    return quasi_newton(max_steps=effort * min(_MULTIPLICATIONS // int(10 * sweep) + 1, _MOST_STEPS))
-
-
-@np.errstate(all="ignore")
-def approx_best_controller(model: LQRModel, given: Floats, effort: int) -> Floats:
-    """The better end of two short descents: from the given controller, and from a stabilising one."""
-    ends = [
-        line_search_descent(model, start, _search(model, effort)).stages[0].best.reshape(given.shape)
-        for start in (given, approx_stabilising_gain(model))
-    ]
-    return min(ends, key=lambda K: np.nan_to_num(ControllerEvaluation(model, K).cost, nan=np.inf))
-
-
-class _WorstRatio(CostLandscape):
-    """A weighted power mean of the states' costs over given ones. A high power is nearly the largest."""
-
-    def __init__(self, model: LQRModel, costs: Floats, weights: Floats, power: int) -> None:
-        super().__init__(model, unit_free=True)
-        self.costs, self.weights, self.power = costs, weights, power
-
-    def mean(self, points: Rows) -> tuple[float, Floats, Floats]:
-        """The mean, each state's share in it, and the ratios."""
-        at = ControllerEvaluation(self.model, *self.layout.matrices(points))
-        ratios = np.abs(at.state_costs) / self.costs
-        if not 0 < ratios.max() < np.inf:
-            return (0 if ratios.max() == 0 else np.inf), self.weights, ratios
-        terms = self.weights * (ratios / ratios.max()) ** self.power
-        return ratios.max() * terms.sum() ** (1 / self.power), terms / terms.sum(), ratios
-
-    def values(self, points: Rows, members: Members) -> Rows:
-        return self.layout.column(self.mean(points)[0])
-
-    def visit(self, points: Rows, members: Members) -> Visit:
-        """The gradient is that of the mean cost from suitably lengthened initial states."""
-        mean, shares, ratios = self.mean(points)
-        lengths = np.sqrt(np.nan_to_num(len(ratios) * mean * shares / (ratios * self.costs), posinf=0))
-        weighted = _with_states(self.model, self.model.initial_states * lengths[:, None])
-        return CostLandscape(weighted).visit(points, members)._replace(values=self.layout.column(mean))
+from lqcert.certify.control import approx_rivals
+from lqcert.certify.control.lower_bound import (
+    against_bound,
+    is_astronomical,
+    lower_bound,
+    own_costs,
+    start_scale,
+    visits_none,
+)
+from lqcert.certify.control.shared import (
+    ControllerWork,
+    ProblemWork,
+    balanced,
+    balanced_model,
+    if_finite,
+    rescaled,
+    state_costs,
+    units,
+)
+from lqcert.certify.feedback.comparison import at_most
+from lqcert.certify.findings import Finding, refuted
+from lqcert.certify.values import about
+from lqcert.certify.work import Witness, per_case, per_precision
+from lqcert.formats.numbers import exact_array, to_json
+from lqcert.reference.arithmetic import EXACT, Ball, Floats, Matrix
+from lqcert.reference.control import ControllerEvaluation, LQRModel
+from lqcert.reference.errors import PrecisionError
+from lqcert.reference.feedback.gaps import ROUNDING
 
 
-def _with_states(model: LQRModel, states: Floats) -> LQRModel:
-    return LQRModel(LQRMatrices(model.A, model.B, model.Q, model.R, model.horizon, states))
+def _approx_gain(work: ProblemWork) -> Floats:
+    K = work.policy.K if work.policy else np.zeros((work.system.m, work.system.n))
+    return np.asarray(units(work).rescaled_gain(K), dtype=float)
 
 
-def visited_states(model: LQRModel, K: Floats, starts: Floats) -> Floats:
-    """Marks the coordinates that, by the pattern of zeros, may be nonzero on the way from these states."""
-    pattern, visited = (model.A != 0) | ((model.B != 0) @ (K != 0)), (starts != 0).any(axis=0)
-    for _ in range(int(min(model.horizon, model.n))):
-        visited = visited | (pattern @ visited)
-    return visited
+@per_case
+def _approx_best(work: ProblemWork, alike: bool) -> Floats:
+    model = LQRModel(rescaled(work, alike))
+    return approx_rivals.approx_best_controller(model, _approx_gain(work), work.settings.effort)
 
 
-@np.errstate(all="ignore")
-def approx_dominating_controller(
-    model: LQRModel, given: Floats, best: Floats, tolerance: float, effort: int
-) -> Floats:
-    """A controller that costs less than the given one from some initial state, and more from none.
+def _approx_dominating(work: ProblemWork) -> Floats:
+    return approx_rivals.approx_dominating_controller(
+        LQRModel(rescaled(work, True)),
+        _approx_gain(work),
+        _approx_best(work, True),
+        float(work.settings.tolerance),
+        work.settings.effort,
+    )
 
-    `best` is the first guess, and the answer if none is found. The method of multipliers then lowers the
-    largest ratio of costs. Where a state's cost will not fall, the given gains are kept on its way.
+
+def _rival(work: ProblemWork, claim: str, search: Callable[[], Floats]) -> tuple[Matrix, list[Ball] | None]:
+    """The claim's witness K, exactly, and its costs if they are finite. `search` works in balanced units."""
+
+    def witness() -> Witness:
+        K = np.zeros((work.system.m, work.system.n))
+        with suppress(OverflowError):
+            found = np.nan_to_num(search())
+            K = units(work).given_gain(found)
+            if work.policy:
+                # Gains that the search kept get back the digits that float64 dropped.
+                K = np.where(found == _approx_gain(work), work.policy.K, K)
+        return {"K": to_json(K)}
+
+    K = exact_array(work.witness(claim, witness)["K"])
+    if K.shape != (work.system.m, work.system.n):
+        raise ValueError("the rival controller has the wrong shape")
+    at = ControllerEvaluation(balanced_model(work), units(work).rescaled_gain(K))
+    return EXACT.matrix(K), state_costs(work, at.cost_to_go) if at.finite else None
+
+
+@per_precision
+def best_found(work: ProblemWork) -> list[Ball] | None:
+    """The costs of the best controller that a search finds, or of the given one if the bound suffices."""
+    if (own := if_finite(work)) and (finding := against_bound(own)) and finding.verdict == "proved":
+        return own_costs(own)
+    return _rival(work, "optimum", lambda: _approx_best(work, units(work).starts_are_alike))[1]
+
+
+def dominated(work: ControllerWork) -> Finding | None:
+    """Refutes by a rival that is better from one initial state and worse from none.
+
+    A lower mean would not do, as it depends on the sizes of the initial states. Nor would one better state,
+    as the best static controller trades one state against another.
     """
-    costs, states = ControllerEvaluation(model, given).state_costs, model.initial_states
-    if not (np.isfinite(costs).all() and (charged := costs > 0).any()):
-        return best
-
-    def dominating(K: Floats) -> Floats | None:
-        kept = np.zeros(len(states), dtype=bool)
-        while True:
-            found = ControllerEvaluation(model, K).state_costs
-            worse = ~kept & ~(found < costs * (1 - _CLEAR))
-            if not worse.any():
-                return K if (~kept & (found * (1 + tolerance) < costs)).any() else None
-            kept |= worse
-            K = np.where(visited_states(model, given, states[kept]), given, K)
-
-    if (rival := dominating(best)) is not None or len(states) == 1:
-        return best if rival is None else rival
-    within, weights = _with_states(model, states[charged]), np.full(charged.sum(), 1 / charged.sum())
-    ends = [best.reshape(1, -1), given.reshape(1, -1)]
-    for power in _POWERS:
-        landscape = _WorstRatio(within, costs[charged], weights, power)
-        start = min(ends, key=lambda points: landscape.mean(points)[0])
-        ends[0] = descend(landscape, start.copy(), _search(model, effort)).best.reshape(1, -1)
-        if (rival := dominating(ends[0].reshape(given.shape))) is not None:
-            return rival
-        mean, shares, _ = landscape.mean(ends[0])
-        if mean > 1 - _CLEAR:
-            break
-        weights = (shares + _CLEAR) / (shares + _CLEAR).sum()
-    return best
+    K, theirs = _rival(work, "optimal", lambda: _approx_dominating(work))
+    if theirs is None:
+        return None
+    best, tolerance, ours = lower_bound(work), work.settings.tolerance, own_costs(work)
+    change = K - EXACT.matrix(work.policy.K)
+    # The margin must cover whatever rounding a comparison with the bound excuses, at any precision.
+    P = balanced(work).cost_to_go if best.P is None or best.provisional else best.P
+    winner, blurred = None, None
+    for i, (cost, rival) in enumerate(zip(ours, theirs, strict=True)):
+        if cost.is_below(rival):
+            return None
+        if not cost.is_at_least(rival):
+            if visits_none(work, i, change):
+                continue
+            raise PrecisionError("a cost cannot be told from another controller's")
+        try:
+            margin = abs(rival).max(start_scale(work, i, P) * ROUNDING) * tolerance
+            if winner is None and not at_most(cost - rival, margin, "another controller's gain"):
+                winner = i
+        except PrecisionError as error:
+            blurred = error
+    if winner is None:
+        if blurred:
+            raise blurred
+        return None
+    cost, rival, sizes = ours[winner], theirs[winner], "astronomically less than K"
+    if not is_astronomical(cost):
+        sizes = f"about {about(rival)}, which is {about(cost - rival)} less than K"
+    return refuted(
+        f"From initial state {winner + 1} another controller costs {sizes}, and from none does it cost more."
+    )

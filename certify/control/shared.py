@@ -5,75 +5,93 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from lqcert.certify.findings import NotApplicable
-from lqcert.certify.work import Work, per_case, per_precision
-from lqcert.reference.arithmetic import Ball, Matrix
+from lqcert.certify.work import Work, per_case, per_precision, per_system
+from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.units import Units, power_of_two
 from lqcert.reference.errors import EffortError
+from lqcert.reference.problems import Controller, LQRProblem
 
+ProblemWork = Work[LQRProblem, Controller | None]
+ControllerWork = Work[LQRProblem, Controller]
 # An unstable loop over a long horizon has a cost with more digits in it than can be written out quickly.
 _LARGEST = Fraction(10**30_000)
 
 
-@per_case
-def setting(work: Work) -> Structure:
+@per_system
+def structure(work: ProblemWork) -> Structure:
     return Structure(work.system)
 
 
 @per_precision
-def model(work: Work) -> LQRModel:
+def model(work: ProblemWork) -> LQRModel:
     return LQRModel(work.system, work.balls)
 
 
 @per_precision
-def evaluation(work: Work) -> ControllerEvaluation:
+def evaluation(work: ControllerWork) -> ControllerEvaluation:
     return ControllerEvaluation(model(work), work.policy)
 
 
 @per_case
-def units(work: Work) -> Units:
+def units(work: ProblemWork) -> Units:
     return Units(work.system, work.policy)
 
 
 @per_case
-def rescaled(work: Work, alike: bool) -> LQRMatrices:
+def rescaled(work: ProblemWork, alike: bool) -> LQRMatrices:
     return units(work).rescaled(alike=alike)
 
 
-def is_judged_alike(work: Work) -> bool:
+def is_judged_alike(work: ProblemWork) -> bool:
     """Whether the initial states may be brought to one size: they have it, or one K is best for them all."""
     return (
-        units(work).starts_are_alike or work.system.horizon == math.inf or setting(work).deadbeat_is_optimal
+        units(work).starts_are_alike or work.system.horizon == math.inf or structure(work).deadbeat_is_optimal
     )
 
 
 @per_precision
-def _model(work: Work, alike: bool) -> LQRModel:
+def _model(work: ProblemWork, alike: bool) -> LQRModel:
     return LQRModel(rescaled(work, alike), work.balls)
 
 
 @per_precision
-def balanced_with(work: Work, alike: bool) -> ControllerEvaluation:
+def balanced_with(work: ControllerWork, alike: bool) -> ControllerEvaluation:
     return ControllerEvaluation(_model(work, alike), units(work).rescaled_gain(work.policy.K))
 
 
-def balanced_model(work: Work) -> LQRModel:
+def balanced_model(work: ProblemWork) -> LQRModel:
     """The problem in its own units, where every claim that is not about the given coordinates is judged."""
     return _model(work, is_judged_alike(work))
 
 
-def balanced(work: Work) -> ControllerEvaluation:
+def balanced(work: ControllerWork) -> ControllerEvaluation:
     return balanced_with(work, is_judged_alike(work))
 
 
-def state_costs(work: Work, P: Matrix) -> list[Ball]:
+def if_finite(work: ProblemWork) -> ControllerWork | None:
+    """The work on the controller, if there is one and its cost is finite."""
+    own = work.with_policy(work.policy) if work.policy else None
+    return own if own and balanced(own).finite else None
+
+
+@per_case
+def exact_closed_loop(work: ControllerWork) -> Matrix:
+    return EXACT.matrix(work.system.A) + EXACT.matrix(work.system.B) @ EXACT.matrix(work.policy.K)
+
+
+def mean(work: ProblemWork, costs: list[Ball]) -> Ball:
+    return sum(costs, work.balls.number(0)) / len(costs)
+
+
+def state_costs(work: ProblemWork, P: Matrix) -> list[Ball]:
     """xᵀ P x for each initial state, of the size it was given, from a P in the problem's own units."""
     forms = _model(work, True).quadratic_forms(P)
     return [form * power_of_two(2 * start) for form, start in zip(forms, units(work).starts, strict=True)]
 
 
-def times_powers(work: Work, M: Matrix, rows: Iterable[int], columns: Iterable[int]) -> Matrix:
+def times_powers(work: ProblemWork, M: Matrix, rows: Iterable[int], columns: Iterable[int]) -> Matrix:
     """M with its rows and columns multiplied by these powers of two."""
     left, right = (
         work.balls.diagonal([work.balls.number(power_of_two(e)) for e in side]) for side in (rows, columns)
@@ -87,8 +105,8 @@ def require(obstacle: str | None) -> None:
         raise NotApplicable(f"The problem is outside the underdetermined setting: {obstacle}.")
 
 
-def unseen_model(work: Work) -> LQRModel:
-    if setting(work).seen_dimension == work.system.n:
+def unseen_model(work: ProblemWork) -> LQRModel:
+    if structure(work).seen_dimension == work.system.n:
         raise NotApplicable("The initial states span the whole space, so nothing is unseen.")
     return model(work)
 

@@ -1,41 +1,43 @@
 """Whether a controller's gradient is small, beside the terms that cancel in it and beside the cost."""
 
 import math
-from contextlib import suppress
 from fractions import Fraction
 
-from lqcert.certify.comparison import at_most
-from lqcert.certify.control.optimality import bound_suffices
+from lqcert.certify.control.lower_bound import bound_suffices
 from lqcert.certify.control.shared import (
+    ControllerWork,
     balanced,
     balanced_with,
+    exact_closed_loop,
     is_judged_alike,
     rescaled,
     times_powers,
     units,
     writable,
 )
-from lqcert.certify.estimation.plant import stability_finding
+from lqcert.certify.feedback.comparison import at_most
+from lqcert.certify.feedback.stability import stability_finding
+from lqcert.certify.feedback.stationarity import is_zero
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work, per_case, per_precision
+from lqcert.certify.work import per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.control import ControllerEvaluation, LQRModel
-from lqcert.reference.errors import EffortError, PrecisionError
+from lqcert.reference.errors import PrecisionError
 
 _LONGEST_EXACT_HORIZON = 200
 
 
-def closed_loop_stable(work: Work) -> Finding:
+def closed_loop_stable(work: ControllerWork) -> Finding:
     dynamics = work.balls.dynamics(balanced(work).F, discrete=True)
     if dynamics.evidently_stable is None and work.system.horizon < math.inf:
         # The claim is optional here, and eigenvalues clustered on the circle are slow to separate.
-        work.settings.limit_rationals(balanced(work).F.source)
+        work.settings.limit_rationals(work.balls.exact_value(balanced(work).F) or exact_closed_loop(work))
     return stability_finding(dynamics.stable, "A + B K", discrete=True)
 
 
 @per_case
-def _has_zero_gradient(work: Work, alike: bool) -> bool:
+def _has_zero_gradient(work: ControllerWork, alike: bool) -> bool:
     model = LQRModel(rescaled(work, alike), EXACT)
     K, states = model.gain(units(work).rescaled_gain(work.policy.K)), model.initial_states
     controls = states @ K.mT
@@ -50,20 +52,14 @@ def _has_zero_gradient(work: Work, alike: bool) -> bool:
 
 
 @per_precision
-def _is_exactly_stationary(work: Work, alike: bool) -> bool | None:
+def _is_exactly_stationary(work: ControllerWork, alike: bool) -> bool | None:
     """None where it is not known."""
     if not balanced(work).finite:
         raise NotApplicable("A + B K is not stable, so the cost is infinite.")
-    gradient = balanced_with(work, alike).gradient
-    square = work.balls.inner(gradient, gradient)
-    if square.is_zero() or square.is_above(0):
-        return square.is_zero()
-    with suppress(EffortError):
-        return _has_zero_gradient(work, alike)
-    return None
+    return is_zero(work.balls, balanced_with(work, alike).gradient, lambda: _has_zero_gradient(work, alike))
 
 
-def stationary(work: Work) -> Finding:
+def stationary(work: ControllerWork) -> Finding:
     """In a narrow valley, as an unstable F makes, the terms are so large that they alone would pass any K."""
     alike, at = is_judged_alike(work), balanced(work)
     exact = _is_exactly_stationary(work, alike)
@@ -93,7 +89,7 @@ def stationary(work: Work) -> Finding:
     raise PrecisionError("the slope of the cost cannot be told from the tolerance")
 
 
-def gradient_norm(work: Work) -> Value:
+def gradient_norm(work: ControllerWork) -> Value:
     """Of the mean cost as it was given, in the given units."""
     own = units(work)
     if _is_exactly_stationary(work, own.starts_are_alike):

@@ -1,13 +1,15 @@
-"""The claims and values of an LQR problem, and of a controller for it."""
+"""The two subjects of control: an LQR problem, and a controller for it."""
 
 import math
+from types import NoneType
 
-from lqcert.certify.control import extrapolation, optimality, stationarity
+from lqcert.certify.control import deadbeat, extrapolation, losses, optimality, stationarity
 from lqcert.certify.control.exhibits import direction_exhibits
 from lqcert.certify.control.norm_bound import norm_bound
+from lqcert.certify.control.slips import slips
+from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
-from lqcert.certify.work import Case
-from lqcert.reference.problems import LQRProblem
+from lqcert.reference.problems import Controller, LQRProblem
 
 _OPTIMUM = ClaimRule("optimum", "The least cost is finite, and is enclosed.", optimality.optimum)
 _FLOOR = ClaimRule(
@@ -15,11 +17,10 @@ _FLOOR = ClaimRule(
     "Gradient descent in the coordinates given cannot act on directions it never explores.",
     extrapolation.exploration_floor,
 )
-PROBLEM_CLAIMS = (_OPTIMUM, _FLOOR)
 PROBLEM_VALUES = (
-    ValueRule("optimal_loss", "optimum", optimality.optimal_loss),
+    ValueRule("optimal_loss", "optimum", losses.optimal_loss),
     ValueRule("baseline_error", "optimum", extrapolation.baseline_error),
-    ValueRule("optimal_controller", "optimum", optimality.optimal_controller),
+    ValueRule("optimal_controller", "optimum", losses.optimal_controller),
     ValueRule("baseline_controller", "optimum", extrapolation.baseline_controller),
 )
 
@@ -39,7 +40,7 @@ CONTROLLER_CLAIMS = (
     ClaimRule(
         "optimality_condition",
         "K sends each initial state to zero, to the tolerance.",
-        optimality.optimality_condition,
+        deadbeat.optimality_condition,
     ),
     ClaimRule(
         "extrapolates",
@@ -60,8 +61,8 @@ CONTROLLER_CLAIMS = (
     ),
 )
 CONTROLLER_VALUES = (
-    ValueRule("loss", "optimal", optimality.loss),
-    ValueRule("gap", "optimal", optimality.gap),
+    ValueRule("loss", "optimal", losses.loss),
+    ValueRule("gap", "optimal", losses.gap),
     ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
     ValueRule("extrapolation_error", "extrapolates", extrapolation.extrapolation_error),
     ValueRule("worst_unseen_error", "extrapolates", extrapolation.worst_unseen_error),
@@ -69,21 +70,30 @@ CONTROLLER_VALUES = (
 )
 
 
-def subject(case: Case) -> Subject:
-    problem = case.problem.system
-    assert isinstance(problem, LQRProblem)
+def _described(problem: LQRProblem) -> str:
     horizon = "an infinite horizon" if problem.horizon == math.inf else f"horizon {problem.horizon:,}"
     period = "" if problem.dt is None else f" and sampling time {float(problem.dt):g}"
-    described = f"discrete-time LQR problem of order {problem.n} with {horizon}{period}"
-    if case.problem.policy is None:
-        return Subject(
-            "problem", f"A {described}", ("optimum",), PROBLEM_CLAIMS, PROBLEM_VALUES, direction_exhibits
-        )
-    return Subject(
-        "controller",
-        f"A controller for a {described}",
-        ("closed_loop_stable", "optimal") if problem.horizon == math.inf else ("optimal",),
-        CONTROLLER_CLAIMS,
-        CONTROLLER_VALUES + PROBLEM_VALUES,
-        direction_exhibits,
-    )
+    return f"discrete-time LQR problem of order {problem.n} with {horizon}{period}"
+
+
+SUBJECTS = (
+    Subject[LQRProblem, None](
+        name="problem",
+        policy=NoneType,
+        title=lambda problem, _: f"A {_described(problem)}",
+        required=lambda _: ("optimum",),
+        claims=(_OPTIMUM, _FLOOR),
+        values=PROBLEM_VALUES,
+        exhibits=direction_exhibits,
+    ),
+    Subject[LQRProblem, Controller](
+        name="controller",
+        policy=Controller,
+        title=lambda problem, _: f"A controller for a {_described(problem)}",
+        required=lambda lqr: ("closed_loop_stable", "optimal") if lqr.horizon == math.inf else ("optimal",),
+        claims=(*CONTROLLER_CLAIMS, *rounding_claims(optimality.optimal, default=False)),
+        values=(*CONTROLLER_VALUES, *rounding_values(losses.gap), *PROBLEM_VALUES),
+        exhibits=direction_exhibits,
+        slips=slips,
+    ),
+)

@@ -1,17 +1,16 @@
 """Bounds on min L_λ from the convex program and its dual, with no Riccati solver."""
 
 from fractions import Fraction
-from typing import Any
 
 from lqcert.certify.estimation.hypotheses import (
     continuous_model,
     require_controllable_optimum,
     require_definite_noise,
 )
-from lqcert.certify.estimation.shared import field_model, solved_model
+from lqcert.certify.estimation.shared import PlantWork, model_in, solved_model
 from lqcert.certify.findings import Finding, proved, refuted, undecided
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work
+from lqcert.certify.work import Witness
 from lqcert.formats.exhibits import Table
 from lqcert.formats.numbers import exact_array
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
@@ -25,15 +24,15 @@ _SHOWN_DIGITS = 12
 _REMEDY = "The solver works in float64. Loosen --tolerance, or rely on `optimum`, which needs no solver."
 
 
-def _is_subsolution(work: Work, P: Matrix) -> bool:
+def _is_subsolution(work: PlantWork, P: Matrix) -> bool:
     """P = Pᵀ and [[A P + P Aᵀ + W1, P Cᵀ], [C P, W2]] ⪰ 0: then P lies below every error covariance."""
-    plant = field_model(work, EXACT)
+    plant = model_in(work, EXACT)
     drift, seen = plant.A @ P, plant.C @ P
     lmi = EXACT.block([[drift + drift.mT + plant.W1, seen.mT], [seen, plant.W2]])
     return EXACT.is_zero(P - P.mT) and is_positive_semidefinite(lmi)
 
 
-def _search(work: Work) -> dict[str, Any]:
+def _search(work: PlantWork) -> Witness:
     from lqcert.certify.estimation.approx_witnesses import approx_convex_solution
 
     K, P = approx_convex_solution(work.system, work.settings.lam)
@@ -45,7 +44,7 @@ def _search(work: Work) -> dict[str, Any]:
     }
 
 
-def convex_bounds(work: Work) -> tuple[Ball, Ball] | None:
+def convex_bounds(work: PlantWork) -> tuple[Ball, Ball] | None:
     """tr(G P Gᵀ) + λ tr((Σ11 − P)⁻¹) ≤ min L_λ ≤ L_λ(K), for the witness's P and K, if they qualify."""
     balls, model, lam = work.balls, continuous_model(work), work.settings.lam
     witness = work.witness("convex_program", lambda: _search(work))
@@ -66,7 +65,7 @@ def convex_bounds(work: Work) -> tuple[Ball, Ball] | None:
     return lower, recovered.objective(lam)
 
 
-def convex_program(work: Work) -> Finding:
+def convex_program(work: PlantWork) -> Finding:
     """The bounds are within a relative √T of each other, and the Riccati route's value lies between them."""
     continuous_model(work)
     require_definite_noise(work)

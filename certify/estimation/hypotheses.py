@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 from lqcert.certify.estimation.informativity import exact_evaluation, informative_filter
 from lqcert.certify.estimation.plant import kalman_is_controllable, reachable_rank
-from lqcert.certify.estimation.shared import solved_model, stable_filter, stable_model
+from lqcert.certify.estimation.shared import FilterWork, PlantWork, solved_model, stable_filter, stable_model
 from lqcert.certify.findings import NotApplicable
-from lqcert.certify.work import Work, per_case, per_precision
+from lqcert.certify.work import per_case, per_precision, per_system
 from lqcert.reference.arithmetic import EXACT, Ball
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel
@@ -17,28 +18,28 @@ from lqcert.reference.linalg.definite import definite_floor, is_positive_definit
 from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 
 
-def continuous_model(work: Work) -> PlantModel:
+def continuous_model(work: PlantWork) -> PlantModel:
     if work.system.discrete:
         raise NotApplicable("The statement is about continuous time.")
     return stable_model(work)
 
 
-@per_case
-def noise_is_semidefinite(work: Work) -> bool:
+@per_system
+def noise_is_semidefinite(work: PlantWork) -> bool:
     return is_positive_semidefinite(work.system.W1)
 
 
-def require_definite_noise(work: Work) -> None:
+def require_definite_noise(work: PlantWork) -> None:
     if not is_positive_definite(work.system.W1):
         raise NotApplicable("W1 is not positive definite (Assumption 2.3).")
 
 
-def require_controllable_optimum(work: Work) -> None:
+def require_controllable_optimum(work: PlantWork) -> None:
     if not kalman_is_controllable(work):
         raise NotApplicable("Z* is singular: the Kalman filter is not controllable (Assumption 2.4).")
 
 
-def assumed_model(work: Work) -> PlantModel:
+def assumed_model(work: PlantWork) -> PlantModel:
     """The plant with its Kalman filter, once the paper's Assumptions 2.1 to 2.3 are proved."""
     plant = continuous_model(work).plant
     if reachable_rank(work, plant.A.T, plant.C.T) < plant.n:
@@ -47,7 +48,7 @@ def assumed_model(work: Work) -> PlantModel:
     return solved_model(work)
 
 
-def fully_assumed_model(work: Work) -> PlantModel:
+def fully_assumed_model(work: PlantWork) -> PlantModel:
     """The same, with Assumption 2.4."""
     model = assumed_model(work)
     require_controllable_optimum(work)
@@ -55,7 +56,7 @@ def fully_assumed_model(work: Work) -> PlantModel:
 
 
 @per_precision
-def lifting_model(work: Work) -> PlantModel:
+def lifting_model(work: PlantWork) -> PlantModel:
     """The plant, once it is proved stable, with W1 ⪰ 0, Z* ≻ 0 and P* ≻ 0."""
     continuous_model(work)
     if not noise_is_semidefinite(work):
@@ -73,7 +74,7 @@ def lifting_model(work: Work) -> PlantModel:
 
 
 @per_precision
-def lifted_path(work: Work) -> LiftedPath:
+def lifted_path(work: FilterWork) -> LiftedPath:
     continuous_model(work)
     start = informative_filter(work)
     lifting_model(work)
@@ -81,7 +82,7 @@ def lifted_path(work: Work) -> LiftedPath:
 
 
 @per_case
-def _rational_evaluation(work: Work) -> FilterEvaluation | None:
+def _rational_evaluation(work: FilterWork) -> FilterEvaluation | None:
     """The filter in exact arithmetic, if P* is rational too and all is within the effort limit."""
     with suppress(PrecisionError):
         evaluation = exact_evaluation(work)
@@ -90,7 +91,7 @@ def _rational_evaluation(work: Work) -> FilterEvaluation | None:
     return None
 
 
-def sign(work: Work, formula: Callable[[FilterEvaluation], Any]) -> int:
+def sign(work: FilterWork, formula: Callable[[FilterEvaluation], Any]) -> int:
     """The sign of a scalar formula of the filter, or of the least eigenvalue of a symmetric matrix formula.
 
     Balls cannot prove an equality, so what they leave open is settled exactly, where P* is rational.
@@ -112,19 +113,19 @@ def sign(work: Work, formula: Callable[[FilterEvaluation], Any]) -> int:
     return 1 if is_positive_definite(M) else 0 if is_positive_semidefinite(M) else -1
 
 
-def excess(evaluation: FilterEvaluation, lam: Any) -> Any:
+def excess(evaluation: FilterEvaluation, lam: Fraction) -> Any:
     """L_λ − min L_λ."""
     return evaluation.objective(lam) - evaluation.model.optimal_objective(lam)
 
 
 @per_case
-def is_exactly_optimal(work: Work) -> bool:
+def is_exactly_optimal(work: FilterWork) -> bool:
     """Whether L_λ is exactly its minimum. For λ > 0 the filter must be informative."""
     return sign(work, lambda evaluation: excess(evaluation, work.settings.lam)) == 0
 
 
 @per_case
-def is_kalman_filter(work: Work) -> bool:
+def is_kalman_filter(work: FilterWork) -> bool:
     """Whether an informative filter is similar to the Kalman filter. Only Σ12 Σ22⁻¹ could make it so."""
 
     def distance(evaluation: FilterEvaluation) -> Any:

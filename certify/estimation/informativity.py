@@ -3,51 +3,57 @@
 import math
 from contextlib import suppress
 
-from lqcert.certify.comparison import ROUNDING
 from lqcert.certify.estimation.plant import FRAGILE, rank_finding, reachable_rank
-from lqcert.certify.estimation.shared import exact_filter, field_model, filter_evaluation, stable_filter
+from lqcert.certify.estimation.shared import (
+    PolicyWork,
+    exact_filter,
+    filter_evaluation,
+    model_in,
+    stable_filter,
+)
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.settings import MODULAR_ORDER
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work, per_case, per_precision
+from lqcert.certify.work import per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, MODULAR, Ball, Matrix
 from lqcert.reference.errors import EffortError, PrecisionError, SingularError
 from lqcert.reference.estimation import FilterEvaluation
+from lqcert.reference.feedback.gaps import ROUNDING
 
 # Rounding errors in the data are magnified on their way into Σ12.
 _FRAGILE_MARGIN = 1000 * ROUNDING
 
 
 @per_case
-def exact_evaluation(work: Work) -> FilterEvaluation:
+def exact_evaluation(work: PolicyWork) -> FilterEvaluation:
     K = exact_filter(work)
     work.settings.limit_rationals(*work.system.matrices().values(), K.A_K, K.B_K, K.C_K)
-    return FilterEvaluation(field_model(work, EXACT), K)
+    return FilterEvaluation(model_in(work, EXACT), K)
 
 
 @per_case
-def controllable_rank(work: Work) -> int:
+def controllable_rank(work: PolicyWork) -> int:
     K = exact_filter(work)
     return reachable_rank(work, K.A_K, K.B_K)
 
 
-def controllable(work: Work) -> Finding:
+def controllable(work: PolicyWork) -> Finding:
     order = exact_filter(work).A_K.shape[0]
     return rank_finding(controllable_rank(work), order, "the filter's controllability matrix")
 
 
-def _require_full_order(work: Work) -> None:
+def _require_full_order(work: PolicyWork) -> None:
     if exact_filter(work).A_K.shape[0] != work.system.n:
         raise NotApplicable("Informativity is defined only for a filter of the plant's order.")
 
 
 @per_precision
-def _cross_inverse(work: Work) -> Matrix:
+def _cross_inverse(work: PolicyWork) -> Matrix:
     return work.balls.inv(stable_filter(work).Sigma12)
 
 
 @per_case
-def is_informative(work: Work) -> bool:
+def is_informative(work: PolicyWork) -> bool:
     """Whether the filter is stable and Σ12 is invertible."""
     _require_full_order(work)
     if not filter_evaluation(work).stable:
@@ -62,18 +68,18 @@ def is_informative(work: Work) -> bool:
             return False
     work.settings.limit_order(n, MODULAR_ORDER, "the rank of Σ12")
     with suppress(SingularError):
-        if MODULAR.rank(FilterEvaluation(field_model(work, MODULAR), exact_filter(work)).Sigma12) == n:
+        if MODULAR.rank(FilterEvaluation(model_in(work, MODULAR), exact_filter(work)).Sigma12) == n:
             return True
     return EXACT.rank(exact_evaluation(work).Sigma12) == n
 
 
-def informative_filter(work: Work) -> FilterEvaluation:
+def informative_filter(work: PolicyWork) -> FilterEvaluation:
     if not is_informative(work):
         raise NotApplicable("The filter is not informative.")
     return filter_evaluation(work)
 
 
-def _margin(work: Work) -> Ball:
+def _margin(work: PolicyWork) -> Ball:
     """1 / ‖ρ⁻¹‖ for the matrix ρ of correlations between x and x̂: at most ρ's distance to a singular one."""
     balls, evaluation = work.balls, stable_filter(work)
     state, estimate = (
@@ -86,7 +92,7 @@ def _margin(work: Work) -> Ball:
     raise PrecisionError("the margin cannot be told from zero")
 
 
-def informative(work: Work) -> Finding:
+def informative(work: PolicyWork) -> Finding:
     if not is_informative(work):
         if not filter_evaluation(work).stable:
             return refuted("The filter is not stable.")
@@ -106,5 +112,5 @@ def informative(work: Work) -> Finding:
     return proved(reason, values=values, complete=False)
 
 
-def regularizer(work: Work) -> Value:
+def regularizer(work: PolicyWork) -> Value:
     return Value(filter_evaluation(work).regularizer if is_informative(work) else math.inf)

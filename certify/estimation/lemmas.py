@@ -12,12 +12,13 @@ from lqcert.certify.estimation.hypotheses import (
 )
 from lqcert.certify.estimation.informativity import controllable_rank, informative_filter, is_informative
 from lqcert.certify.estimation.plant import kalman_is_controllable
-from lqcert.certify.estimation.shared import stable_filter
-from lqcert.certify.estimation.stationarity import is_exactly_stationary
+from lqcert.certify.estimation.shared import FilterWork, PlantWork, stable_filter
+from lqcert.certify.estimation.stationarity import require_exactly_stationary
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work
+from lqcert.certify.work import Witness
 from lqcert.formats.numbers import exact_number, number_to_json
+from lqcert.reference.arithmetic import Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, Realization
 from lqcert.reference.linalg.eigenvalues import least_eigenvalue
@@ -26,7 +27,11 @@ from lqcert.reference.problems import Filter
 _HERE_ONLY = "It holds for these numbers. As a general statement it is false."
 
 
-def _informative_around(work: Work, centre: Realization, radius: Fraction) -> bool:
+def _with_filter(work: PlantWork) -> FilterWork | None:
+    return work.with_policy(work.policy) if isinstance(work.policy, Filter) else None
+
+
+def _informative_around(work: PlantWork, centre: Realization, radius: Fraction) -> bool:
     """True proves stable and informative every filter whose entries are within `radius` of the centre's."""
     balls = work.balls
     box = Realization(*(balls.widen(M, balls.number(radius)) for M in centre))
@@ -37,7 +42,7 @@ def _informative_around(work: Work, centre: Realization, radius: Fraction) -> bo
         return False
 
 
-def _search_radius(work: Work, centres: list[Realization]) -> dict[str, Any]:
+def _search_radius(work: PlantWork, centres: list[Realization]) -> Witness:
     digits = 0
     while 4 * digits < work.balls.bits:
         # Twice the radius is tried, so that the proof has room to spare at any other precision.
@@ -47,13 +52,13 @@ def _search_radius(work: Work, centres: list[Realization]) -> dict[str, Any]:
     raise PrecisionError("no neighbourhood could be proved informative")
 
 
-def lemma_3_1(work: Work) -> Finding:
+def lemma_3_1(work: PlantWork) -> Finding:
     """K_opt ⊂ K_info ⊂ K_ctrb, and K_info is open."""
     centres, given = [fully_assumed_model(work).kalman_filter], ""
-    if isinstance(work.policy, Filter) and work.policy.order == work.system.n and is_informative(work):
-        if controllable_rank(work) < work.system.n:
+    if (own := _with_filter(work)) and own.policy.order == work.system.n and is_informative(own):
+        if controllable_rank(own) < work.system.n:
             return refuted("The filter is informative, but not controllable.")
-        centres.append(stable_filter(work).K)
+        centres.append(stable_filter(own).K)
         given = " The same holds around the given filter, which is controllable."
     radius = exact_number(work.witness("lemma_3_1", lambda: _search_radius(work, centres))["radius"])
     if not (radius > 0 and all(_informative_around(work, centre, radius) for centre in centres)):
@@ -64,11 +69,11 @@ def lemma_3_1(work: Work) -> Finding:
     )
 
 
-def _shortfall(evaluation: FilterEvaluation) -> Any:
+def _shortfall(evaluation: FilterEvaluation) -> Matrix:
     return evaluation.model.Z - evaluation.Z
 
 
-def _compare_explained(work: Work) -> Finding | bool:
+def _compare_explained(work: FilterWork) -> Finding | bool:
     """Whether Z_K = Z*, or a refutation if Z_K ⪯ Z* fails."""
     if controllable_rank(work) < work.policy.order:
         raise NotApplicable("The filter is not controllable, so Z_K is not defined.")
@@ -80,7 +85,7 @@ def _compare_explained(work: Work) -> Finding | bool:
     )
 
 
-def lemma_3_2(work: Work) -> Finding:
+def lemma_3_2(work: PlantWork) -> Finding:
     """With Assumption 2.4: Z* ≻ 0 and Z_K ⪯ Z*."""
     least = least_eigenvalue(work.balls, fully_assumed_model(work).Z)
     if least.is_at_most(0):
@@ -88,33 +93,33 @@ def lemma_3_2(work: Work) -> Finding:
     if not least.is_above(0):
         raise PrecisionError("the least eigenvalue of Z* cannot be told from zero")
     reason = f"The least eigenvalue of Z* is about {about(least)}"
-    if isinstance(work.policy, Filter):
-        equal = _compare_explained(work)
+    if own := _with_filter(work):
+        equal = _compare_explained(own)
         if isinstance(equal, Finding):
             return equal
         reason += ", and Z_K = Z*" if equal else ", and Z_K ⪯ Z* without equality"
     return proved(f"{reason}.", values={"least_eigenvalue": Value(least)})
 
 
-def lemma_3_2_as_printed(work: Work) -> Finding:
+def lemma_3_2_as_printed(work: PlantWork) -> Finding:
     """Without Assumption 2.4: Z* ≻ 0, Z_K ⪯ Z*, and Z_K = Z* only for a Kalman filter."""
     assumed_model(work)
     if not kalman_is_controllable(work):
         return refuted(
             "Assumptions 2.1 to 2.3 hold, but Z* is exactly singular. It takes Assumption 2.4 too."
         )
-    if isinstance(work.policy, Filter):
-        if work.policy.order != work.system.n:
+    if own := _with_filter(work):
+        if own.policy.order != work.system.n:
             raise NotApplicable("The statement is about filters of the plant's order.")
-        equal = _compare_explained(work)
+        equal = _compare_explained(own)
         if isinstance(equal, Finding):
             return equal
-        if equal and not is_kalman_filter(work):
+        if equal and not is_kalman_filter(own):
             return refuted("Z_K = Z* exactly, yet this is no Kalman filter: Z_K does not depend on C_K.")
     return proved(_HERE_ONLY)
 
 
-def lemma_3_3(work: Work) -> Finding:
+def lemma_3_3(work: PlantWork) -> Finding:
     """λmin(P*) > 0, and the Kalman filter's Σ12 and Σ22, which are Z*, are Σ11 − P* to the tolerance."""
     balls, model = work.balls, assumed_model(work)
     sigma = least_eigenvalue(balls, model.P)
@@ -130,7 +135,7 @@ def lemma_3_3(work: Work) -> Finding:
     )
 
 
-def corollary_3_1(work: Work) -> Finding:
+def corollary_3_1(work: FilterWork) -> Finding:
     """The two gaps differ by λ (R_info − tr(Z*⁻¹)), so one test serves for every λ."""
 
     def surplus(evaluation: FilterEvaluation) -> Any:
@@ -148,25 +153,22 @@ def corollary_3_1(work: Work) -> Finding:
     )
 
 
-def _require_informative_stationary(work: Work) -> None:
+def _require_informative_stationary(work: FilterWork) -> None:
     fully_assumed_model(work)
     if work.settings.lam:
         raise NotApplicable("The statement is about λ = 0.")
     informative_filter(work)
-    if (exact := is_exactly_stationary(work)) is None:
-        raise PrecisionError("the gradient cannot be told from zero")
-    if not exact:
-        raise NotApplicable("The gradient is not exactly zero.")
+    require_exactly_stationary(work)
 
 
-def theorem_1(work: Work) -> Finding:
+def theorem_1(work: FilterWork) -> Finding:
     _require_informative_stationary(work)
     if is_exactly_optimal(work):
         return proved("The filter is informative and stationary, and its loss is exactly the least.")
     return refuted("The filter is informative and stationary, but its loss is not the least.")
 
 
-def theorem_1_as_printed(work: Work) -> Finding:
+def theorem_1_as_printed(work: FilterWork) -> Finding:
     _require_informative_stationary(work)
     if is_kalman_filter(work):
         return proved(_HERE_ONLY)

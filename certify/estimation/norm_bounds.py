@@ -2,21 +2,21 @@
 
 from lqcert.certify.estimation.hypotheses import fully_assumed_model
 from lqcert.certify.estimation.informativity import informative_filter
+from lqcert.certify.estimation.shared import FilterWork
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work
 from lqcert.reference.arithmetic import Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
 from lqcert.reference.linalg.eigenvalues import largest_eigenvalue, least_eigenvalue
 
 
-def _assumed_filter(work: Work) -> FilterEvaluation:
+def _assumed_filter(work: FilterWork) -> FilterEvaluation:
     fully_assumed_model(work)
     return informative_filter(work)
 
 
-def _inverse_norm(work: Work, M: Matrix) -> Ball:
+def _inverse_norm(work: FilterWork, M: Matrix) -> Ball:
     """‖M⁻¹‖₂, with a proof that M ≻ 0."""
     least = least_eigenvalue(work.balls, M)
     if not least.is_above(0):
@@ -34,7 +34,7 @@ def _at_most(left: Ball, bound: Ball, what: str, name: str) -> Finding:
     )
 
 
-def proposition_4_3(work: Work) -> Finding:
+def proposition_4_3(work: FilterWork) -> Finding:
     """C_lyap ≤ 2n ‖W1⁻¹‖ ‖Σ‖ (1 + ‖Σ‖² ‖Σ⁻¹‖ ‖Z⁻¹‖), for the least C_lyap that serves all three norms.
 
     Y ↦ Lyap(A_cl, Y) is a positive map, so its operator norm is attained at Y = I. Its adjoint gives the
@@ -54,7 +54,7 @@ def proposition_4_3(work: Work) -> Finding:
     return _at_most(operator.max(nuclear), bound, "the least Lyapunov constant", "lyapunov_constant")
 
 
-def bound_4_1(work: Work, *, as_printed: bool = False) -> Finding:
+def bound_4_1(work: FilterWork, *, as_printed: bool = False) -> Finding:
     """‖C_K‖_F ≤ √(L_OE ‖Σ⁻¹‖). The paper divides by ‖Σ⁻¹‖."""
     evaluation = _assumed_filter(work)
     factor = _inverse_norm(work, evaluation.Sigma)

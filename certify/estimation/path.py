@@ -3,10 +3,9 @@
 from fractions import Fraction
 
 from lqcert.certify.estimation.hypotheses import excess, is_exactly_optimal, lifted_path
-from lqcert.certify.estimation.shared import stable_filter
+from lqcert.certify.estimation.shared import FilterWork, stable_filter
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work
 from lqcert.formats.exhibits import Plot, Series
 from lqcert.reference.arithmetic import Ball
 from lqcert.reference.errors import PrecisionError
@@ -15,7 +14,7 @@ from lqcert.reference.estimation import FilterEvaluation
 TIMES = [Fraction(k, 8) for k in range(9)]
 
 
-def path(work: Work) -> Finding:
+def path(work: FilterWork) -> Finding:
     """At each inner time the gap is at most (1 − t) × the first gap, and at t = 1 at most T × it."""
     route, lam = lifted_path(work), work.settings.lam
     if is_exactly_optimal(work):

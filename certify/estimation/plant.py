@@ -2,42 +2,37 @@
 
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from lqcert.certify.comparison import ROUNDING
 from lqcert.certify.estimation.shared import (
-    field_model,
+    PlantWork,
     model,
+    model_in,
     plant_is_stable,
     riccati_solution,
     solved_model,
 )
+from lqcert.certify.feedback.stability import stability_finding
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
 from lqcert.certify.rules import sentence
-from lqcert.certify.settings import ELIMINATION_ORDER, MODULAR_ORDER
+from lqcert.certify.settings import MODULAR_ORDER
 from lqcert.certify.values import Value
-from lqcert.certify.work import Work, per_case
+from lqcert.certify.work import per_system
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
+from lqcert.reference.feedback.gaps import ROUNDING
 from lqcert.reference.linalg.definite import definite_floor, is_positive_definite
 from lqcert.reference.linalg.ranks import krylov_rows, reachable_rows, unreachable_part
+from lqcert.reference.problems import Filter
 
 # A covariance that comes from a matrix exponential, or from a long sum, is off by many roundings.
 _NOISE_ROUNDING = Fraction(1, 2**42)
 FRAGILE = "A change at rounding level could reverse this."
 
 
-def stability_finding(stable: bool, matrix: str, discrete: bool, remedy: str | None = None) -> Finding:
-    region = "inside the unit circle" if discrete else "in the open left half-plane"
-    if stable:
-        return proved(f"Every eigenvalue of {matrix} lies {region}.")
-    return refuted(f"An eigenvalue of {matrix} does not lie {region}.", remedy=remedy)
-
-
-def reachable_rank(work: Work, A: Any, B: Any) -> int:
-    return reachable_rows(A, B, exact_order=ELIMINATION_ORDER * work.settings.effort).shape[0]
+def reachable_rank(work: PlantWork, A: Matrix, B: Matrix) -> int:
+    return reachable_rows(A, B, exact_order=work.settings.elimination_order).shape[0]
 
 
 def rank_finding(rank: int, order: int, matrix: str) -> Finding:
@@ -45,27 +40,27 @@ def rank_finding(rank: int, order: int, matrix: str) -> Finding:
     return verdict(f"For the numbers as given, {matrix} has rank {rank} of {order}.", facts={"rank": rank})
 
 
-def plant_stable(work: Work) -> Finding:
+def plant_stable(work: PlantWork) -> Finding:
     remedy = None
-    if hasattr(work.policy, "A_K"):
+    if isinstance(work.policy, Filter):
         remedy = "If the filter is an observer, give its gain as L, which needs no stable plant."
     return stability_finding(plant_is_stable(work), "A", work.system.discrete, remedy)
 
 
-def observable(work: Work) -> Finding:
+def observable(work: PlantWork) -> Finding:
     plant = work.system
     return rank_finding(reachable_rank(work, plant.A.T, plant.C.T), plant.n, "the observability matrix")
 
 
-def _nudged(W1: Any, share: Fraction) -> Matrix:
+def _nudged(W1: Matrix, share: Fraction) -> Matrix:
     """W1 + n × share × its own diagonal, which rescaling the states does not change."""
     W1 = EXACT.matrix(W1)
     n = W1.shape[0]
     return W1 + EXACT.diagonal([W1[i, i] for i in range(n)]) * (n * share)
 
 
-@per_case
-def noise_semidefinite(work: Work) -> Finding:
+@per_system
+def noise_semidefinite(work: PlantWork) -> Finding:
     """A zero on the diagonal gets no room, since in some units any other entry of its row is large."""
     W1 = work.system.W1
     noisy = np.flatnonzero(W1.any(axis=0))
@@ -77,7 +72,7 @@ def noise_semidefinite(work: Work) -> Finding:
     )
 
 
-def noise_definite(work: Work) -> Finding:
+def noise_definite(work: PlantWork) -> Finding:
     """W2 ≻ 0 holds of every `Plant`. Rounding moves W1 by at most n 2⁻⁵² times its own diagonal."""
     definite = is_positive_definite(work.system.W1)
     fragile = is_positive_definite(_nudged(work.system.W1, -ROUNDING if definite else ROUNDING)) != definite
@@ -86,7 +81,7 @@ def noise_definite(work: Work) -> Finding:
     return verdict(f"{reason} {FRAGILE}" if fragile else reason, facts={"fragile": fragile})
 
 
-def optimum(work: Work) -> Finding:
+def optimum(work: PlantWork) -> Finding:
     try:
         riccati_solution(work)
     except NoSolutionError as error:
@@ -98,15 +93,15 @@ def optimum(work: Work) -> Finding:
     return proved("The Riccati equation has a stabilising solution P*, and it is enclosed.")
 
 
-def kalman_controllable(work: Work) -> Finding:
+def kalman_controllable(work: PlantWork) -> Finding:
     solved_model(work)
     if kalman_is_controllable(work):
         return proved("The Kalman gain excites every state of the Kalman filter.")
     return refuted("The Kalman gain leaves a state of the Kalman filter at rest, so a lower order suffices.")
 
 
-@per_case
-def kalman_is_controllable(work: Work) -> bool:
+@per_system
+def kalman_is_controllable(work: PlantWork) -> bool:
     """Whether (A − L* C, L*) is controllable; on a stable plant, that is Z* ≻ 0."""
     solved = solved_model(work)
     if plant_is_stable(work):
@@ -117,7 +112,7 @@ def kalman_is_controllable(work: Work) -> bool:
         return definite_floor(work.balls, gramian) is not None
     except PrecisionError:
         # Neither noise nor the gain reaches a stable mode that W1 does not.
-        small = work.system.n <= ELIMINATION_ORDER * work.settings.effort
+        small = work.system.n <= work.settings.elimination_order
         quiet = unreachable_part(work.system.A, work.system.W1) if small else None
         if quiet is not None and EXACT.is_stable(quiet, solved.discrete):
             return False
@@ -126,42 +121,42 @@ def kalman_is_controllable(work: Work) -> bool:
         return reachable_rank(work, work.system.A, gain) == work.system.n
 
 
-def _learnable_everywhere(work: Work) -> bool:
+def _learnable_everywhere(work: PlantWork) -> bool:
     """L* is irrational, but (A, L*) reaches the same states as (A, Σ11 Cᵀ), which is rational."""
     plant, settings = work.system, work.settings
     settings.limit_order(plant.n, MODULAR_ORDER, "the state covariance modulo a prime")
     with suppress(SingularError):
-        image = field_model(work, MODULAR)
+        image = model_in(work, MODULAR)
         if krylov_rows(MODULAR, image.A, image.state_measurement_covariance).shape[0] == plant.n:
             return True
     with suppress(EffortError):
         if reachable_rank(work, plant.A, plant.W1) < plant.n:
             return False
     settings.limit_rationals(plant.A, plant.C, plant.W1)
-    return reachable_rank(work, plant.A, field_model(work, EXACT).state_measurement_covariance) == plant.n
+    return reachable_rank(work, plant.A, model_in(work, EXACT).state_measurement_covariance) == plant.n
 
 
-@per_case
-def _rational_kalman_gain(work: Work) -> Matrix | None:
+@per_system
+def _rational_kalman_gain(work: PlantWork) -> Matrix | None:
     with suppress(PrecisionError):
         work.settings.limit_rationals(*work.system.matrices().values())
-        return field_model(work, EXACT).kalman_gain
+        return model_in(work, EXACT).kalman_gain
     return None
 
 
-def _matrix(work: Work, M: Matrix) -> Value:
+def _matrix(work: PlantWork, M: Matrix) -> Value:
     return Value(M, scale=work.balls.norm(M))
 
 
-def P(work: Work) -> Value:
+def P(work: PlantWork) -> Value:
     return _matrix(work, solved_model(work).P)
 
 
-def kalman_gain(work: Work) -> Value:
+def kalman_gain(work: PlantWork) -> Value:
     return _matrix(work, solved_model(work).kalman_gain)
 
 
-def kalman_filter_gain(work: Work) -> Value:
+def kalman_filter_gain(work: PlantWork) -> Value:
     if not work.system.discrete:
         raise NotApplicable("In continuous time there is one gain.")
     return _matrix(work, model(work).riccati.update_gain(solved_model(work).P))

@@ -9,14 +9,15 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from lqcert.certify.comparison import at_most
 from lqcert.certify.estimation.hypotheses import lifting_model
 from lqcert.certify.estimation.informativity import is_informative
 from lqcert.certify.estimation.optimality import optimal
 from lqcert.certify.estimation.runs import run_filters
+from lqcert.certify.estimation.shared import PlantWork
+from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Case, Work, per_case, per_precision
+from lqcert.certify.work import per_case, per_precision
 from lqcert.formats.exhibits import Plot, Series
 from lqcert.formats.runs import RunFile
 from lqcert.reference.arithmetic import Ball, Matrix
@@ -35,7 +36,7 @@ class _Judged(NamedTuple):
 
 
 @per_case
-def _run(work: Work) -> tuple[RunFile, list[Filter]]:
+def _run(work: PlantWork) -> tuple[RunFile, list[Filter]]:
     if "rate" not in work.case.witnesses:
         raise NotApplicable("No run was given; record one, and name it with --run.")
     run = RunFile.parse(work.case.witnesses["rate"])
@@ -43,17 +44,17 @@ def _run(work: Work) -> tuple[RunFile, list[Filter]]:
 
 
 @per_precision
-def _optimum(work: Work) -> Lifted:
+def _optimum(work: PlantWork) -> Lifted:
     return lifted_optimum(lifting_model(work))
 
 
 @per_precision
-def _least(work: Work, lam: Fraction) -> Ball:
+def _least(work: PlantWork, lam: Fraction) -> Ball:
     return lifting_model(work).optimal_objective(lam)
 
 
 class _Iterate:
-    def __init__(self, work: Work, K: Filter, recondition: bool) -> None:
+    def __init__(self, work: PlantWork, K: Filter, recondition: bool) -> None:
         self.work, self.K, self.recondition = work, K, recondition
         self.at = FilterEvaluation(lifting_model(work), K)
 
@@ -62,8 +63,7 @@ class _Iterate:
         try:
             return isinstance(self.at.regularizer, Ball)
         except PrecisionError:
-            alone = Case(Problem(self.work.system, self.K), self.work.settings)
-            if is_informative(Work(alone, self.work.balls.bits)):
+            if is_informative(self.work.with_policy(self.K)):
                 raise
             return False
 
@@ -101,7 +101,7 @@ class _Iterate:
         return 1 / self._norm(LiftedPath(self.at, _optimum(self.work)).velocity, self._basis)
 
 
-def rate(work: Work) -> Finding:
+def rate(work: PlantWork) -> Finding:
     run, filters = _run(work)
     judged: list[_Judged] = []
     starts: list[Ball] = []
@@ -139,14 +139,21 @@ def rate(work: Work) -> Finding:
     return _success(run, judged, starts, _least(work, run.iterates[judged[-1].number - 1].lam))
 
 
-def run_optimal(work: Work) -> Finding:
+@per_case
+def _stored_last_filter(work: PlantWork) -> Filter:
+    last = Filter(**work.case.witnesses["run_optimal"])
+    Problem(work.system, last)  # checks its sizes
+    return last
+
+
+def run_optimal(work: PlantWork) -> Finding:
     """The last filter is a witness of its own, as a certificate keeps no run where `rate` does not apply."""
     if "run_optimal" in work.case.witnesses and "rate" not in work.case.witnesses:
-        last = Problem(work.system, Filter(**work.case.witnesses["run_optimal"])).policy
+        last = _stored_last_filter(work)
     else:
         last = _run(work)[1][-1]
         work.witness("run_optimal", last.to_json)
-    finding = optimal(work, last)
+    finding = optimal(work.with_policy(last))
     remedy = "Let the run go on, or ask only about its steps with --require rate."
     return replace(
         finding,

@@ -1,15 +1,15 @@
 """The stationary filters that are not optimal: negative curvature, and the loss of minimality."""
 
 from contextlib import suppress
-from typing import Any
 
 from lqcert.certify.estimation.hypotheses import is_exactly_optimal, noise_is_semidefinite
 from lqcert.certify.estimation.informativity import controllable_rank, exact_evaluation
 from lqcert.certify.estimation.plant import reachable_rank
-from lqcert.certify.estimation.stationarity import is_exactly_stationary
+from lqcert.certify.estimation.shared import FilterWork
+from lqcert.certify.estimation.stationarity import require_exactly_stationary
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work, per_case
+from lqcert.certify.work import Witness, per_case
 from lqcert.formats.numbers import exact_array
 from lqcert.reference.arithmetic import EXACT, Arithmetic, Ball
 from lqcert.reference.errors import EffortError, PrecisionError
@@ -21,7 +21,7 @@ from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 HESSIAN_ROWS = 50
 
 
-def minimal(work: Work) -> Finding:
+def minimal(work: FilterWork) -> Finding:
     K = work.policy
     ranks = controllable_rank(work), reachable_rank(work, K.A_K.T, K.C_K.T)
     verdict = proved if min(ranks) == K.order else refuted
@@ -32,17 +32,17 @@ def minimal(work: Work) -> Finding:
     )
 
 
-def _hessian(work: Work, arithmetic: Arithmetic) -> Hessian:
+def _hessian(work: FilterWork, arithmetic: Arithmetic) -> Hessian:
     return Hessian(work.system, work.policy, work.settings.lam, arithmetic)
 
 
-def _search(work: Work) -> dict[str, Any]:
+def _search(work: FilterWork) -> Witness:
     from lqcert.certify.estimation.approx_witnesses import approx_least_curved_direction
 
     return {"direction": approx_least_curved_direction(work.system, work.policy, work.settings.lam)}
 
 
-def _witnessed_curvature(work: Work) -> Ball | None:
+def _witnessed_curvature(work: FilterWork) -> Ball | None:
     direction = work.witness("saddle", lambda: _search(work))["direction"]
     if direction is None:
         return None
@@ -52,18 +52,18 @@ def _witnessed_curvature(work: Work) -> Ball | None:
     return _hessian(work, work.balls).curvature(blocks)
 
 
-def _hessian_is_small(work: Work) -> bool:
+def _hessian_is_small(work: FilterWork) -> bool:
     return dimension(work.policy) <= HESSIAN_ROWS * work.settings.effort
 
 
-def _least_eigenvalue(work: Work) -> dict[str, Value]:
+def _least_eigenvalue(work: FilterWork) -> dict[str, Value]:
     if not _hessian_is_small(work):
         return {}
     return {"least_eigenvalue": Value(least_eigenvalue(work.balls, _hessian(work, work.balls).matrix()))}
 
 
 @per_case
-def _is_convex_here(work: Work) -> bool:
+def _is_convex_here(work: FilterWork) -> bool:
     """A change of basis leaves the loss as it is, so the Hessian is singular, and balls could not say so."""
     if not _hessian_is_small(work):
         raise EffortError(
@@ -73,12 +73,8 @@ def _is_convex_here(work: Work) -> bool:
     return is_positive_semidefinite(_hessian(work, EXACT).matrix())
 
 
-def saddle(work: Work) -> Finding:
-    exact = is_exactly_stationary(work)
-    if exact is None:
-        raise PrecisionError("the gradient cannot be told from zero")
-    if not exact:
-        raise NotApplicable("The gradient is not exactly zero.")
+def saddle(work: FilterWork) -> Finding:
+    require_exactly_stationary(work)
     with suppress(NotApplicable, PrecisionError):
         if noise_is_semidefinite(work) and is_exactly_optimal(work):
             return refuted("The filter is a global minimum, so no direction curves downward.")

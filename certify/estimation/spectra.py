@@ -4,19 +4,19 @@ from contextlib import suppress
 
 import numpy as np
 
-from lqcert.certify.estimation.shared import exact_filter, solved_model
+from lqcert.certify.estimation.shared import PlantWork, exact_filter, solved_model
 from lqcert.certify.findings import NotApplicable
-from lqcert.certify.work import Work
 from lqcert.formats.exhibits import Exhibit, Plot, Series
+from lqcert.reference.arithmetic import Matrix
 from lqcert.reference.arithmetic.approx_iterations import approx_floats
 
 
-def poles(work: Work) -> list[Exhibit]:
-    matrices = {"plant": work.balls.matrix(work.system.A)}
+def poles(work: PlantWork) -> list[Exhibit]:
+    matrices: dict[str, Matrix] = {"plant": work.balls.matrix(work.system.A)}
     with suppress(NotApplicable):
         matrices["Kalman filter"] = solved_model(work).kalman_filter.A_K
     if work.policy:
-        matrices["this filter"] = work.balls.matrix(exact_filter(work).A_K)
+        matrices["this filter"] = work.balls.matrix(exact_filter(work.with_policy(work.policy)).A_K)
     series = []
     for label, M in matrices.items():
         floats = approx_floats(M)

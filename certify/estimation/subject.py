@@ -1,15 +1,18 @@
-"""The claims and values of a plant, a dynamic filter and a gain."""
+"""The three subjects of estimation: a plant, a dynamic filter and an observer gain."""
 
-from functools import partial
+from types import NoneType
 
-from lqcert.certify.estimation import informativity, optimality, paper, plant, rounding, stationarity
-from lqcert.certify.estimation.rate import rate, run_optimal
+from lqcert.certify.estimation import informativity, optimality, paper, plant, rate, stationarity
+from lqcert.certify.estimation.optimality import GainLosses
+from lqcert.certify.estimation.runs import read_run
+from lqcert.certify.estimation.slips import slips
 from lqcert.certify.estimation.spectra import poles
+from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
-from lqcert.certify.work import Case
-from lqcert.reference.problems import Filter, Plant
+from lqcert.reference.problems import Filter, Gain, Plant
 
-PLANT_CLAIMS = (
+_STABLE, _STATIONARY = "The filter is stable.", "The gradient is zero, or small by the tolerance."
+_PLANT_CLAIMS = (
     ClaimRule("plant_stable", "The plant is stable.", plant.plant_stable),
     ClaimRule("observable", "The plant is observable.", plant.observable),
     ClaimRule("noise_semidefinite", "W1 is a covariance, up to rounding.", plant.noise_semidefinite),
@@ -17,74 +20,93 @@ PLANT_CLAIMS = (
     ClaimRule("optimum", "The Kalman filter exists, and is enclosed.", plant.optimum),
     ClaimRule("kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable),
     *paper.PLANT_CLAIMS,
-    ClaimRule("rate", "Each step of the run descends enough for the O(1/T) bound.", rate, default=False),
-    ClaimRule("run_optimal", "The run ends at an optimal filter.", run_optimal, default=False),
+    ClaimRule("rate", "Each step of the run descends enough for the O(1/T) bound.", rate.rate, default=False),
+    ClaimRule("run_optimal", "The run ends at an optimal filter.", rate.run_optimal, default=False),
 )
-PLANT_VALUES = (
+_PLANT_VALUES = (
     ValueRule("optimal_loss", "optimum", optimality.optimal_loss),
     ValueRule("kalman_gain", "optimum", plant.kalman_gain),
     ValueRule("kalman_filter_gain", "optimum", plant.kalman_filter_gain),
     ValueRule("P", "optimum", plant.P),
 )
-
-POLICY_CLAIMS = (
-    ClaimRule("filter_stable", "The filter is stable.", optimality.filter_stable),
+_INFORMATIVITY = (
     ClaimRule("controllable", "The filter is controllable.", informativity.controllable),
     ClaimRule("informative", "The filter's state reflects all of the plant's.", informativity.informative),
-    ClaimRule("stationary", "The gradient is zero, or small by the tolerance.", stationarity.stationary),
-    ClaimRule("optimal", "Each output's loss is the least possible, to the tolerance.", optimality.optimal),
 )
-POLICY_VALUES = (
+_OPTIMAL = ClaimRule(
+    "optimal", "Each output's loss is the least possible, to the tolerance.", optimality.optimal
+)
+_LOSSES = (
     ValueRule("loss", "optimal", optimality.loss),
     ValueRule("gap", "optimal", optimality.gap),
-    ValueRule("gap_float32", "optimal_float32", partial(rounding.gap_when_rounded, to_decimals=False)),
-    ValueRule("gap_rounded", "optimal_rounded", partial(rounding.gap_when_rounded, to_decimals=True)),
-    ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
+    *rounding_values(optimality.gap),
 )
 
-FILTER_VALUES = (ValueRule("regularizer", "informative", informativity.regularizer), *paper.FILTER_VALUES)
+
+def _described(plant: Plant) -> str:
+    return f"{'discrete' if plant.discrete else 'continuous'}-time plant of order {plant.n}"
 
 
-def _rounding_claims(*, default: bool) -> tuple[ClaimRule, ...]:
-    return (
-        ClaimRule(
-            "optimal_float32",
-            "In the units given, it is still optimal when rounded to float32.",
-            partial(rounding.optimal_when_rounded, to_decimals=False),
-            default=default,
+def _gain_title(plant: Plant, gain: Gain) -> str:
+    return f"{f'A {gain.form}' if plant.discrete else 'An observer'} gain for a {_described(plant)}"
+
+
+SUBJECTS = (
+    Subject[Plant, None](
+        name="plant",
+        policy=NoneType,
+        title=lambda plant, _: f"A {_described(plant)}",
+        required=lambda _: ("noise_semidefinite", "optimum"),
+        claims=_PLANT_CLAIMS,
+        values=_PLANT_VALUES,
+        exhibits=poles,
+        read_run=read_run,
+    ),
+    Subject[Plant, Filter](
+        name="filter",
+        policy=Filter,
+        title=lambda plant, K: f"A filter of order {K.order} for a {_described(plant)}",
+        required=lambda _: ("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
+        claims=(
+            *_PLANT_CLAIMS,
+            ClaimRule("filter_stable", _STABLE, optimality.filter_stable),
+            *_INFORMATIVITY,
+            ClaimRule("stationary", _STATIONARY, stationarity.stationary),
+            _OPTIMAL,
+            *paper.FILTER_CLAIMS,
+            *rounding_claims(optimality.optimal, default=False),
         ),
-        ClaimRule(
-            "optimal_rounded",
-            "In the units given, it is still optimal when rounded to the given decimals.",
-            partial(rounding.optimal_when_rounded, to_decimals=True),
-            default=False,
+        values=(
+            *_PLANT_VALUES,
+            *_LOSSES,
+            ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
+            ValueRule("regularizer", "informative", informativity.regularizer),
+            *paper.FILTER_VALUES,
         ),
-    )
-
-
-ALL_CLAIMS = PLANT_CLAIMS + POLICY_CLAIMS + paper.FILTER_CLAIMS + _rounding_claims(default=False)
-
-
-def subject(case: Case) -> Subject:
-    system, policy = case.problem.system, case.problem.policy
-    assert isinstance(system, Plant)
-    described = f"{'discrete' if system.discrete else 'continuous'}-time plant of order {system.n}"
-    required: tuple[str, ...] = ("noise_semidefinite", "optimum")
-    run = ("run_optimal",) if {"rate", "run_optimal"} & case.witnesses.keys() else ()
-    if policy is None:
-        return Subject("plant", f"A {described}", required + run, PLANT_CLAIMS, PLANT_VALUES, poles)
-    required += ("filter_stable", "optimal", *run)
-    claims, values = PLANT_CLAIMS + POLICY_CLAIMS, PLANT_VALUES + POLICY_VALUES
-    if isinstance(policy, Filter):
-        return Subject(
-            "filter",
-            f"A filter of order {policy.order} for a {described}",
-            ("plant_stable", *required),
-            ALL_CLAIMS,
-            values + FILTER_VALUES,
-            poles,
-        )
-    kind = f"A {policy.form} gain" if system.discrete else "An observer gain"  # type: ignore[union-attr]
-    return Subject(
-        "gain", f"{kind} for a {described}", required, claims + _rounding_claims(default=True), values, poles
-    )
+        exhibits=poles,
+        slips=slips,
+        read_run=read_run,
+    ),
+    Subject[Plant, Gain](
+        name="gain",
+        policy=Gain,
+        title=_gain_title,
+        required=lambda _: ("noise_semidefinite", "optimum", "filter_stable", "optimal"),
+        claims=(
+            *_PLANT_CLAIMS,
+            ClaimRule("filter_stable", _STABLE, optimality.gain_stable),
+            *_INFORMATIVITY,
+            ClaimRule("stationary", _STATIONARY, lambda work: GainLosses.of(work).stationary()),
+            _OPTIMAL,
+            *rounding_claims(optimality.optimal, default=True),
+        ),
+        values=(
+            *_PLANT_VALUES,
+            *_LOSSES,
+            ValueRule("gradient_norm", "stationary", lambda work: GainLosses.of(work).gradient_norm()),
+        ),
+        exhibits=poles,
+        slips=slips,
+        read_run=read_run,
+    ),
+)

@@ -3,11 +3,11 @@
 import math
 
 from lqcert.certify.estimation.hypotheses import excess, is_exactly_optimal, is_kalman_filter, lifted_path
-from lqcert.certify.estimation.shared import stable_filter
+from lqcert.certify.estimation.shared import FilterWork, stable_filter
 from lqcert.certify.estimation.stationarity import gradient_norm
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
-from lqcert.certify.work import Work, per_precision
+from lqcert.certify.work import per_precision
 from lqcert.reference.arithmetic import Ball
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.estimation.derivatives import dimension, lifting_jacobian
@@ -17,7 +17,7 @@ from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 JACOBIAN_ROWS = 120
 
 
-def _per_distance(work: Work, rate: Ball | int, distance: Ball) -> Ball | float:
+def _per_distance(work: FilterWork, rate: Ball | int, distance: Ball) -> Ball | float:
     """rate / distance, for a distance that vanishes exactly at a Kalman filter."""
     if distance.is_above(0):
         return rate / distance
@@ -27,12 +27,12 @@ def _per_distance(work: Work, rate: Ball | int, distance: Ball) -> Ball | float:
 
 
 @per_precision
-def path_alpha(work: Work) -> Ball | float:
+def path_alpha(work: FilterWork) -> Ball | float:
     """1 / ‖K′(0)‖."""
     return _per_distance(work, 1, lifted_path(work).speed)
 
 
-def dcl_alpha(work: Work) -> Ball | float:
+def dcl_alpha(work: FilterWork) -> Ball | float:
     """σmin(∇Φ) / ‖z − z*‖, with the Kalman filter's z*."""
     balls, path = work.balls, lifted_path(work)
     rows = dimension(path.K) + work.system.n * (work.system.n + 1)
@@ -45,7 +45,7 @@ def dcl_alpha(work: Work) -> Ball | float:
     return _per_distance(work, square.sqrt(), joint_norm(balls, path.direction))
 
 
-def dominance(work: Work, alpha: Ball | float, **values: Value) -> Finding:
+def dominance(work: FilterWork, alpha: Ball | float, **values: Value) -> Finding:
     """Test the inequality for any α > 0."""
     lifted_path(work)
     if is_exactly_optimal(work):
@@ -61,14 +61,14 @@ def dominance(work: Work, alpha: Ball | float, **values: Value) -> Finding:
     raise PrecisionError("the gradient's norm cannot be told from α × the gap")
 
 
-def weak_pl(work: Work) -> Finding:
+def weak_pl(work: FilterWork) -> Finding:
     return dominance(work, path_alpha(work))
 
 
-def alpha(work: Work) -> Value:
+def alpha(work: FilterWork) -> Value:
     return Value(path_alpha(work))
 
 
-def weak_pl_dcl(work: Work) -> Finding:
+def weak_pl_dcl(work: FilterWork) -> Finding:
     alpha = dcl_alpha(work)
     return dominance(work, alpha, alpha_dcl=Value(alpha))

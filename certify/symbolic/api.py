@@ -8,24 +8,27 @@ from typing import Any
 
 import sympy
 
+from lqcert.certify.control import identities as control
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
-from lqcert.certify.identities import Identity, Instance, Kind
+from lqcert.certify.identities import Instance, Kind
 from lqcert.certify.rules import sentence
 from lqcert.certify.settings import MAX_EFFORT
 from lqcert.certify.symbolic import catalogue, examples
 from lqcert.certify.symbolic.family import Family
 from lqcert.certify.symbolic.family_claims import ON_REQUEST, STATEMENTS, FamilyClaims
 from lqcert.formats.certificate import Certificate, CertificateData, Claim, Settings, overall
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.exhibits import Table
 from lqcert.formats.files import read_entries
 from lqcert.formats.options import chosen_names, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.reference.arithmetic.rational_functions import work_limit
 from lqcert.reference.errors import EffortError
+from lqcert.reference.problems.keys import check_keywords
 from lqcert.reference.problems.selection import chosen_entries
 
 _KINDS: dict[Kind, str] = {"symbols": "all symbols", "family": "some symbols", "point": "exact points"}
+_IDENTITIES = {each.name: each for source in (catalogue, examples, control) for each in source.IDENTITIES}
 _FAMILY_REQUIRED = ("well_posed", "plant_stable", "filter_stable", "optimal")
 _WORK_PER_CLAIM = 5 * 10**10
 _SCOPE = (
@@ -34,25 +37,32 @@ _SCOPE = (
 )
 
 
-def _identities() -> dict[str, Identity]:
-    from lqcert.certify.control import identities as control  # which imports this package
-
-    return {each.name: each for source in (catalogue, examples, control) for each in source.IDENTITIES}
-
-
 def statements() -> dict[str, str]:
-    """The built-in identities, by name."""
-    return {name: identity.statement for name, identity in _identities().items()}
+    """The statement of each built-in identity, by name.
+
+    >>> from lqcert.certify import statements
+    >>> statements()["gap"]
+    'The gap formula gives the loss less the optimal loss.'
+    """
+    return {name: identity.statement for name, identity in _IDENTITIES.items()}
 
 
 def prove(*names: str, progress: Callable[[], None] = lambda: None) -> Certificate:
-    """Decide these built-in identities, or all of them. `progress` is called after each."""
-    identities = _identities()
-    names = tuple(chosen_names(names, identities, "identity") or identities)
+    """Prove identities of the formulas that lqcert runs, in symbols or at exact points.
+
+    Args:
+        names: The identities, as `lqcert prove --list` shows them. Without any, all are proved.
+        progress: Called after each identity.
+
+    >>> from lqcert.certify import prove
+    >>> prove("identity_system").verdict("identity_system")
+    'proved'
+    """
+    names = tuple(chosen_names(names, _IDENTITIES, "identity") or _IDENTITIES)
     claims, rows = {}, []
     for name in names:
-        instances = list(identities[name].instances())
-        claims[name] = _claim(f"{identities[name].statement} {_extent(instances)}", _summed_up(instances))
+        instances = list(_IDENTITIES[name].instances())
+        claims[name] = _claim(f"{_IDENTITIES[name].statement} {_extent(instances)}", _summed_up(instances))
         rows += [
             [name, label, _KINDS[kind], "holds" if holds else "fails"] for label, kind, holds in instances
         ]
@@ -77,10 +87,22 @@ def prove_family(
 ) -> Certificate:
     """Prove each claim for every member of a parametrised plant and filter, or refute it at one member.
 
-    `source` is a JSON or TOML file, or a mapping; `entries` add or replace keys. `parameters` gives each
-    name a range: "positive", "negative", "real", or an open interval [lower, upper]. `require`, `also`,
-    `effort`, `use` and `ignore` are as in `certify`.
+    Args:
+        source: A JSON or TOML file, or a mapping. Its entries may be expressions in its `parameters`, which
+            gives each name a range: "positive", "negative", "real", or an open interval [lower, upper].
+        require: The claims that decide the outcome, in place of the usual ones.
+        also: Claims that are made only on request, or "all" of them.
+        effort: Multiplies the limit on work for each claim.
+        use: As in `certify`.
+        ignore: As in `certify`.
+        entries: Single keys, which add to those of the source or replace them.
+
+    >>> from lqcert.certify import prove_family
+    >>> plant = {"parameters": {"k": "positive"}, "A": -1, "C": 1, "W1": "k*k + 2*k", "W2": 1}
+    >>> bool(prove_family(plant, A_K="-1 - k", B_K="k", C_K=1))
+    True
     """
+    check_keywords(entries.keys() - {"parameters", "about", "format"}, prove_family)
     effort, files = whole_number(effort, "effort", 1, MAX_EFFORT), {}
     work = _WORK_PER_CLAIM * effort
     if isinstance(source, str | os.PathLike):
@@ -89,14 +111,12 @@ def prove_family(
         given = dict(source or {})
     given, remarks = chosen_entries(given, use, ignore, ("parameters", "require", "about", "format"))
     given |= entries
-    try:
+    with blaming(source=next(iter(files), None)):
         with work_limit(work):
             family = Family(given)
         wanted = given.get("require", _FAMILY_REQUIRED) if require is None else require
         if not (required := chosen_names(wanted, STATEMENTS, "claim about a family")):
             raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
-    except InputError as error:
-        raise InputError(error.message, key=error.key, source=next(iter(files), None)) from None
     asked = required + chosen_names(also, [*STATEMENTS, "all"], "claim about a family")
     findings, claims, omitted = FamilyClaims(family), {}, {}
     remedy = f"Fix some of the parameters, or raise the effort, as with --effort {8 * effort}."

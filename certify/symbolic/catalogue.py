@@ -6,11 +6,11 @@ from functools import partial
 
 from lqcert.certify.identities import Identity, Instance
 from lqcert.certify.symbolic import formulas
-from lqcert.certify.symbolic.generic import ALL, Generic, Shape
+from lqcert.certify.symbolic.generic import ALL, Generic, SymbolSizes
 
-_POINTS = (Shape(3, 1), Shape(4, 2))
-_WHOLE = Shape(2, 1, ALL)
-_FILTER = Shape(2, 1, "A_K B_K C_K")
+_POINTS = (SymbolSizes(3, 1), SymbolSizes(4, 2))
+_WHOLE = SymbolSizes(2, 1, ALL)
+_FILTER = SymbolSizes(2, 1, "A_K B_K C_K")
 
 
 def _identity(
@@ -18,14 +18,14 @@ def _identity(
     statement: str,
     holds: Callable[[Generic], bool],
     *,
-    continuous: Shape | None = None,
-    discrete: Shape | None = None,
+    continuous: SymbolSizes | None = None,
+    discrete: SymbolSizes | None = None,
 ) -> Identity:
     """Each time domain comes with its largest case in symbols, and also gets n = 1 and the exact points."""
 
     def instances() -> Iterator[Instance]:
         for time, largest in (("continuous", continuous), ("discrete", discrete)):
-            for shape in (Shape(1, 1, ALL), largest, *_POINTS) if largest else ():
+            for shape in (SymbolSizes(1, 1, ALL), largest, *_POINTS) if largest else ():
                 yield Instance(
                     f"{time} time, {shape.label}", shape.kind, holds(Generic(shape, time == "discrete"))
                 )
@@ -33,7 +33,7 @@ def _identity(
     return Identity(name, statement, instances)
 
 
-def _gain_identities(form: str, named: str, whole: Shape | None) -> tuple[Identity, ...]:
+def _gain_identities(form: str, named: str, whole: SymbolSizes | None) -> tuple[Identity, ...]:
     def for_gain(formula: Callable[..., bool], case: Generic, *, solved: bool = False) -> bool:
         return formula(case.model(solved=solved), case["L"], form)
 
@@ -43,7 +43,7 @@ def _gain_identities(form: str, named: str, whole: Shape | None) -> tuple[Identi
             f"The {named}'s error is that of the observer that it defines.",
             partial(for_gain, formulas.gain_is_observer),
             continuous=whole,
-            discrete=Shape(2, 1, "L W1 W2 G"),
+            discrete=SymbolSizes(2, 1, "L W1 W2 G"),
         ),
         _identity(
             f"{form}_gain_gradient",
@@ -56,8 +56,8 @@ def _gain_identities(form: str, named: str, whole: Shape | None) -> tuple[Identi
             f"{form}_gain_optimal",
             f"Kalman's {named} completes the square.",
             partial(for_gain, formulas.kalman_gain, solved=True),
-            continuous=whole and Shape(3, 1, ALL),
-            discrete=Shape(3, 1, ALL),
+            continuous=whole and SymbolSizes(3, 1, ALL),
+            discrete=SymbolSizes(3, 1, ALL),
         ),
     )
 
@@ -89,7 +89,7 @@ IDENTITIES = (
         "A change of basis leaves the loss and the regulariser as they are.",
         lambda case: formulas.similarity(case.filter(), case["S"]),
         continuous=_WHOLE,
-        discrete=Shape(2, 1, "A_K B_K C_K S"),
+        discrete=SymbolSizes(2, 1, "A_K B_K C_K S"),
     ),
     _identity(
         "gap",
@@ -102,14 +102,14 @@ IDENTITIES = (
         "kalman_stationary",
         "The Kalman filter has Σ12 = Σ22 = Z*, and is stationary for L_λ.",
         lambda case: formulas.kalman_is_stationary(case.model(solved=True)),
-        continuous=Shape(2, 1, "P G"),
-        discrete=Shape(2, 1, "P G"),
+        continuous=SymbolSizes(2, 1, "P G"),
+        discrete=SymbolSizes(2, 1, "P G"),
     ),
     _identity(
         "lifting_inverse",
         "Ψ(Φ(K, Σ)) is K.",
         lambda case: formulas.lifting_inverse(case.filter(), case["Sigma"]),
-        continuous=Shape(2, 2, ALL),
+        continuous=SymbolSizes(2, 2, ALL),
     ),
     _identity(
         "kalman_image",
@@ -121,7 +121,7 @@ IDENTITIES = (
         "path_velocity",
         "The formula for K′(0) gives the derivative of the path.",
         lambda case: formulas.path_velocity(case.filter(solved=True)),
-        continuous=Shape(2, 1, "B_K C_K W2"),
+        continuous=SymbolSizes(2, 1, "B_K C_K W2"),
     ),
     *_gain_identities("predictor", "predictor gain", _WHOLE),
     *_gain_identities("filter", "filter gain", None),

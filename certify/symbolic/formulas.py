@@ -87,7 +87,7 @@ def path_velocity(at: FilterEvaluation) -> bool:
     path, duals = LiftedPath(at), Duals(at.arithmetic)
     z = Lifted(*map(duals.moving, path.z, path.direction))
     moving = recover(PlantModel(at.model.plant, duals), z, duals.matrix(path.V))
-    return _equal((M.rate for M in moving), path.velocity)
+    return _equal((duals.matrix(M).rate for M in moving), path.velocity)
 
 
 def gain_gradient(model: PlantModel, L: Matrix, form: str) -> bool:

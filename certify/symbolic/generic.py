@@ -17,7 +17,7 @@ ALL = "all"
 _SYMMETRIC = ("W1", "W2", "P", "Sigma", "Q", "R")
 
 
-class Shape(NamedTuple):
+class SymbolSizes(NamedTuple):
     """n states, m measurements or inputs, and as many outputs. `free` names the matrices of symbols."""
 
     n: int
@@ -37,7 +37,7 @@ class Shape(NamedTuple):
 class Generic:
     """The numbers are seeded, and small enough to leave every system stable."""
 
-    def __init__(self, shape: Shape, discrete: bool) -> None:
+    def __init__(self, shape: SymbolSizes, discrete: bool) -> None:
         n, m, self.discrete = shape.n, shape.m, discrete
         sizes = {
             **dict.fromkeys(("A", "W1", "A_K", "P", "S", "Q", "initial_states"), (n, n)),

@@ -1,5 +1,6 @@
 """The sign of a rational function on a box of open intervals: proved everywhere, or refuted somewhere."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -19,6 +20,8 @@ from lqcert.reference.arithmetic.ball import Ball, at_precision
 from lqcert.reference.arithmetic.base import cayley
 from lqcert.reference.arithmetic.rational_functions import RationalFunction
 from lqcert.reference.arithmetic.symbolic import Symbolic
+from lqcert.reference.errors import PrecisionError
+from lqcert.reference.precision import with_rising_precision
 
 _SAMPLES = 60
 _POLYA_DEGREE = 8
@@ -41,17 +44,18 @@ class Interval(NamedTuple):
         upper = math.inf if self.upper is None else self.upper
         if irreducible.degree() == 1:
             return lower < Fraction(-int(irreducible[0]), int(irreducible[1])) < upper
+
         # The roots are irrational, so some precision parts them from the ends. FLINT isolates them, and
         # gives the real ones an imaginary part of exactly zero.
-        bits = 64
-        while True:
+        def is_inside(bits: int) -> bool:
             roots = at_precision(bits, irreducible.complex_roots)
             real = [Ball(root.real, bits).bounds for root, _ in roots if root.imag.is_zero()]
-            if any(lower < least and most < upper for least, most in real):
-                return True
-            if all(most < lower or upper < least for least, most in real):
-                return False
-            bits *= 2
+            inside = any(lower < least and most < upper for least, most in real)
+            if inside or all(most < lower or upper < least for least, most in real):
+                return inside
+            raise PrecisionError("a root cannot be told from an end of the interval")
+
+        return with_rising_precision(is_inside, (64 << doublings for doublings in itertools.count()))
 
     def described(self, name: str) -> str:
         if self.upper is None:
@@ -178,7 +182,9 @@ class Domain:
 
     def stable(self, A: Matrix, discrete: bool) -> Finding:
         """A is block triangular in the strongly connected parts of its pattern, which hold its spectrum."""
-        count, parts = connected_components(A.grid().astype(bool), connection="strong")
+        count, parts = connected_components(
+            np.array(self.field.matrix(A).tolist(), dtype=bool), connection="strong"
+        )
         blocks = (np.flatnonzero(parts == part).tolist() for part in range(count))
         return self.all_of(self._routh_stable(A[block, block], discrete) for block in blocks)
 

@@ -10,7 +10,7 @@ from lqcert.certify import certify, verify
 from lqcert.certify.control.subject import CONTROLLER_CLAIMS, CONTROLLER_VALUES, PROBLEM_VALUES
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import ProofCase, Work
 from lqcert.cli.main import run
 from lqcert.examples import path
 from lqcert.reference import EXACT, Controller, LQRProblem, PrecisionError, Problem
@@ -241,7 +241,7 @@ def test_low_precision_never_contradicts_high(bits):
             seed, m=2 + seed % 2, horizon=(3, 3, math.inf)[seed % 3], free=seed % 4 > 0
         )
         K = train(problem).K if seed % 3 == 1 else K
-        case = Case(Problem(problem, Controller(K)), Settings.checked(digits=1, tolerance="1e-3"))
+        case = ProofCase(Problem(problem, Controller(K)), Settings.checked(digits=1, tolerance="1e-3"))
         for rule in CONTROLLER_CLAIMS[:-1]:
             try:
                 coarse = rule.prove(Work(case, bits))

@@ -8,7 +8,7 @@ from lqr_instances import rational_problem
 from lqcert.certify import certify, verify
 from lqcert.certify.control.norm_bound import norm_bound
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import ProofCase, Work
 from lqcert.reference import Controller, LQRProblem, Problem
 from lqcert.reference.control import ControllerEvaluation, LQRModel, identity_system
 from lqcert.reference.control.training import train
@@ -49,7 +49,7 @@ def test_the_ends_of_the_range(diagonal, best):
 def test_any_dual_point_gives_true_bounds(nu):
     problem, _ = rational_problem(4, m=3, k=1, free=True)
     K = train(problem).K
-    case = Case(Problem(problem, Controller(K)), Settings.checked(), {"norm_bound": {"nu": nu}})
+    case = ProofCase(Problem(problem, Controller(K)), Settings.checked(), {"norm_bound": {"nu": nu}})
     lower, upper = (float(value.content) for value in norm_bound(Work(case, 200)).values.values())
     assert lower <= bracket(problem, K)[0] <= upper
 

@@ -10,7 +10,7 @@ from instances import random_plant
 from lqcert.certify import certify, verify
 from lqcert.certify.estimation.convex import convex_bounds
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import ProofCase, Work
 from lqcert.reference import PlantModel, as_problem
 
 SCALAR = {"A": -1, "C": 1, "W1": 3, "W2": 1}
@@ -40,7 +40,7 @@ def test_units_do_not_matter():
 
 def test_the_bounds_hold_the_exact_optimum_and_need_no_riccati_solver(monkeypatch):
     monkeypatch.delattr(PlantModel, "P")
-    lower, upper = convex_bounds(Work(Case(as_problem(SCALAR), Settings.checked(lam=1)), 100))
+    lower, upper = convex_bounds(Work(ProofCase(as_problem(SCALAR), Settings.checked(lam=1)), 100))
     assert lower.is_above(2.9999) and lower.is_at_most(3) and upper.is_at_least(3) and upper.is_below(3.0001)
 
 

@@ -132,7 +132,7 @@ def test_informativity_that_rests_on_rounding_says_so():
 def test_exact_facts_past_the_effort_limit_are_undecided_or_left_out(monkeypatch):
     monkeypatch.setattr(settings, "_ALWAYS_RATIONAL_ORDER", 1)
     monkeypatch.setattr(settings, "_RATIONAL_WORK", 1)
-    monkeypatch.setattr("lqcert.certify.estimation.plant.ELIMINATION_ORDER", 1)
+    monkeypatch.setattr("lqcert.certify.settings._ELIMINATION_ORDER", 1)
     S = np.array([[1, Fraction(10**30 + 1, 3**60)], [0, 1]])
     certificate = certify(examples.path("example_3_2"), A_K=-2 * I2, B_K=S @ [[1, 1], [1, 1]], C_K=I2)
     assert certificate.verdict("controllable") == certificate.verdict("informative") == "undecided"

@@ -8,7 +8,7 @@ from instances import holds, observer, random_plant, scipy_gain
 from units import in_other_units
 
 from lqcert.certify import certify, verify
-from lqcert.certify.estimation.rounding import nearest_float32
+from lqcert.certify.feedback.rounding import nearest_float32
 from lqcert.cli.main import run
 from lqcert.reference import Plant
 

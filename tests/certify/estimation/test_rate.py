@@ -9,7 +9,7 @@ from lqcert.certify import certify, verify
 from lqcert.certify.estimation import rate
 from lqcert.certify.rules import decide
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case
+from lqcert.certify.work import ProofCase
 from lqcert.formats.errors import InputError
 from lqcert.reference import FilterEvaluation, LQRProblem, Plant, PlantModel, Problem, Realization
 from lqcert.reference.estimation.lifting import LiftedPath
@@ -107,7 +107,7 @@ def test_an_inflated_alpha_is_refuted(monkeypatch):
 
 def test_too_few_bits_leave_it_undecided():
     witness = claim(own_run())["witness"]
-    case = Case(Problem(PLANT), Settings.checked(), {"rate": witness})
+    case = ProofCase(Problem(PLANT), Settings.checked(), {"rate": witness})
     assert decide(case, rate.rate, [12]).verdict == "undecided"
 
 
@@ -168,7 +168,7 @@ def test_a_bad_run_names_its_fault(run, message):
 
 
 def test_a_run_is_refused_for_lqr():
-    with pytest.raises(InputError, match="applies to filters"):
+    with pytest.raises(InputError, match="does not apply to this kind of problem"):
         certify(LQRProblem(0.5, 1, 1, 1, 3), run=own_run())
 
 

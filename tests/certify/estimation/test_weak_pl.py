@@ -10,7 +10,7 @@ from instances import holds, observer, random_filter, random_plant, scipy_gain
 from lqcert.certify import certify, verify
 from lqcert.certify.estimation import hypotheses, weak_pl
 from lqcert.certify.settings import Settings
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import ProofCase, Work
 from lqcert.reference import FilterEvaluation, PlantModel, Realization, as_problem
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation.lifting import LiftedPath
@@ -23,7 +23,7 @@ def instance(seed, n=2, m=1):
 
 
 def work_on(*sources, bits=250):
-    return Work(Case(as_problem(*sources), Settings.checked()), bits)
+    return Work(ProofCase(as_problem(*sources), Settings.checked()), bits)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -12,7 +12,7 @@ from lqcert.certify import certify, verify
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.settings import Settings
 from lqcert.certify.subjects import subject_of
-from lqcert.certify.work import Case, Work
+from lqcert.certify.work import ProofCase, Work
 from lqcert.reference import PrecisionError
 from lqcert.reference.loading import as_problem
 
@@ -60,8 +60,8 @@ def root_of(square, slack=0):
 
 def _by_rules(rng, entries, settings, names):
     """Each rule alone, at a precision that may be far too low for it."""
-    case, found, bounds = Case(as_problem(entries), Settings.checked(**settings)), {}, {}
-    subject, work = subject_of(case), Work(case, pick(rng, PRECISIONS))
+    case, found, bounds = ProofCase(as_problem(entries), Settings.checked(**settings)), {}, {}
+    subject, work = subject_of(case.problem), Work(case, pick(rng, PRECISIONS))
     for rule in (rule for rule in subject.claims if rule.name in names):
         with suppress(PrecisionError, NotApplicable):
             finding = rule.prove(work)
