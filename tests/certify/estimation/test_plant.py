@@ -28,7 +28,7 @@ def verdict(claim, **entries):
         "ctdsx_1_8_drum_boiler",
         "ctdsx_2_3_missile",
         "slicot_mor_building",
-        "slicot_mor_iss",
+        pytest.param("slicot_mor_iss", marks=pytest.mark.slow),
         "slicot_mor_pde",
     ],
 )
@@ -108,8 +108,8 @@ def test_a_sign_decided_by_rounding_is_called_fragile():
 
 
 def test_optional_claims_stop_at_the_effort_limit_until_it_is_raised(monkeypatch):
-    for limit in ("MODULAR_ORDER", "ELIMINATION_ORDER"):
-        monkeypatch.setattr(plant_claims, limit, 2)
+    monkeypatch.setattr(plant_claims, "MODULAR_ORDER", 2)
+    monkeypatch.setattr("lqcert.certify.settings._ELIMINATION_ORDER", 2)
     monkeypatch.setattr("lqcert.certify.estimation.shared.SPECTRUM_ORDER", 2)
     hidden = np.array([[1, 0, Fraction(10**30 + 1, 3**60)], [0, 1, 0], [0, 0, 1]])
     entries = {"A": np.diag([Fraction(-1, 10**400), -2, Fraction(-1, 10**400)]), "C": [[1, 1, 0]] @ hidden}

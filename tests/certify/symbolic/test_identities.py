@@ -12,8 +12,22 @@ from lqcert.reference.estimation.lifting import LiftedPath
 IDENTITIES = {identity.name: identity for identity in (*catalogue.IDENTITIES, *examples.IDENTITIES)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", IDENTITIES)
 def test_every_identity_is_proved(name):
+    assert prove(name)
+
+
+@pytest.mark.parametrize("name", IDENTITIES)
+def test_every_identity_holds_in_symbols_at_order_one_and_at_exact_points(name, monkeypatch):
+    generic = catalogue.Generic
+
+    def small(sizes, discrete):
+        return generic(
+            sizes if sizes in catalogue._POINTS else catalogue.SymbolSizes(1, 1, catalogue.ALL), discrete
+        )
+
+    monkeypatch.setattr(catalogue, "Generic", small)
     assert prove(name)
 
 
