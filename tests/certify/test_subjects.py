@@ -96,7 +96,7 @@ def test_a_subject_registered_by_one_line_is_certified_verified_and_batched(monk
     assert certify_each([{"K": K}], shared=[LQR]) and not certify_each([{"K": -K}], shared=[LQR])
 
 
-@pytest.mark.parametrize("kind", kinds.kinds(), ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", list(kinds.kinds()), ids=lambda kind: kind.name)
 def test_each_policy_has_one_subject_whose_values_have_their_claims(kind):
     subjects = subjects_for(kind.name)
     assert sorted((each.policy for each in subjects), key=str) == sorted(
