@@ -59,6 +59,7 @@ def reproduce(
     `joblib.parallel_config` decides. Finished trials are kept in the folder `cache`, unless that is None.
     `progress(study, done, total)` is called as trials finish. `seed` fixes all random draws.
 
+    >>> from lqcert.studies import reproduce
     >>> result = reproduce("oe-landscape", cache=None)
     >>> result.data["studies"]["oe-landscape"]["findings"][0]["status"]
     'proved'

@@ -32,7 +32,7 @@ class ControllerEvaluation:
     has an infinite cost, and asking for its gradient raises `NoSolutionError`. In a batch, the gradient of
     such a member is meaningless.
 
-    >>> from lqcert.reference import LQRModel, LQRProblem
+    >>> from lqcert.reference import ControllerEvaluation, LQRModel, LQRProblem
     >>> at = ControllerEvaluation(LQRModel(LQRProblem(A=2, B=1, Q=1, R=1, horizon=1)), [[-1]])
     >>> float(at.cost), at.gradient.tolist()
     (4.0, [[0.0]])

@@ -78,7 +78,7 @@ def explored_basis(model: LQRModel, iterates: Iterable[Any]) -> Floats:
 
     `model` is an `LQRModel`, and `iterates` are the gains of a run.
 
-    >>> from lqcert.reference import LQRModel, shift_system
+    >>> from lqcert.reference import LQRModel, explored_basis, shift_system
     >>> len(explored_basis(LQRModel(shift_system(3, 6)), [None]))
     3
     """

@@ -37,7 +37,7 @@ def policy_gradient(model: LQRModel, K: Any = None, *, step: Any, steps: int) ->
     each member. Over an infinite horizon, a run ends at its first controller that does not stabilise.
     The result has the last `K`, and says whether it `diverged`.
 
-    >>> from lqcert.reference import LQRModel, identity_system
+    >>> from lqcert.reference import LQRModel, identity_system, policy_gradient
     >>> policy_gradient(LQRModel(identity_system(2, 1)), step=0.25, steps=2).K.tolist()
     [[-0.75, 0.0], [0.0, 0.0]]
     """

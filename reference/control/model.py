@@ -36,7 +36,7 @@ def stack_problems(problems: Sequence[LQRProblem | LQRMatrices]) -> LQRMatrices:
 
     The `problems` may have different numbers of initial states.
 
-    >>> from lqcert.reference import shift_system
+    >>> from lqcert.reference import shift_system, stack_problems
     >>> stack_problems([shift_system(3, 6, seen) for seen in (1, 2)]).A.shape
     (2, 3, 3)
     """
@@ -56,7 +56,7 @@ class LQRModel(FeedbackProblem):
     `problem` is an `LQRProblem`, or a batch from `stack_problems` or `random_systems`. Every formula runs
     in `arithmetic`. `solution` and `optimal_gain` are those of the infinite horizon.
 
-    >>> from lqcert.reference import EXACT, shift_system
+    >>> from lqcert.reference import EXACT, LQRModel, shift_system
     >>> print(LQRModel(shift_system(3, 6), EXACT).baseline_error)
     1
     """

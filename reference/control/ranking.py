@@ -118,7 +118,7 @@ def rank_initial_states(
     `limit` choices, the best smaller ones are extended one state at a time. `progress` is told how many
     more choices have been trained. `sources` and `entries` give the problem, as for `certify`.
 
-    >>> from lqcert.reference import shift_system
+    >>> from lqcert.reference import rank_initial_states, shift_system
     >>> len(rank_initial_states(shift_system(3, 3, seen=3), budget=1).choices)
     3
     """

@@ -24,6 +24,7 @@ def identity_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
 
     `D` is the number of states, and `horizon` the number of steps. B = Q = I and R = 0.
 
+    >>> from lqcert.reference import identity_system
     >>> identity_system(3, 5).initial_states.tolist()
     [[1.0, 0.0, 0.0]]
     """
@@ -35,6 +36,7 @@ def shift_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
 
     `D` is the number of states, and `horizon` the number of steps. B = Q = I and R = 0.
 
+    >>> from lqcert.reference import shift_system
     >>> shift_system(2, 4).A.tolist()
     [[0.0, 1.0], [1.0, 0.0]]
     """
@@ -50,6 +52,7 @@ def random_systems(D: int, horizon: int, count: int, rng: np.random.Generator, s
     first `seen` unit vectors.
 
     >>> import numpy as np
+    >>> from lqcert.reference import random_systems
     >>> random_systems(3, 5, 10, np.random.default_rng(0)).A.shape
     (10, 3, 3)
     """

@@ -56,7 +56,7 @@ def train(
     many digits. `progress(step, cost)` is called after each step. The result has `K`, the recorded
     `iterates`, and `notes` on anything that was done besides descent.
 
-    >>> from lqcert.reference import LQRProblem
+    >>> from lqcert.reference import LQRProblem, train
     >>> train(LQRProblem(A=0.5, B=1, Q=1, R=1, horizon="inf", dt=1)).K.round(4).tolist()
     [[-0.2656]]
     """

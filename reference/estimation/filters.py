@@ -34,7 +34,7 @@ class FilterEvaluation:
     An unstable filter has an infinite loss and regulariser, and asking for anything else about it raises
     `NoSolutionError`. In a batch, all else about the members that are not `stable` is meaningless.
 
-    >>> from lqcert.reference import Filter, Plant, PlantModel
+    >>> from lqcert.reference import Filter, FilterEvaluation, Plant, PlantModel
     >>> at = FilterEvaluation(PlantModel(Plant(A=-1, C=1, W1=3, W2=1)), Filter(-2, 1, 1))
     >>> round(float(at.loss), 9), round(float(at.regularizer), 9)
     (1.0, 2.0)

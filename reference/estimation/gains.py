@@ -15,7 +15,7 @@ class GainEvaluation:
     update x̂ ← x̂ + L (y − C x̂) in discrete time. Then the error is that after the update, and
     F = (I − L C) A. `feedback` evaluates the transposed problem at K = −Lᵀ.
 
-    >>> from lqcert.reference import Plant, PlantModel
+    >>> from lqcert.reference import GainEvaluation, Plant, PlantModel
     >>> model = PlantModel(Plant(A=[[-1]], C=[[1]], W1=[[3]], W2=[[1]], dt=0))
     >>> float(GainEvaluation(model, [[3]]).loss), float(model.optimal_loss)
     (1.5, 1.0)

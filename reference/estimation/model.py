@@ -19,6 +19,7 @@ class Realization(NamedTuple):
     float64 its matrices may be stacks.
 
     >>> import numpy as np
+    >>> from lqcert.reference import Realization
     >>> Realization(-np.eye(2), np.ones((2, 1)), np.eye(2)).B_K.shape
     (2, 1)
     """
@@ -44,7 +45,7 @@ def similar(arithmetic: Arithmetic, K: Realization, S: Matrix) -> Realization:
 
     The filter `K` and the invertible `S` hold matrices of `arithmetic`.
 
-    >>> from lqcert.reference import FLOAT64, Realization
+    >>> from lqcert.reference import FLOAT64, Realization, similar
     >>> one = FLOAT64.eye(1)
     >>> similar(FLOAT64, Realization(-one, one, one), 2 * one).C_K.tolist()
     [[0.5]]
@@ -59,7 +60,7 @@ class PlantModel:
     In discrete time x′ is the next state, and W1 and W2 are covariances per step. `plant` is a `Plant`,
     or a stack in `PlantMatrices`. Every formula runs in `arithmetic`.
 
-    >>> from lqcert.reference import EXACT, Plant
+    >>> from lqcert.reference import EXACT, Plant, PlantModel
     >>> print(PlantModel(Plant(A=-1, C=1, W1=3, W2=1), EXACT).optimal_loss)
     1
     """

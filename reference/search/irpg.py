@@ -76,7 +76,7 @@ def irpg_step(model: PlantModel, K: Any, lam: Any, step: Any) -> Realization:
 
     `model` is a `PlantModel`, `K` an informative filter, `lam` is λ and `step` is η.
 
-    >>> from lqcert.reference import Filter, FilterEvaluation, Plant, PlantModel
+    >>> from lqcert.reference import Filter, FilterEvaluation, Plant, PlantModel, irpg_step
     >>> model, K = PlantModel(Plant(A=-1, C=1, W1=3, W2=1)), Filter(-1, 1, 2)
     >>> bool(FilterEvaluation(model, irpg_step(model, K, 1e-4, 0.01)).loss < FilterEvaluation(model, K).loss)
     True
@@ -100,7 +100,7 @@ def irpg(
     `METHODS`, or a changed copy of one of them. The first `dense` iterates are all recorded, and ever fewer
     after that. `progress(step, loss)` is called after each step.
 
-    >>> from lqcert.reference import Filter, Plant
+    >>> from lqcert.reference import Filter, Plant, irpg
     >>> run = irpg(Plant(A=-1, C=1, W1=3, W2=1), Filter(-1, 1, 2))
     >>> round(float(run.history["loss"][-1]), 8)
     1.0

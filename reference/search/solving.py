@@ -21,7 +21,7 @@ MAX_STEPS = 10**9
 class Unfinished(KeyboardInterrupt):
     """Ctrl-C, with the best policy found until then, in `solution`.
 
-    >>> from lqcert.reference import solve
+    >>> from lqcert.reference import Unfinished, solve
     >>> try:
     ...     solution = solve(A=-1, C=1, W1=3, W2=1, dt=0)
     ... except Unfinished as interrupt:
@@ -57,6 +57,7 @@ def solve(
     The result is true only if the policy's relative gap, measured after the search, is within `tolerance`:
     by default 1e-8, or 10^−digits, or 5% when model-free.
 
+    >>> from lqcert.reference import solve
     >>> solve(A=-1, C=1, W1=3, W2=1, dt=0).headline
     'Found a filter whose relative gap is about ...'
     """

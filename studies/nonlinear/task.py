@@ -38,6 +38,7 @@ class Task:
     `name` titles the results, and `controls` is the length of u. `hidden` are the widths of the network's
     layers. `optimizer` trains it, and `baseline_optimizer` trains the baseline.
 
+    >>> from lqcert.studies import Task
     >>> states = {"target": [0], "wrong_target": [4], "seen": [[1]], "unseen": [[2]]}
     >>> Task(name="integrator", step=lambda x, u: x + u, controls=1, horizon=5, **states).layer_sizes
     [1, 50, 50, 50, 1]

@@ -35,6 +35,7 @@ class System:
 class Optimizer:
     """Plain gradient descent or Adam, at a fixed learning `rate`. `method` is "descent" or "adam".
 
+    >>> from lqcert.studies import Optimizer
     >>> print(Optimizer("adam", 3e-3))
     Adam at 0.003
     """
