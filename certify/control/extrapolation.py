@@ -102,13 +102,11 @@ def extrapolates(work: ControllerWork) -> Finding:
     # Rounding A and K moves √𝓔 by about this much.
     noise = work.balls.norm(model(work).A) * ROUNDING * work.system.n
     gain = baseline.sqrt() - error.sqrt()
-    if gain.is_at_most(noise):
+    if at_most(gain, noise, "the gain over the baseline"):
         return undecided(
             f"{compared}, but the two differ only at the level of rounding in A.",
             'If A should send the unseen states to zero, give it exactly, with entries such as "1/3".',
         )
-    if not gain.is_above(noise):
-        raise PrecisionError("the gain over the baseline cannot be told from rounding")
     return proved(f"{compared}, and it minimises the training cost.")
 
 
@@ -156,11 +154,7 @@ def agrees_with_baseline(work: ControllerWork) -> Finding:
     )
     share = unexplored / whole
     evidence = {"facts": {"exact": False}, "values": {"unexplored_share": Value(share)}}
-    if share.is_at_most(tolerance):
+    if at_most(share, tolerance, "the part of K on unexplored states"):
         return proved(f"Only about {about(share)} of K's norm lies there.", **evidence)
-    if share.is_above(tolerance):
-        return refuted(
-            f"About {about(share)} of K's norm lies there, which exact descent from zero never gives.",
-            **evidence,
-        )
-    raise PrecisionError("the part of K on unexplored states cannot be told from the tolerance")
+    reason = f"About {about(share)} of K's norm lies there, which exact descent from zero never gives."
+    return refuted(reason, **evidence)

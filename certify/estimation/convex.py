@@ -8,13 +8,13 @@ from lqcert.certify.estimation.hypotheses import (
     require_definite_noise,
 )
 from lqcert.certify.estimation.shared import PlantWork, model_in, solved_model
+from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.findings import Finding, proved, refuted, undecided
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Witness
 from lqcert.formats.exhibits import Table
 from lqcert.formats.numbers import exact_array
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
-from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
 from lqcert.reference.linalg.definite import definite_floor, is_positive_semidefinite
 from lqcert.reference.problems import Filter
@@ -83,10 +83,8 @@ def convex_program(work: PlantWork) -> Finding:
         return refuted("The value from the Riccati equation lies outside the bounds.", **evidence)
     width, allowed = upper - lower, upper * work.balls.number(work.settings.tolerance).sqrt()
     apart = f"The bounds on a minimum of about {about(upper)} are about {about(width)} apart"
-    if width.is_above(allowed):
+    if not at_most(width, allowed, "the width of the bounds"):
         return undecided(f"{apart}; the tolerance allows about {about(allowed)}.", _REMEDY, **evidence)
-    if not width.is_at_most(allowed):
-        raise PrecisionError("the width of the bounds cannot be told from the tolerance")
     return proved(f"{apart}, and the value from the Riccati equation agrees with them.", **evidence)
 
 

@@ -3,6 +3,7 @@
 from lqcert.certify.estimation.hypotheses import fully_assumed_model
 from lqcert.certify.estimation.informativity import informative_filter
 from lqcert.certify.estimation.shared import FilterWork
+from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.reference.arithmetic import Ball, Matrix
@@ -24,10 +25,8 @@ def _inverse_norm(work: FilterWork, M: Matrix) -> Ball:
     return 1 / least
 
 
-def _at_most(left: Ball, bound: Ball, what: str, name: str) -> Finding:
-    if not (left.is_at_most(bound) or left.is_above(bound)):
-        raise PrecisionError(f"{what} cannot be told from its bound")
-    verdict = refuted if left.is_above(bound) else proved
+def _bounded(left: Ball, bound: Ball, what: str, name: str) -> Finding:
+    verdict = proved if at_most(left, bound, what) else refuted
     return verdict(
         f"Against a bound of about {about(bound)}, {what} is about {about(left)}.",
         values={name: Value(left), "bound": Value(bound)},
@@ -51,7 +50,7 @@ def proposition_4_3(work: FilterWork) -> Finding:
     size = largest_eigenvalue(balls, Sigma)
     spread = size * size * _inverse_norm(work, Sigma) * _inverse_norm(work, evaluation.Z)
     bound = order * _inverse_norm(work, evaluation.model.W1) * size * (1 + spread)
-    return _at_most(operator.max(nuclear), bound, "the least Lyapunov constant", "lyapunov_constant")
+    return _bounded(operator.max(nuclear), bound, "the least Lyapunov constant", "lyapunov_constant")
 
 
 def bound_4_1(work: FilterWork, *, as_printed: bool = False) -> Finding:
@@ -59,4 +58,4 @@ def bound_4_1(work: FilterWork, *, as_printed: bool = False) -> Finding:
     evaluation = _assumed_filter(work)
     factor = _inverse_norm(work, evaluation.Sigma)
     bound = evaluation.loss / factor if as_printed else evaluation.loss * factor
-    return _at_most(work.balls.norm(evaluation.K.C_K), bound.sqrt(), "the norm of C_K", "norm")
+    return _bounded(work.balls.norm(evaluation.K.C_K), bound.sqrt(), "the norm of C_K", "norm")

@@ -4,11 +4,11 @@ from fractions import Fraction
 
 from lqcert.certify.estimation.hypotheses import excess, is_exactly_optimal, lifted_path
 from lqcert.certify.estimation.shared import FilterWork, stable_filter
+from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.formats.exhibits import Plot, Series
 from lqcert.reference.arithmetic import Ball
-from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
 
 TIMES = [Fraction(k, 8) for k in range(9)]
@@ -28,11 +28,8 @@ def path(work: FilterWork) -> Finding:
     gaps = [excess(point, lam) for point in points]
     shares = [gap / gaps[0] for gap in gaps]
     for t, share in zip(TIMES[1:], shares[1:], strict=True):
-        allowed = 1 - t or work.settings.tolerance
-        if share.is_above(allowed):
+        if not at_most(share, 1 - t or work.settings.tolerance, f"the gap at t = {t}"):
             return refuted(f"At t = {t}, about {about(share)} of the gap is left.")
-        if not share.is_at_most(allowed):
-            raise PrecisionError(f"the gap at t = {t} cannot be told from its bound")
     return proved(
         f"At t = 0, 1/8, …, 1 the filter is stable and informative. Its gap falls from about "
         f"{about(gaps[0])}, at least in proportion to t, to zero within the tolerance.",

@@ -5,6 +5,7 @@ import math
 from lqcert.certify.estimation.hypotheses import excess, is_exactly_optimal, is_kalman_filter, lifted_path
 from lqcert.certify.estimation.shared import FilterWork, stable_filter
 from lqcert.certify.estimation.stationarity import gradient_norm
+from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import per_precision
@@ -54,11 +55,7 @@ def dominance(work: FilterWork, alpha: Ball | float, **values: Value) -> Finding
     slope, floor = work.balls.number(gradient_norm(work).content), gap * alpha
     sides = f"The gradient's norm is about {about(slope)}, and α × the gap about {about(floor)}."
     values["objective_gap"] = Value(gap)
-    if slope.is_at_least(floor):
-        return proved(sides, values=values)
-    if slope.is_below(floor):
-        return refuted(sides, values=values)
-    raise PrecisionError("the gradient's norm cannot be told from α × the gap")
+    return (proved if at_most(floor, slope, "α × the gap") else refuted)(sides, values=values)
 
 
 def weak_pl(work: FilterWork) -> Finding:

@@ -11,7 +11,7 @@ from lqcert.reference.errors import PrecisionError
 from lqcert.reference.feedback.gaps import ROUNDING, Allowance
 
 
-def at_most(value: Ball, limit: Ball, what: str) -> bool:
+def at_most(value: Ball, limit: Ball | Fraction, what: str) -> bool:
     """True or False only where it is proved."""
     if value.is_at_most(limit):
         return True
