@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -31,12 +32,21 @@ only_option = click.option(
 
 
 @contextmanager
-def _unwinding_on_termination() -> Iterator[None]:
-    """A cancelled job must stop its worker too, and by default these signals skip all cleaning up."""
+def _unwinding_on_termination() -> Iterator[list[int]]:
+    """A cancelled job must stop its worker too, and by default these signals skip all cleaning up.
+
+    Python drops an exception that is raised in a finaliser, so the exit statuses are also yielded.
+    """
+    statuses: list[int] = []
+
+    def leave(number: int, _: object) -> None:
+        statuses.append(128 + number)
+        sys.exit(statuses[0])
+
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    previous = [signal.signal(stop, lambda number, _: sys.exit(128 + number)) for stop in stops]
+    previous = [signal.signal(stop, leave) for stop in stops]
     try:
-        yield
+        yield statuses
     finally:
         for stop, handler in zip(stops, previous, strict=True):
             signal.signal(stop, handler)
@@ -92,10 +102,15 @@ def command(
     from lqcert.conformance import Isolated, Worker
 
     code = Isolated(target or "", timeout=timeout) if program is None else Worker(program, timeout=timeout)
-    with _unwinding_on_termination(), closing(code), progress("Checking") as advance:
+    with _unwinding_on_termination() as cancelled, closing(code), progress("Checking") as advance:
         # The code loads while lqcert loads its own reference.
         code.launch()
         from lqcert.conformance import check
+
+        def before_check(**state: Any) -> None:
+            if cancelled:
+                sys.exit(cancelled[0])
+            advance(**state)
 
         record = check(
             code,
@@ -107,6 +122,6 @@ def command(
             known_failures=known_failures,
             use=use,
             ignore=ignore,
-            progress=advance,
+            progress=before_check,
         )
     return outputs.finish(record)

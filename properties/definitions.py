@@ -52,7 +52,7 @@ class Scaling(NamedTuple):
 class Definition(Signature):
     # What it returns, as the starter and the manual say it.
     meaning: str
-    # The answer, in any arithmetic. CheckRun in balls, it is the verified one.
+    # The answer, in any arithmetic. Run in balls, it is the verified one.
     formula: Formula
     # The route that ordinary code takes, if that rounds more than `formula`. It sets the noise level.
     textbook: Formula | None = None

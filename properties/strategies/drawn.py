@@ -90,8 +90,8 @@ def plants(
 
     >>> from hypothesis import find
     >>> from lqcert.properties import plants
-    >>> find(plants(families="benign", min_order=2), lambda plant: True).n
-    2
+    >>> find(plants(families="benign"), lambda plant: True).n
+    1
     """
     return _systems(estimation.regular_plant, families, range(min_order, max_order + 1), discrete).map(_plant)
 
@@ -177,8 +177,9 @@ def controllers(problem: LQRProblem, *, stabilising: bool = True) -> st.SearchSt
     """Controllers u = K x for the `problem`. They stabilise it, unless `stabilising` is false.
 
     >>> from hypothesis import find
-    >>> from lqcert.properties import controllers, lqr_problems
-    >>> problem = find(lqr_problems(), lambda problem: True)
+    >>> from lqcert.properties import controllers
+    >>> from lqcert.reference import LQRProblem
+    >>> problem = LQRProblem(2, 1, 1, 1, dt=1)
     >>> find(controllers(problem), lambda controller: True).K.shape
     (1, 1)
     """

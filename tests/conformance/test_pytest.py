@@ -19,13 +19,14 @@ code = {
     "discrete_lyapunov": lambda A, W: right.discrete_lyapunov(A.T, W),
     "lqr_cost": lambda problem, K: 2 * right.lqr_cost(problem, K),
 }
-test_mine = conformance_tests(code, known_failures={"lqr_cost.value": "doubled", "lyapunov.pure": "old"})
+known = {"lqr_cost.value": "doubled", "lyapunov.pure": "old"}
+test_mine = conformance_tests(code, known_failures=known, shrink=False)
 """
 
 
 def pytest_in(folder, *arguments):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
-    command = [sys.executable, "-m", "pytest", "-q", *arguments]
+    command = [sys.executable, "-m", "pytest", "-q", "--assert=plain", *arguments]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
@@ -49,7 +50,7 @@ def test_each_check_is_one_test(tmp_path, workers):
 
 def test_a_run_of_advisories_alone_is_no_success(tmp_path):
     (tmp_path / "test_mine.py").write_text(TESTS)
-    result = pytest_in(tmp_path, "-k", "overflow")
+    result = pytest_in(tmp_path, "-k", "overflow", "--lqcert-profile", "quick")
     assert result.returncode == 1
     assert "lqcert: Inconclusive: only advisory checks" in result.stdout
 
