@@ -1,6 +1,5 @@
 """The formulas for an observer gain. They use the error dynamics alone, so the plant need not be stable."""
 
-from functools import cached_property
 from typing import Any
 
 from lqcert.reference.arithmetic import Matrix, Scalar
@@ -28,10 +27,6 @@ class GainEvaluation:
             model.feedback(form), self.arithmetic.exactly(lambda L: -L.mT, self.L)
         )
 
-    @cached_property
-    def F(self) -> Matrix:
-        return self.arithmetic.exactly(lambda F: F.mT, self.feedback.F)
-
     @property
     def stable(self) -> Any:
         return self.feedback.stable
@@ -52,11 +47,3 @@ class GainEvaluation:
 
     def gradient(self) -> Matrix:
         return -self.feedback.gradient.mT
-
-    def gradient_terms(self) -> list[Matrix]:
-        """The terms that sum to half the gradient."""
-        return [-term.mT for term in self.feedback.gradient_terms]
-
-    def decrement(self) -> Matrix:
-        """Its diagonal is the squared half-gradient of each output's loss in the Gauss–Newton metric."""
-        return self.model.outputs(self.feedback.decrement)
