@@ -55,6 +55,7 @@ def declaration_from(entries: Any, source: str) -> Declaration:
 
 def _by_function(declared: Iterable[Any]) -> dict[str, tuple[str, ...]]:
     # This loads the whole reference, which the process of an isolated target otherwise does without.
+    from lqcert.properties.conventions import OF_RESULTS
     from lqcert.properties.registry import FUNCTIONS
 
     known = {name: each for function in FUNCTIONS.values() for name, each in function.all_conventions.items()}
@@ -64,7 +65,7 @@ def _by_function(declared: Iterable[Any]) -> dict[str, tuple[str, ...]]:
         if name not in known:
             raise unknown(name, "convention", known)
         functions = [function.name for function in FUNCTIONS.values() if name in function.all_conventions]
-        if not chosen and known[name].needs_function:
+        if not chosen and known[name] in OF_RESULTS:
             raise InputError(f'{name} needs its function, as in "{functions[0]}:{name}"')
         if chosen and chosen not in functions:
             raise unknown(chosen, f"function that {name} applies to", functions)

@@ -4,12 +4,12 @@ import inspect
 import io
 import sys
 import warnings
-from collections import namedtuple
+from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -28,23 +28,11 @@ from lqcert.properties.signatures import Group, Inputs, Signature, Values
 DECLARATION = "LQCERT"
 
 
-class Catalogue(NamedTuple):
+def signatures() -> dict[str, Signature]:
     """The functions that code may define, in a form that a child process can load without the reference."""
-
-    signatures: dict[str, Signature]
-    # The functions that each name of a library's may stand for.
-    other_names: dict[str, list[str]]
-
-
-def catalogue() -> Catalogue:
     from lqcert.properties.registry import FUNCTIONS
 
-    found = Catalogue({}, {})
-    for name, function in FUNCTIONS.items():
-        found.signatures[name] = Signature(name, function.parameters, function.results)
-        for other in (name, *function.other_names):
-            found.other_names.setdefault(other.replace("_", ""), []).append(name)
-    return found
+    return {name: Signature(name, f.parameters, f.results, f.other_names) for name, f in FUNCTIONS.items()}
 
 
 @cache
@@ -52,19 +40,19 @@ def _tuple_type(group: Group) -> Any:
     return namedtuple(group.name, [member.name for member in group.members])
 
 
-def near_misses(names: list[str], known: Catalogue) -> tuple[str, ...]:
+def near_misses(names: list[str], known: Mapping[str, Signature]) -> tuple[str, ...]:
     """A note on each name that looks meant for a function which is not defined."""
-    missing = {other: meant for other, meant in known.other_names.items() if not set(meant) & set(names)}
-    notes = []
-    for name in names:
-        if name not in known.signatures and not name.startswith("_"):
-            for match in get_close_matches(
-                name.lower().replace("_", "").removeprefix("solve"), missing, 1, 0.75
-            ):
-                notes.append(
-                    f"{name} is not a name that is tested; did you mean {' or '.join(missing[match])}?"
-                )
-    return tuple(notes)
+    meant = defaultdict(list)
+    for name, signature in known.items():
+        for other in (name, *signature.other_names):
+            meant[other.replace("_", "")].append(name)
+    missing = [other for other, functions in meant.items() if not set(functions) & set(names)]
+    return tuple(
+        f"{name} is not a name that is tested; did you mean {' or '.join(meant[match])}?"
+        for name in names
+        if name not in known and not name.startswith("_")
+        for match in get_close_matches(name.lower().replace("_", "").removeprefix("solve"), missing, 1, 0.75)
+    )
 
 
 @contextmanager
@@ -84,24 +72,23 @@ class PythonImplementation(Implementation):
     shares_memory = True
     captures_output = True
 
-    def __init__(self, code: Any, name: str, source: str | None, known: Catalogue) -> None:
-        self.name, self.source, self._signatures = name, source, known.signatures
+    def __init__(self, code: Any, name: str, source: str | None, known: Mapping[str, Signature]) -> None:
+        self.name, self.source, self._signatures = name, source, known
         names = [str(key) for key in (code if isinstance(code, Mapping) else dir(code))]
 
         def member(key: str) -> Any:
             return code.get(key) if isinstance(code, Mapping) else getattr(code, key, None)
 
-        self._functions = {key: found for key in known.signatures if (found := member(key)) is not None}
+        self._functions = {key: found for key in known if (found := member(key)) is not None}
         for key, function in self._functions.items():
             self._check_signature(key, function)
         self.functions = tuple(self._functions)
+        self.files = {}
         self._earlier: list[tuple[Any, Any]] = []
         self.declaration = declaration_from(member(DECLARATION) or {}, name)
         if DECLARATION not in names and isinstance(member(DECLARATION.lower()), Mapping):
             raise InputError(f"must be written {DECLARATION}", key=DECLARATION.lower(), source=name)
-        self.notes = near_misses(
-            [*self._functions, *(key for key in names if key not in known.signatures)], known
-        )
+        self.notes = near_misses([*self._functions, *(key for key in names if key not in known)], known)
 
     def _check_signature(self, key: str, function: Callable[..., Any]) -> None:
         signature = self._signatures[key]

@@ -11,7 +11,7 @@ import sys
 from binascii import a2b_base64, b2a_base64
 from typing import Any
 
-from lqcert.conformance.implementation import catalogue
+from lqcert.conformance.implementation import signatures
 from lqcert.conformance.protocol import MARK
 from lqcert.conformance.targets import loaded
 from lqcert.conformance.worker import ChildImplementation, Offer
@@ -53,7 +53,7 @@ class Isolated(ChildImplementation):
         super().__init__([sys.executable, "-u", "-c", _PROGRAM, self.name, *sys.path], timeout)
 
     def _greet(self, timeout: float) -> Offer:
-        line = self._exchange(_line(catalogue()), timeout)
+        line = self._exchange(_line(signatures()), timeout)
         if isinstance(message := _message(line), Exception):
             raise message
         return message

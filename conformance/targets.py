@@ -11,7 +11,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from lqcert.conformance.implementation import Catalogue, PythonImplementation, catalogue, exits_as_breakdowns
+from lqcert.conformance.implementation import PythonImplementation, exits_as_breakdowns, signatures
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_bytes
 from lqcert.formats.output import PathLike
@@ -28,13 +28,13 @@ def as_implementation(target: Any) -> Implementation:
     if isinstance(target, Implementation):
         return target
     if isinstance(target, str | os.PathLike):
-        return loaded(os.fspath(target), catalogue)
+        return loaded(os.fspath(target), signatures)
     name = _importable_name(target)
     label = name or getattr(target, "__name__", type(target).__name__)
-    return PythonImplementation(_instance(target, label), label, name and repr(name), catalogue())
+    return PythonImplementation(_instance(target, label), label, name and repr(name), signatures())
 
 
-def loaded(name: str, known: Callable[[], Catalogue]) -> PythonImplementation:
+def loaded(name: str, known: Callable[[], dict[str, Signature]]) -> PythonImplementation:
     """The code of that name. `known` is asked only after the import, so that a child need not wait for it."""
     with exits_as_breakdowns():
         code, file = _load(name)

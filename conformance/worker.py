@@ -1,14 +1,13 @@
 """A program in any language as an implementation."""
 
 from abc import abstractmethod
-from functools import cached_property
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lqcert.conformance import protocol
 from lqcert.conformance.child import Child
 from lqcert.conformance.declaration import declaration_from
-from lqcert.conformance.implementation import catalogue, near_misses
+from lqcert.conformance.implementation import near_misses, signatures
 from lqcert.formats.errors import InputError
 from lqcert.properties.implementations import (
     BreakdownError,
@@ -71,28 +70,15 @@ class ChildImplementation(Implementation):
             self._ready &= self._child.stop.alive
             self.output = self._child.output
 
-    @cached_property
-    def _offer(self) -> Offer:
-        return self._first_start()
-
     def _first_start(self) -> Offer:
         return self._start()
 
-    @property
-    def functions(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self._offer.functions
-
-    @property
-    def declaration(self) -> Declaration:  # type: ignore[override]
-        return self._offer.declaration
-
-    @property
-    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self._offer.notes
-
-    @property
-    def files(self) -> dict[str, str]:  # type: ignore[override]
-        return self._offer.files
+    def __getattr__(self, name: str) -> Any:
+        """What the child offers is known only once it runs."""
+        if name not in Offer._fields:
+            raise AttributeError(name)
+        vars(self).update(self._first_start()._asdict())
+        return vars(self)[name]
 
     def call(self, function: str, inputs: Inputs) -> Values:
         try:
@@ -127,12 +113,12 @@ class Worker(ChildImplementation):
 
     def _greet(self, timeout: float) -> Offer:
         assert self._child
-        known = catalogue()
+        known = signatures()
         names, entries = protocol.greeting(self._exchange(protocol.HELLO, timeout))
         if (channel := entries.pop("requests", "stdin")) not in ("stdin", "file"):
             raise InputError("must be stdin or file", key="requests", source=self.name)
         self._child.reads_file = channel == "file"
-        functions = tuple(name for name in known.signatures if name in names)
+        functions = tuple(name for name in known if name in names)
         return Offer(functions, declaration_from(entries, self.name), near_misses(names, known), {})
 
     def _first_start(self) -> Offer:

@@ -39,25 +39,13 @@ class Supply:
         inputs = function.prepared(self.build(choose, shape, scope), conventions)
         return Case(function, inputs, shape.family, conventions)
 
+    @lru_cache(maxsize=16384)  # noqa: B019
     def case(
         self, function: Definition, seed: int, index: int, scope: Scope, conventions: tuple[str, ...] = ()
     ) -> Case:
+        """Checks and implementations that meet the same case share its verified answer."""
         shape = shape_at(index, scope, self.largest)
-        return _shared_case(self, function, (seed, index), shape, scope._replace(max_order=None), conventions)
-
-
-@lru_cache(maxsize=16384)
-def _shared_case(
-    supply: Supply,
-    function: Definition,
-    place: tuple[int, int],
-    shape: Shape,
-    scope: Scope,
-    conventions: tuple[str, ...],
-) -> Case:
-    """Checks and implementations that meet the same case share its verified answer."""
-    seed, index = place
-    return supply.built(function, seeded(seed, function.name, index), shape, scope, conventions)
+        return self.built(function, seeded(seed, function.name, index), shape, scope, conventions)
 
 
 def shape_at(index: int, scope: Scope, largest: int) -> Shape:

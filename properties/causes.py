@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lqcert.properties.answers import PASS_MARK, Case, seen_through, size_of
-from lqcert.properties.conventions import Formula, slips_in
+from lqcert.properties.conventions import OF_RESULTS, Formula, slips_in
 from lqcert.properties.definitions import Definition
 from lqcert.properties.signatures import Values
 from lqcert.reference.arithmetic import FLOAT64
@@ -44,7 +44,7 @@ def _combined_conventions(function: Definition, declared: tuple[str, ...]) -> It
 def _in_words(function: Definition, names: Sequence[str]) -> str:
     conventions = [function.all_conventions[name] for name in names]
     entries = ", ".join(
-        f'"{function.name}:{each.name}"' if each.needs_function else f'"{each.name}"' for each in conventions
+        f'"{function.name}:{each.name}"' if each in OF_RESULTS else f'"{each.name}"' for each in conventions
     )
     differences = "; and ".join(each.description for each in conventions)
     return f"{differences}. If that is meant, declare the convention{'s' * (len(names) > 1)} {entries}"

@@ -25,8 +25,6 @@ class Convention(NamedTuple):
     # Turns a valid case into one that is valid under the convention.
     prepare: Callable[[Inputs], Inputs] = dict
     transposes: Literal["arguments", "results"] | None = None
-    # Its name does not say where it holds, so it must be declared as FUNCTION:NAME.
-    needs_function: bool = False
 
 
 def on_inputs(change: Callable[[Inputs], Inputs]) -> Rewrite:
@@ -71,16 +69,16 @@ STEP_SLIPS = (
     misread("step", "it steps along the gradient, not against it", lambda step: -step),
 )
 
-NEGATED, HALVED, DOUBLED, TRANSPOSED = (
-    Convention(name, f"the result {words}", on_results(change), needs_function=True)
-    for name, words, change in (
-        ("negated", "has the opposite sign", lambda M: -M),
-        ("halved", "lacks a factor of 2", lambda M: M * 0.5),
-        ("doubled", "has an extra factor of 2", lambda M: M * 2),
-        ("transposed", "is transposed", lambda M: M.mT),
-    )
-)
-TRANSPOSED = TRANSPOSED._replace(transposes="results")
+NEGATED = Convention("negated", "the result has the opposite sign", on_results(lambda M: -M))
+HALVED = Convention("halved", "the result lacks a factor of 2", on_results(lambda M: M * 0.5))
+DOUBLED = Convention("doubled", "the result has an extra factor of 2", on_results(lambda M: M * 2))
+TRANSPOSED = Convention("transposed", "the result is transposed", on_results(lambda M: M.mT), dict, "results")
+# Any function with one answer may have these, so code declares them as FUNCTION:NAME.
+OF_RESULTS = (NEGATED, HALVED, DOUBLED, TRANSPOSED)
+
+
+def dual(inputs: Inputs) -> Inputs:
+    return inputs | {name: inputs[name].T for name in ("A", "B", "C") if name in inputs}
 
 
 def _with_negated_gain(inputs: Inputs) -> Inputs:

@@ -1,21 +1,12 @@
 """The mathematics of a checked function: all that is needed to find, compare and explain its answer."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from lqcert.properties.conventions import (
-    DOUBLED,
-    HALVED,
-    NEGATED,
-    TRANSPOSED,
-    Convention,
-    Formula,
-    Rewrite,
-    Slip,
-)
+from lqcert.properties.conventions import OF_RESULTS, Convention, Formula, Rewrite, Slip
 from lqcert.properties.signatures import Axis, Inputs, Quantity, Signature
 from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
 
@@ -41,13 +32,6 @@ class Comparison(NamedTuple):
 ENTRIES = Comparison("entries", lambda arithmetic, inputs, values: values)
 
 
-class Scaling(NamedTuple):
-    """With each argument multiplied by sᵖ, for its power p here, each result is multiplied by its own sᵖ."""
-
-    arguments: Mapping[str, int]
-    results: tuple[int, ...]
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Definition(Signature):
     # What it returns, as the starter and the manual say it.
@@ -65,7 +49,6 @@ class Definition(Signature):
     # The residual of the equation that it solves, and what to call a wrong root of that equation.
     residual: View | None = None
     other_root: str = ""
-    scalings: tuple[Scaling, ...] = ()
     # Those that are particular to it. Others follow from its results and from its arguments.
     conventions: tuple[Convention, ...] = ()
     slips: tuple[Slip, ...] = ()
@@ -74,9 +57,8 @@ class Definition(Signature):
     def all_conventions(self) -> dict[str, Convention]:
         conventions = list(self.conventions)
         if self.has_one_answer and self.comparison is ENTRIES and not self.iteration:
-            conventions += [NEGATED, HALVED, DOUBLED]
-            if all(len(result.axes) == 2 for result in self.results):
-                conventions.append(TRANSPOSED)
+            matrices = all(len(result.axes) == 2 for result in self.results)
+            conventions += [each for each in OF_RESULTS if matrices or not each.transposes]
         return {convention.name: convention for convention in conventions}
 
     def formula_under(self, conventions: Collection[str], *, textbook: bool = False) -> Formula:

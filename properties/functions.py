@@ -57,8 +57,6 @@ class Function(Definition):
     from_problem: Callable[[Problem], Inputs | None] = lambda _: None
     # For a gradient, the argument to move where a user's policy is optimal.
     moved_off_optimum: str = ""
-    # What libraries call it.
-    other_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not any(check.property.main for check in self.checks):

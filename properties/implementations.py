@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +64,8 @@ class Implementation(ABC):
     source: str | None
     functions: tuple[str, ...]
     declaration: Declaration
-    notes: tuple[str, ...] = ()
-    files: Mapping[str, str] = MappingProxyType({})  # its source files, each with its SHA-256
+    notes: tuple[str, ...]
+    files: Mapping[str, str]  # its source files, each with its SHA-256
     shares_memory = False
     # What the last call printed, and the inputs that it changed.
     output = ""

@@ -48,6 +48,8 @@ class Signature:
     name: str
     parameters: tuple[Quantity | Group, ...]
     results: tuple[Quantity, ...]
+    # What libraries call it.
+    other_names: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(parameter.name for parameter in self.parameters)})"

@@ -6,23 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.properties import judges, textbook
+from lqcert.properties import conventions, judges, textbook
 from lqcert.properties.answers import size_of
 from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, unit_factor
-from lqcert.properties.conventions import (
-    HALVED,
-    NEGATIVE_FEEDBACK,
-    NEGATIVE_FEEDBACK_GAIN,
-    STEP_SLIPS,
-    Convention,
-    Formula,
-    misread,
-)
-from lqcert.properties.definitions import COST, Scaling, as_result
+from lqcert.properties.conventions import Convention, Formula, misread
+from lqcert.properties.definitions import COST, as_result
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Scope
 from lqcert.properties.signatures import Group, Inputs, Quantity
-from lqcert.properties.strategies import control, estimation, regimes
+from lqcert.properties.strategies import control, estimation
 from lqcert.properties.strategies.choices import Choose, definite_matrix, matrix
 from lqcert.properties.strategies.dynamics import Shape
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
@@ -73,11 +65,18 @@ def _controller(choose: Choose, shape: Shape, scope: Scope, horizons: Any = None
     if problem.horizon <= control.SHORT_HORIZON and choose((False, False, True)):
         K = matrix(choose, *K.shape)
     if shape.family == "benign" and choose((False, False, False, True)):
-        problem, K = regimes.delay_ring(choose, problem), np.zeros_like(K)
+        # A damped shift with a cost on one state, so that at K = 0 free steps come between costly ones.
+        identity, K = np.eye(shape.n), np.zeros_like(K)
+        A = choose((0.5, 0.9)) * np.roll(identity, 1, axis=0)
+        Q = np.diag(identity[choose((0, min(2, shape.n - 1)))])
+        problem = problem._replace(A=A, Q=Q, initial_states=identity[:1])
     weight = unit_factor(choose, shape, 5)
     states = problem.initial_states * unit_factor(choose, shape, 3)
-    return problem._replace(Q=problem.Q * weight, R=problem.R * weight, initial_states=states)._asdict() | {
-        "K": K
+    return problem._asdict() | {
+        "Q": problem.Q * weight,
+        "R": problem.R * weight,
+        "initial_states": states,
+        "K": K,
     }
 
 
@@ -174,26 +173,25 @@ _OTHER_COSTS = (
         _one_term_less,
         lambda x: x | {"horizon": x["horizon"] + 1},
     ),
-    Convention("half_cost", "the cost carries a factor ½", HALVED.rewrite),
+    Convention("half_cost", "the cost carries a factor ½", conventions.HALVED.rewrite),
 )
 _STATE_SLIPS = (
     misread("initial_states", "only the first initial state is used", lambda M: M[:1]),
     misread("initial_states", "only the last initial state is used", lambda M: M[-1:]),
     misread("initial_states", "the initial states are taken as the identity", lambda M: np.eye(M.shape[1])),
 )
-_COST_SCALINGS = (Scaling({"Q": 1, "R": 1}, (1,)), Scaling({"initial_states": 1}, (2,)))
 
 
 def _declared(
     name: str,
-    parameters: tuple[Quantity | Group, ...],
     results: tuple[Quantity, ...],
     compute: Callable[[Arithmetic, ControllerEvaluation], Sequence[Matrix]],
+    *settings: Quantity,
     **fields: Any,
 ) -> Function:
     return Function(
         name,
-        parameters,
+        (_PROBLEM, _K, *settings),
         results,
         formula=lambda arithmetic, x: compute(arithmetic, _controller_at(arithmetic, x)),
         textbook=lambda arithmetic, x: compute(arithmetic, _controller_at(arithmetic, x, recursion=True)),
@@ -206,12 +204,10 @@ def _declared(
 FUNCTIONS = (
     _declared(
         "lqr_cost",
-        (_PROBLEM, _K),
         COST,
         lambda arithmetic, at: as_result(arithmetic, at.cost),
         meaning="The mean over the initial states of Σ (xᵀ Q x + uᵀ R u), for h = 0 to `horizon` and u = K x",
-        scalings=_COST_SCALINGS,
-        conventions=(NEGATIVE_FEEDBACK, *_OTHER_COSTS),
+        conventions=(conventions.NEGATIVE_FEEDBACK, *_OTHER_COSTS),
         supply=Supply(_controller, 12),
         properties=(
             Property(
@@ -232,37 +228,33 @@ FUNCTIONS = (
     ),
     _declared(
         "lqr_gradient",
-        (_PROBLEM, _K),
         (Quantity("∇K", _K.axes),),
         lambda _, at: [at.gradient],
         meaning="The gradient of `lqr_cost` with respect to K",
-        scalings=_COST_SCALINGS,
-        conventions=(NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
+        conventions=(conventions.NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
         supply=Supply(_controller, 12),
         from_problem=_own_controller,
         moved_off_optimum="K",
     ),
     _declared(
         "extrapolation_error",
-        (_PROBLEM, _K),
         COST,
         lambda arithmetic, at: as_result(arithmetic, at.extrapolation_error),
         meaning="The mean of ‖(A + B K) x‖² over an orthonormal basis of what the initial states do not span",
-        scalings=(Scaling({"initial_states": 1}, (0,)), Scaling({"A": 1, "B": 1}, (2,))),
-        conventions=(NEGATIVE_FEEDBACK,),
+        conventions=(conventions.NEGATIVE_FEEDBACK,),
         supply=Supply(_unseen_states, 12),
         from_problem=_own_unseen_states,
     ),
     _declared(
         "lqr_pg",
-        (_PROBLEM, _K, Quantity("step"), Quantity("steps", constraints=("whole",))),
         (Quantity("K", _K.axes),),
         lambda _, at: [at.gradient],
+        Quantity("step"),
+        Quantity("steps", constraints=("whole",)),
         iteration=_descent,
         meaning="K after `steps` steps of K ← K − `step` · `lqr_gradient`",
-        scalings=(Scaling({"Q": 1, "R": 1, "step": -1}, (0,)),),
-        conventions=(NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
-        slips=STEP_SLIPS,
+        conventions=(conventions.NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
+        slips=conventions.STEP_SLIPS,
         supply=Supply(_descending, 8),
     ),
 )

@@ -1,27 +1,34 @@
-"""Output estimation: the loss of a filter, its regulariser, their gradients, and reconditioning."""
+"""Output estimation: the loss of a filter, its regulariser, their gradients, and IR-PG."""
 
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from lqcert.certify import certify
 from lqcert.properties import judges
-from lqcert.properties.answers import size_of
-from lqcert.properties.cases import Supply, example, matrices_of, seeded, unit_factor
-from lqcert.properties.conventions import Formula, ignored
-from lqcert.properties.definitions import COST, Comparison, Scaling, as_result
-from lqcert.properties.functions import Function, Property
-from lqcert.properties.implementations import Scope
-from lqcert.properties.signatures import Group, Inputs, Quantity
-from lqcert.properties.strategies import estimation, regimes
-from lqcert.properties.strategies.choices import Choose, proved
-from lqcert.properties.strategies.dynamics import Shape
+from lqcert.properties.answers import PASS_MARK, Case, shaped, size_of
+from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, unit_factor
+from lqcert.properties.conventions import STEP_SLIPS, Formula, ignored, missing
+from lqcert.properties.definitions import COST, Comparison, as_result
+from lqcert.properties.functions import PURE, Function, Property
+from lqcert.properties.implementations import Implementation, MalformedError, RefusalError, Scope
+from lqcert.properties.judges import INCONCLUSIVE, PASSED, Judgement
+from lqcert.properties.signatures import Group, Inputs, Quantity, Values
+from lqcert.properties.strategies import estimation
+from lqcert.properties.strategies.choices import TENTHS, Choose, matrix, proved
+from lqcert.properties.strategies.dynamics import Shape, off_symmetry
 from lqcert.properties.textbook import ClosedLoop
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
-from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization
+from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization, similar
 from lqcert.reference.problems import Filter, Plant, Problem
+from lqcert.reference.search.irpg import METHODS, irpg, irpg_step
 
-PLANT = Group(
+_PLANT = Group(
     "plant",
     (
         Quantity("A", ("state", "state"), ("stable",)),
@@ -31,7 +38,7 @@ PLANT = Group(
         Quantity("G", ("output", "state")),
     ),
 )
-FILTER = Group(
+_FILTER = Group(
     "filter",
     (
         Quantity("A_K", ("filter_state", "filter_state"), ("stable",)),
@@ -39,24 +46,28 @@ FILTER = Group(
         Quantity("C_K", ("output", "filter_state")),
     ),
 )
-NEW_FILTER = tuple(Quantity(name, axes) for name, axes, _ in FILTER.members)
-_GRADIENT = tuple(Quantity(f"∇{name}", axes) for name, axes, _ in FILTER.members)
+_NEW_FILTER = tuple(Quantity(name, axes) for name, axes, _ in _FILTER.members)
+_GRADIENT = tuple(Quantity(f"∇{name}", axes) for name, axes, _ in _FILTER.members)
 # Beyond this order Σ12 is as a rule singular to float64, and verifying it would only cost time.
 _LARGEST_REGULARISED = 16
+# A start is easy if the published algorithm comes this close in this many steps. The run gets far more.
+_EASY_GAP, _EASY_STEPS, _STEPS_ALLOWED = 1e-10, 120, 2000
+_RESOLVED = 0.1
+_CLEAR_INVERSE = 1e-2
 
 
-def plant_of(inputs: Inputs) -> PlantMatrices:
-    return PlantMatrices(*(inputs[member.name] for member in PLANT.members))
+def _plant_of(inputs: Inputs) -> PlantMatrices:
+    return PlantMatrices(*(inputs[member.name] for member in _PLANT.members))
 
 
-def filter_of(inputs: Inputs) -> Realization:
-    return Realization(*(inputs[member.name] for member in FILTER.members))
+def _filter_of(inputs: Inputs) -> Realization:
+    return Realization(*(inputs[member.name] for member in _FILTER.members))
 
 
-def filter_at(
+def _filter_at(
     arithmetic: Arithmetic, inputs: Inputs, route: type[FilterEvaluation] = FilterEvaluation
 ) -> FilterEvaluation:
-    return route(PlantModel(plant_of(inputs), arithmetic), filter_of(inputs))
+    return route(PlantModel(_plant_of(inputs), arithmetic), _filter_of(inputs))
 
 
 def orthogonal_invariants(arithmetic: Arithmetic, inputs: Inputs, K: Sequence[Matrix]) -> list[Matrix]:
@@ -73,8 +84,8 @@ def orthogonal_invariants(arithmetic: Arithmetic, inputs: Inputs, K: Sequence[Ma
     return [*as_result(arithmetic, size), M.mT @ M, C_K @ M, C_K @ C_K.mT]
 
 
-UP_TO_ROTATION = Comparison("orthogonal_invariants", orthogonal_invariants, "an orthogonal change of basis")
-UNCHANGED = ("it returns the filter that it was given", lambda _: lambda _, inputs: filter_of(inputs))
+_UP_TO_ROTATION = Comparison("orthogonal_invariants", orthogonal_invariants, "an orthogonal change of basis")
+_UNCHANGED = ("it returns the filter that it was given", lambda _: lambda _, inputs: _filter_of(inputs))
 
 
 def _plant(choose: Choose, shape: Shape, scope: Scope, *, regular: bool) -> PlantMatrices:
@@ -84,7 +95,7 @@ def _plant(choose: Choose, shape: Shape, scope: Scope, *, regular: bool) -> Plan
     else:
         plant = estimation.stable_plant(choose, shape._replace(bits=shape.bits * 2 // 3))
     noise = unit_factor(choose, shape, 8) if not regular else 1.0
-    plant = plant._replace(A=regimes.off_symmetry(choose, plant.A), W1=plant.W1 * noise, W2=plant.W2 * noise)
+    plant = plant._replace(A=off_symmetry(choose, plant.A), W1=plant.W1 * noise, W2=plant.W2 * noise)
     return plant._replace(G=np.eye(shape.n)) if scope.only_identity_G else plant
 
 
@@ -106,7 +117,7 @@ def _any_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     return _joined(plant, estimation.FILTERS[kind](choose, plant))
 
 
-def informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+def _informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     def build(choose: Choose) -> tuple[PlantMatrices, Realization]:
         plant = _plant(choose, shape, scope, regular=True)
         if choose((False, True)) or shape.n > 4:
@@ -115,7 +126,7 @@ def informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
         return plant, estimation.stable_filter(choose, plant)
 
     def difficulty(inputs: Inputs) -> float:
-        at = filter_at(FLOAT64, inputs)
+        at = _filter_at(FLOAT64, inputs)
         return abs(at.regularizer) * size_of([at.Sigma])
 
     # Float32 has no digits to spare for a poorly conditioned Z, so it gets the best of several.
@@ -129,20 +140,25 @@ def informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
 
 def _in_any_units(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     """An informative filter, at a level of noise that may put all of Σ under any fixed floor."""
-    inputs, noise = informative_filter(choose, shape, scope), unit_factor(choose, shape, 8)
+    inputs, noise = _informative_filter(choose, shape, scope), unit_factor(choose, shape, 8)
     return inputs | {key: inputs[key] * noise for key in ("W1", "W2")}
 
 
-def at_any_stage(choose: Choose, inputs: Inputs) -> Inputs:
-    """The filter as it is, or as it would be in the middle of a run."""
+def _at_any_stage(choose: Choose, inputs: Inputs) -> Inputs:
+    """The filter as it is, or with Σ22 near I, as it would be in the middle of a run."""
     if choose((False, False, False, False, True)):
-        return inputs | regimes.nearly_reconditioned(choose, plant_of(inputs), filter_of(inputs))._asdict()
+        n = len(inputs["A_K"])
+        basis = np.eye(n) + choose((1e-2, 1e-4, 1e-6, 1e-9)) * matrix(choose, n, n, TENTHS[1:]) / n
+        with np.errstate(all="ignore"), suppress(NoSolutionError):
+            moved = similar(FLOAT64, _filter_at(FLOAT64, inputs).reconditioned(), basis)
+            if math.isfinite(size_of(moved)):
+                return inputs | moved._asdict()
     return inputs
 
 
 def _to_recondition(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     inputs = _in_any_units(choose, shape, scope)
-    return inputs if shape.family == "badly_scaled" else at_any_stage(choose, inputs)
+    return inputs if shape.family == "badly_scaled" else _at_any_stage(choose, inputs)
 
 
 def _few_states(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
@@ -163,14 +179,138 @@ def _own_filter(problem: Problem) -> Inputs | None:
         return None
     if isinstance(problem.policy, Filter):
         return inputs
-    return inputs | estimation.near_optimal_filter(seeded("own"), plant_of(inputs), digits=2)._asdict()
+    return inputs | estimation.near_optimal_filter(seeded("own"), _plant_of(inputs), digits=2)._asdict()
 
 
 def _own_informative_filter(problem: Problem) -> Inputs | None:
     inputs = _own_filter(problem)
     if inputs and len(inputs["A_K"]) == len(inputs["A"]) <= _LARGEST_REGULARISED:
-        return inputs if estimation.is_informative(plant_of(inputs), filter_of(inputs)) else None
+        return inputs if estimation.is_informative(_plant_of(inputs), _filter_of(inputs)) else None
     return None
+
+
+def _one_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+    inputs = _at_any_stage(choose, _informative_filter(choose, shape, scope))
+    inputs["lam"] = choose((1.0, 0.1, 0.0001, 0.01, 0.0))
+    with np.errstate(all="ignore"):
+        given = _filter_at(FLOAT64, inputs)
+        # Where Z is singular to rounding its gradient is noise, and a tiny step would hide that it is.
+        if not abs(given.regularizer) * size_of([given.model.Sigma11]) * scope.roundoff < _CLEAR_INVERSE:
+            inputs["lam"] = 0.0
+        K, lam = given.reconditioned(), inputs["lam"]
+        at = _filter_at(FLOAT64, inputs | K._asdict())
+        if not math.isfinite(start := at.objective(lam)):
+            return inputs | {"step": 0.0}
+        gradient = at.gradient(lam)
+
+    def descends(step: float) -> bool:
+        moved = {key: M - step * slope for key, M, slope in zip(K._fields, K, gradient, strict=True)}
+        return (
+            _filter_at(FLOAT64, inputs | moved).objective(lam) <= start - 0.1 * step * size_of(gradient) ** 2
+        )
+
+    return inputs | {"step": safe_step(choose, size_of(K), size_of(gradient), descends)}
+
+
+def _few_steps(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+    """λ is large, so that a run which descends on the loss alone soon raises L_λ."""
+    inputs = _informative_filter(choose, shape, scope)
+    return inputs | {"lam": choose((1.0, 0.1, 10.0)), "max_steps": choose((1, 0, 2, 3, 1))}
+
+
+def _easy_run(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
+    """A start from which IR-PG converges quickly, in a basis in which plain descent does not."""
+
+    def build(choose: Choose) -> Inputs:
+        plant = estimation.stable_plant(choose, shape.benign, shape.n)._replace(G=np.eye(shape.n))
+        K = estimation.near_optimal_filter(choose, plant, digits=1)
+        basis = estimation.similarity(choose, shape.n) * choose((64, 1 / 64)) ** (shape.bits / 12)
+        settings = {"lam": choose((0.0001, 0.001, 0.01)), "max_steps": _STEPS_ALLOWED}
+        return plant._asdict() | similar(FLOAT64, K, basis)._asdict() | settings
+
+    return proved(choose, build, lambda inputs: _is_resolved(inputs, scope.roundoff) and _is_easy(inputs))
+
+
+def _is_resolved(inputs: Inputs, roundoff: float) -> bool:
+    """A line search stalls where rounding in λ R_info hides what is left of the gap."""
+    model = PlantModel(_plant_of(inputs))
+    regularizer = FLOAT64.trace(FLOAT64.inv(FLOAT64.matrix(model.Z)))
+    noise = inputs["lam"] * regularizer**2 * size_of([model.Sigma11]) * roundoff
+    return bool(noise < _RESOLVED * roundoff**0.5 * model.optimal_loss)
+
+
+def _is_easy(inputs: Inputs) -> bool:
+    model, start = PlantModel(_plant_of(inputs)), _filter_of(inputs)
+    method = replace(METHODS["authors"], lam=inputs["lam"]).with_search(max_steps=_EASY_STEPS)
+    with np.errstate(all="ignore"), suppress(NoSolutionError):
+        if estimation.is_informative(model.plant, start):
+            gaps = [
+                FilterEvaluation(model, K).gap / model.optimal_loss
+                for K in (start, irpg(model, start, method).filter)
+            ]
+            return gaps[0] > 1e-4 and gaps[1] < _EASY_GAP
+    return False
+
+
+def _final_filter(implementation: Implementation, case: Case) -> Values:
+    returned = implementation.call("irpg", case.inputs)
+    imaginary = implementation.declaration.scope.roundoff**0.5 * size_of([M.real for M in returned])
+    if not all(np.isfinite(M).all() for M in returned):
+        raise MalformedError("the final filter is not finite")
+    return shaped(returned, case, imaginary)
+
+
+def _descends(implementation: Implementation, case: Case) -> Judgement:
+    """Both values of L_λ are verified. With no steps allowed, L_λ must not fall either."""
+    answer = case.answer(implementation.declaration.scope.roundoff)
+    if answer is None:
+        return INCONCLUSIVE
+    final = _final_filter(implementation, case)
+    reached = case.with_inputs(Realization(*final)._asdict()).verified
+    start, steps = answer.values[0].item(), case.inputs["max_steps"]
+    expected = f"a stable, informative filter with L_λ {'≤' if steps else '='} {start!r}"
+    if reached is None:
+        return Judgement("failed", "the final filter is not stable, or not informative", expected, final)
+    change = reached[0].item() - start
+    if (change if steps else abs(change)) <= PASS_MARK * answer.target.noise[0]:
+        return PASSED
+    return Judgement(
+        "failed", f"in {steps} steps L_λ went from {start:.12g} to {start + change:.12g}", expected, final
+    )
+
+
+def _converges(implementation: Implementation, case: Case) -> Judgement:
+    final, accuracy = _final_filter(implementation, case), implementation.declaration.accuracy
+    certificate = certify(Plant(*_plant_of(case.inputs)[:5]), Filter(*final), digits=6, tolerance=accuracy)
+    if certificate.data["outcome"] != "refuted":
+        start = _filter_at(FLOAT64, case.inputs)
+        if certificate and float(certificate.values["gap"]["upper"]) > start.gap / 2:
+            return Judgement("inconclusive", "The declared accuracy is met without halving the gap")
+        return PASSED if certificate else INCONCLUSIVE
+    gap, optimum = (float(certificate.values[name]["lower"]) for name in ("gap", "optimal_loss"))
+    reason = f"the final filter is proved not optimal: its gap is {gap / optimum:.2g} of the optimal loss"
+    return Judgement(
+        "failed", reason, f"a filter that is optimal to the declared accuracy of {accuracy:g}", final
+    )
+
+
+def _repeats(implementation: Implementation, case: Case) -> Judgement:
+    """A few steps leave no time to part ways, so two runs must agree to half the digits."""
+    try:
+        first = _final_filter(implementation, case)
+    except (RefusalError, MalformedError):
+        return Judgement("skipped", "it fails on them already")
+    again = _final_filter(implementation, case)
+    change = size_of([M - N for M, N in zip(first, again, strict=True)])
+    if change <= implementation.declaration.scope.roundoff**0.5 * size_of(first):
+        return PASSED
+    return Judgement("failed", "a second call gave another filter", first, again)
+
+
+def _step(at: FilterEvaluation, x: Inputs) -> Realization:
+    if isinstance(at, ClosedLoop):
+        return at.after_step(x["lam"], x["step"])
+    return irpg_step(at.model, at.K, x["lam"], x["step"])
 
 
 def _unstable(what: str) -> Property:
@@ -181,15 +321,16 @@ def _unstable(what: str) -> Property:
 def _declared(
     name: str,
     results: tuple[Quantity, ...],
-    compute: Callable[[FilterEvaluation], Sequence[Matrix]],
+    compute: Callable[[FilterEvaluation, Inputs], Sequence[Matrix]],
+    *settings: Quantity,
     **fields: Any,
 ) -> Function:
     def by(route: type[FilterEvaluation]) -> Formula:
-        return lambda arithmetic, inputs: compute(filter_at(arithmetic, inputs, route))
+        return lambda arithmetic, inputs: compute(_filter_at(arithmetic, inputs, route), inputs)
 
     return Function(
         name,
-        (PLANT, FILTER),
+        (_PLANT, _FILTER, *settings),
         results,
         formula=by(FilterEvaluation),
         textbook=by(ClosedLoop),
@@ -198,16 +339,15 @@ def _declared(
     )
 
 
-_NOISE, _I2 = {"W1": 1, "W2": 1}, np.eye(2)
+_I2 = np.eye(2)
 _SCALAR_PLANT = example(A=-1, C=1, W1=1, W2=1, G=1)
 
 FUNCTIONS = (
     _declared(
         "oe_loss",
         COST,
-        lambda at: as_result(at.arithmetic, at.loss),
+        lambda at, _: as_result(at.arithmetic, at.loss),
         meaning="The steady mean of ‖G x − C_K x̂‖², which is infinite for an unstable filter",
-        scalings=(Scaling(_NOISE, (1,)),),
         supply=Supply(_any_filter, 12),
         properties=(
             _unstable("loss"),
@@ -226,9 +366,8 @@ FUNCTIONS = (
     _declared(
         "oe_gradient",
         _GRADIENT,
-        lambda at: at.gradient(),
+        lambda at, _: at.gradient(),
         meaning="The gradient of `oe_loss`, as (∇A_K, ∇B_K, ∇C_K)",
-        scalings=(Scaling(_NOISE, (1, 1, 1)),),
         supply=Supply(_any_filter, 12),
         from_problem=_own_filter,
         moved_off_optimum="C_K",
@@ -236,9 +375,8 @@ FUNCTIONS = (
     _declared(
         "regularizer",
         COST,
-        lambda at: as_result(at.arithmetic, at.regularizer),
+        lambda at, _: as_result(at.arithmetic, at.regularizer),
         meaning="tr(Z⁻¹), with Z = Σ12 Σ22⁻¹ Σ12ᵀ",
-        scalings=(Scaling(_NOISE, (-1,)),),
         supply=Supply(_in_any_units, 8),
         properties=(
             _unstable("regulariser"),
@@ -258,21 +396,60 @@ FUNCTIONS = (
     _declared(
         "regularizer_gradient",
         _GRADIENT,
-        lambda at: at.regularizer_gradient(),
+        lambda at, _: at.regularizer_gradient(),
         meaning="The gradient of `regularizer`, as (∇A_K, ∇B_K, ∇C_K)",
-        scalings=(Scaling(_NOISE, (-1, -1, -1)),),
         supply=Supply(_few_states, 6),
         from_problem=_own_informative_filter,
     ),
     _declared(
         "recondition",
-        NEW_FILTER,
-        lambda at: at.reconditioned(),
+        _NEW_FILTER,
+        lambda at, _: at.reconditioned(),
         meaning="An equivalent filter (A_K, B_K, C_K) with Σ22 = I",
-        comparison=UP_TO_ROTATION,
-        scalings=(Scaling({"W1": 2, "W2": 2}, (0, -1, 1)),),
-        slips=(UNCHANGED,),
+        comparison=_UP_TO_ROTATION,
+        slips=(_UNCHANGED,),
         supply=Supply(_to_recondition, 8),
         from_problem=_own_informative_filter,
+    ),
+    _declared(
+        "irpg_step",
+        _NEW_FILTER,
+        _step,
+        Quantity("lam"),
+        Quantity("step"),
+        meaning="The filter after reconditioning and one gradient step on `oe_loss` + `lam` · `regularizer`",
+        comparison=_UP_TO_ROTATION,
+        slips=(_UNCHANGED, missing("lam"), *STEP_SLIPS),
+        supply=Supply(_one_step, 6),
+    ),
+    _declared(
+        "irpg",
+        _NEW_FILTER,
+        # Two correct runs soon part ways, so this is the L_λ of the start, which a run must not exceed.
+        lambda at, x: as_result(at.arithmetic, at.objective(x["lam"])),
+        Quantity("lam"),
+        Quantity("max_steps", constraints=("whole",)),
+        meaning="The filter at the end of a run",
+        has_one_answer=False,
+        supply=Supply(_few_steps, 3),
+        properties=(
+            Property(
+                "descends",
+                "A run stays stable and informative, and L_λ does not rise.",
+                _descends,
+                1 / 4,
+                main=True,
+            ),
+            Property(
+                "converges",
+                "From an easy start, the final filter is certified optimal.",
+                _converges,
+                1 / 48,
+                Supply(_easy_run, 2),
+                main=True,
+            ),
+            Property("deterministic", "The same call gives the same filter.", _repeats, 1 / 24),
+            replace(PURE, share=1 / 24),
+        ),
     ),
 )

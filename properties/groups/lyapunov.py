@@ -8,15 +8,13 @@ import numpy as np
 from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import Supply, example, matrices_of, unit_factor
-from lqcert.properties.conventions import Convention, on_inputs
-from lqcert.properties.definitions import Scaling
+from lqcert.properties.conventions import Convention, dual, on_inputs
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Implementation, Scope
 from lqcert.properties.judges import Judgement
 from lqcert.properties.signatures import Inputs, Quantity
-from lqcert.properties.strategies import regimes
 from lqcert.properties.strategies.choices import Choose, definite_matrix, matrix, semidefinite_matrix
-from lqcert.properties.strategies.dynamics import Shape, stable_matrix
+from lqcert.properties.strategies.dynamics import Shape, off_symmetry, stable_matrix
 from lqcert.properties.strategies.estimation import is_stable
 from lqcert.reference.arithmetic import Arithmetic, Matrix
 from lqcert.reference.problems import Plant, Problem
@@ -34,7 +32,7 @@ def _residual(arithmetic: Arithmetic, inputs: Inputs, X: Sequence[Matrix], *, di
 
 def _equation(choose: Choose, shape: Shape, scope: Scope, *, discrete: bool) -> Inputs:
     """W may be indefinite, as it is in the adjoint equation of the regulariser."""
-    n, A = shape.n, regimes.off_symmetry(choose, stable_matrix(choose, shape._replace(discrete=discrete)))
+    n, A = shape.n, off_symmetry(choose, stable_matrix(choose, shape._replace(discrete=discrete)))
     weight = choose((definite_matrix, definite_matrix, semidefinite_matrix, None))
     if weight:
         W = weight(choose, n)
@@ -53,19 +51,12 @@ def _from_problem(problem: Problem, *, discrete: bool) -> Inputs | None:
 def _near_overflow(implementation: Implementation, case: Case) -> Judgement:
     """The example is scaled to the top of the implementation's own range."""
     top = float(np.finfo(implementation.declaration.scope.dtype).max) ** 0.96
-    return judges.value(implementation, case.with_inputs({"W": case.inputs["W"] * (top / _TOP)}))
+    return judges.value(implementation, case.with_inputs({"W": case.inputs["W"] * top}))
 
 
-def _transposed(inputs: Inputs) -> Inputs:
-    return inputs | {"A": inputs["A"].T}
-
-
-_TOP = float(np.finfo(float).max) ** 0.96
 _I2, _ROTATION = np.eye(2), [[0, 2], [-0.5, 0]]
 _NO_SOLUTION = judges.refuses("the equation has no solution")
-_ADJOINT = Convention(
-    "adjoint", "A is transposed: the adjoint equation is solved", on_inputs(_transposed), _transposed
-)
+_ADJOINT = Convention("adjoint", "A is transposed: the adjoint equation is solved", on_inputs(dual), dual)
 _UNSTABLE_MATRIX = Property(
     "unstable_matrix",
     "The unique solution is found where A is not stable.",
@@ -84,7 +75,6 @@ def _declared(name: str, meaning: str, *properties: Property, discrete: bool) ->
         formula=partial(_solution, discrete=discrete),
         discrete=discrete,
         residual=partial(_residual, discrete=discrete),
-        scalings=(Scaling({"W": 1}, (1,)), *([] if discrete else [Scaling({"A": 1}, (-1,))])),
         conventions=(_ADJOINT,),
         slips=((f"it computes {other} instead", lambda _: partial(_solution, discrete=not discrete)),),
         supply=Supply(partial(_equation, discrete=discrete), 33),
@@ -117,7 +107,7 @@ FUNCTIONS = (
             "near_overflow",
             "A solution near the top of the floating-point range is right.",
             _near_overflow,
-            examples=[example(A=[[-0.002, 0.001], [0, -0.004]], W=_I2 * _TOP)],
+            examples=[example(A=[[-0.002, 0.001], [0, -0.004]], W=_I2)],
         ),
         _UNSTABLE_MATRIX,
         discrete=False,

@@ -12,17 +12,15 @@ from scipy import linalg
 from lqcert.properties import judges, textbook
 from lqcert.properties.answers import Case, shaped, size_of
 from lqcert.properties.cases import Supply, example, matrices_of
-from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Formula, Slip, on_inputs
-from lqcert.properties.definitions import Scaling
+from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Slip, dual, on_inputs
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Implementation, Scope
 from lqcert.properties.judges import Judgement
 from lqcert.properties.signatures import Inputs, Quantity
-from lqcert.properties.strategies import estimation, regimes
+from lqcert.properties.strategies import estimation
 from lqcert.properties.strategies.choices import Choose
 from lqcert.properties.strategies.dynamics import Shape
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
-from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.estimation import PlantMatrices, PlantModel
 from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.problems import LQRProblem, Plant, Problem
@@ -59,19 +57,10 @@ def _stabilising_solution(model: PlantModel) -> Matrix:
     """Float64 serves only to try out slips, whose ill-posed equations would keep a proving solver busy."""
     if model.arithmetic is FLOAT64:
         solve = linalg.solve_discrete_are if model.discrete else linalg.solve_continuous_are
-        P: Matrix = solve(model.A.mT, model.C.mT, *((W + W.mT) * 0.5 for W in (model.W1, model.W2)))
-        return P
+        return FLOAT64.matrix(
+            solve(model.A.mT, model.C.mT, *((W + W.mT) * 0.5 for W in (model.W1, model.W2)))
+        )
     return model.P
-
-
-def _formula(
-    result: Callable[[RiccatiEquation, Matrix], Matrix], discrete: bool, solve: Callable[[PlantModel], Matrix]
-) -> Formula:
-    def formula(arithmetic: Arithmetic, inputs: Inputs) -> list[Matrix]:
-        model = _model(arithmetic, inputs, discrete)
-        return [result(model.riccati, solve(model))]
-
-    return formula
 
 
 def _residual(arithmetic: Arithmetic, inputs: Inputs, P: Sequence[Matrix], *, discrete: bool) -> list[Matrix]:
@@ -84,9 +73,13 @@ def _equation(choose: Choose, shape: Shape, scope: Scope, *, discrete: bool, reg
     if choose((False, False, False, True)):
         plant = estimation.with_singular_noise(choose, plant)
     if shape.family == "badly_scaled":
-        plant = regimes.with_sensor_units(choose, shape, plant)
+        # The last sensor is read in a far larger unit.
+        scales = np.ones((len(plant.C), 1))
+        scales[-1] = 2.0 ** -(choose((0, 2, 4, 4)) * shape.bits // 3)
+        plant = plant._replace(C=plant.C * scales, W2=plant.W2 * scales * scales.T)
     elif shape.family == "benign" and build is estimation.stable_plant and choose((False, True)):
-        plant = regimes.with_faint_noise(choose, shape, plant)
+        # The plant is barely disturbed, so that P is near the thresholds that code cleans up with.
+        plant = plant._replace(W1=plant.W1 * 2.0 ** -(3 * shape.bits + choose((0, 1, 2, 3))))
     return _as_regulator(plant._asdict()) if regulator else plant._asdict()
 
 
@@ -175,124 +168,66 @@ def _advisories(discrete: bool, regulator: bool) -> Iterator[Property]:
         )
 
 
-def _dual(inputs: Inputs) -> Inputs:
-    return inputs | {key: inputs[key].T for key in ("A", "B", "C") if key in inputs}
-
-
 _DUAL_FORM = Convention(
     "dual_form",
     "the first two arguments are transposed: the regulator's and the filter's equations are exchanged",
-    on_inputs(_dual),
-    _dual,
+    on_inputs(dual),
+    dual,
     transposes="arguments",
 )
 
 
-def _declared(
-    name: str,
-    parameters: tuple[Quantity, ...],
-    result: Quantity,
-    compute: Callable[[RiccatiEquation, Matrix], Matrix],
-    meaning: str,
-    other_names: tuple[str, ...],
-) -> Function:
-    discrete, regulator, is_gain = name.startswith("discrete"), parameters is _REGULATION, result is not _P
-    weights = {parameter.name: 1 for parameter in parameters if parameter.symmetric}
+def _declared(name: str, result: Quantity, meaning: str, *other_names: str) -> Function:
+    discrete, regulator = name.startswith("discrete"), result is _K or name == "discrete_riccati"
+
+    def formula(
+        solve: Callable[[PlantModel], Matrix], arithmetic: Arithmetic, inputs: Inputs
+    ) -> list[Matrix]:
+        model = _model(arithmetic, inputs, discrete)
+        P, equation = solve(model), model.riccati
+        if result is _P:
+            return [P]
+        L = equation.update_gain(P) if name == "discrete_filter_gain" else equation.gain(P)
+        return [-L.mT if regulator else L]
+
     return Function(
         name,
-        parameters,
+        _REGULATION if regulator else _FILTERING,
         (result,),
+        other_names,
         meaning=meaning,
-        formula=_formula(compute, discrete, _stabilising_solution),
-        textbook=_formula(compute, discrete, textbook.pencil_solution),
+        formula=partial(formula, _stabilising_solution),
+        textbook=partial(formula, textbook.pencil_solution),
         discrete=discrete,
-        residual=None if is_gain else partial(_residual, discrete=discrete),
+        residual=partial(_residual, discrete=discrete) if result is _P else None,
         other_root="a root of the Riccati equation that is not the stabilising one",
-        scalings=(Scaling(weights, (0 if is_gain else 1,)),),
         conventions={_P: (_DUAL_FORM,), _K: (NEGATIVE_FEEDBACK_GAIN,), _L: ()}[result],
-        supply=Supply(partial(_equation, discrete=discrete, regulator=regulator), 12 if is_gain else 20),
+        supply=Supply(partial(_equation, discrete=discrete, regulator=regulator), 20 if result is _P else 12),
         properties=tuple(_advisories(discrete, regulator)),
         from_problem=partial(_from_problem, discrete=discrete, regulator=regulator),
-        other_names=other_names,
     )
 
 
-def _confusable(*functions: Function) -> list[Function]:
-    """Each may be written in place of another."""
-
-    def instead(other: Function) -> Slip:
-        return f"it computes {other.name} instead", lambda _: other.formula
-
-    return [
-        replace(function, slips=tuple(instead(other) for other in functions[::-1] if other is not function))
-        for function in functions
-    ]
+def _instead(other: Function) -> Slip:
+    return f"it computes {other.name} instead", lambda _: other.formula
 
 
-def _solution(equation: RiccatiEquation, P: Matrix) -> Matrix:
-    return P
-
-
-def _regulator_gain(equation: RiccatiEquation, P: Matrix) -> Matrix:
-    return -equation.gain(P).mT
-
-
-FUNCTIONS = (
-    *_confusable(
-        _declared(
-            "riccati",
-            _FILTERING,
-            _P,
-            _solution,
-            "The stabilising P with A P + P Aᵀ − P Cᵀ W2⁻¹ C P + W1 = 0",
-            ("care",),
-        ),
-        _declared(
-            "discrete_riccati",
-            _REGULATION,
-            _P,
-            _solution,
-            "The stabilising P with Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0",
-            ("dare",),
-        ),
-    ),
-    *_confusable(
-        _declared(
-            "kalman_gain", _FILTERING, _L, RiccatiEquation.gain, "L = P Cᵀ W2⁻¹, in continuous time", ("lqe",)
-        ),
-        _declared(
-            "discrete_predictor_gain",
-            _FILTERING,
-            _L,
-            RiccatiEquation.gain,
-            "L = A P Cᵀ (W2 + C P Cᵀ)⁻¹, whose error follows A − L C",
-            ("dlqe", "discrete_kalman_gain"),
-        ),
-        _declared(
-            "discrete_filter_gain",
-            _FILTERING,
-            _L,
-            RiccatiEquation.update_gain,
-            "L = P Cᵀ (W2 + C P Cᵀ)⁻¹, the gain of the measurement update",
-            ("dlqe", "discrete_kalman_gain"),
-        ),
-    ),
-    *_confusable(
-        _declared(
-            "lqr_gain",
-            _REGULATION,
-            _K,
-            _regulator_gain,
-            "The optimal K of u = K x, in continuous time",
-            ("lqr",),
-        ),
-        _declared(
-            "discrete_lqr_gain",
-            _REGULATION,
-            _K,
-            _regulator_gain,
-            "The optimal K of u = K x, in discrete time",
-            ("dlqr",),
-        ),
-    ),
+_DARE = "Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0"
+_UPDATE, _DLQE = "P Cᵀ (W2 + C P Cᵀ)⁻¹", ("dlqe", "discrete_kalman_gain")
+_ALL = (
+    _declared("riccati", _P, "The stabilising P with A P + P Aᵀ − P Cᵀ W2⁻¹ C P + W1 = 0", "care"),
+    _declared("discrete_riccati", _P, f"The stabilising P with {_DARE}", "dare"),
+    _declared("kalman_gain", _L, "L = P Cᵀ W2⁻¹, in continuous time", "lqe"),
+    _declared("discrete_predictor_gain", _L, f"L = A {_UPDATE}, whose error follows A − L C", *_DLQE),
+    _declared("discrete_filter_gain", _L, f"L = {_UPDATE}, the gain of the measurement update", *_DLQE),
+    _declared("lqr_gain", _K, "The optimal K of u = K x, in continuous time", "lqr"),
+    _declared("discrete_lqr_gain", _K, "The optimal K of u = K x, in discrete time", "dlqr"),
+)
+# Each may be written in place of another with the same result.
+FUNCTIONS = tuple(
+    replace(
+        f,
+        slips=tuple(_instead(other) for other in _ALL[::-1] if other is not f and other.results == f.results),
+    )
+    for f in _ALL
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lqcert.properties.strategies.choices import QUARTERS, Choose, matrix, unimodular, units
+from lqcert.properties.strategies.choices import QUARTERS, TENTHS, Choose, matrix, unimodular, units
 from lqcert.reference.arithmetic import Floats
 
 FAMILIES = (
@@ -67,6 +67,13 @@ def destabilised(choose: Choose, A: Floats, discrete: bool) -> Floats:
     if not discrete:
         return A + (math.ceil(-rate * 8) / 8 + excess) * np.eye(len(A))
     return A * round((1.05 + excess / 2) / rate, 2) if rate > 0.3 else A + (1.4 + excess) * np.eye(len(A))
+
+
+def off_symmetry(choose: Choose, A: Floats) -> Floats:
+    """A symmetric A is often moved by less than `allclose` sees. Its eigenvalues move no further."""
+    if len(A) > 1 and np.array_equal(A, A.T) and choose((False, True, True)):
+        return A + 1e-9 * np.triu(matrix(choose, len(A), len(A), TENTHS[1:]), 1)
+    return A
 
 
 def integrators(choose: Choose, shape: Shape) -> Floats:

@@ -12,8 +12,9 @@ import pytest
 from lqcert.conformance import Isolated, check, check_answers, export_vectors, protocol, write_starter
 from lqcert.conformance.targets import as_implementation
 from lqcert.properties import groups
-from lqcert.properties.answers import Case, size_of
+from lqcert.properties.answers import size_of
 from lqcert.properties.cases import Supply
+from lqcert.properties.conventions import OF_RESULTS
 from lqcert.properties.functions import Function
 from lqcert.properties.implementations import Scope
 from lqcert.properties.registry import FUNCTIONS
@@ -131,7 +132,7 @@ def test_every_group_is_registered():
 def test_the_manual_has_the_function_and_its_conventions(function):
     assert f"| `{function}` | {function.meaning} |" in MANUAL
     for name, convention in function.all_conventions.items():
-        assert f"| `{'FUNCTION:' * convention.needs_function}{name}` |" in MANUAL
+        assert f"| `{'FUNCTION:' * (convention in OF_RESULTS)}{name}` |" in MANUAL
 
 
 @pytest.mark.parametrize("function", FUNCTIONS.values(), ids=str)
@@ -146,14 +147,3 @@ def test_cases_have_the_declared_axes_and_constraints(function):
             assert not argument.semidefinite or np.linalg.eigvalsh(M).min() >= -1e-14 * size_of([M])
             assert "definite" not in argument.constraints or np.linalg.eigvalsh(M).min() > 0
             assert "stable" not in argument.constraints or growth(M, function.discrete) < function.discrete
-
-
-@pytest.mark.parametrize("function", [each for each in FUNCTIONS.values() if each.scalings], ids=str)
-def test_answers_scale_as_declared(function):
-    for index in (0, 1):
-        case = function.supply.case(function, 0, index, Scope())
-        for arguments, results in function.scalings:
-            changes = {name: case.inputs[name] * 4.0**power for name, power in arguments.items()}
-            scaled = Case(function, case.inputs | changes, case.family).verified
-            for M, N, power in zip(case.verified, scaled, results, strict=True):
-                assert size_of([M * 4.0**power - N]) <= 1e-14 * size_of([N])
