@@ -17,11 +17,7 @@ from lqcert.conformance import check_answers, export_vectors, protocol
 from lqcert.conformance.declaration import declaration_from
 from lqcert.conformance.suite import Suite
 from lqcert.formats.errors import InputError
-from lqcert.properties.implementations import (
-    BreakdownError,
-    OutOfScopeError,
-    RefusalError,
-)
+from lqcert.properties.implementations import BreakdownError, OutOfScopeError, RefusalError
 
 CLEAR = (InputError, BreakdownError, OutOfScopeError, RefusalError)
 REPLIES = ("7 ok 2 2 1 -0.5 3e-9 Inf 1 1 4", "7 error singular", "7 unsupported")

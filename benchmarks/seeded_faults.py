@@ -16,10 +16,7 @@ import numpy as np
 
 from lqcert.conformance.suite import Suite
 from lqcert.conformance.targets import as_implementation
-from lqcert.properties.implementations import (
-    MalformedError,
-    RefusalError,
-)
+from lqcert.properties.implementations import MalformedError, RefusalError
 from lqcert.properties.registry import FUNCTIONS
 from lqcert.properties.signatures import Inputs
 

@@ -16,9 +16,7 @@ from threading import Thread
 from typing import IO, Any
 
 from lqcert.conformance.protocol import MARK, REQUEST_VARIABLE
-from lqcert.properties.implementations import (
-    BreakdownError,
-)
+from lqcert.properties.implementations import BreakdownError
 
 MOST_BYTES_PER_CALL = 64 * 2**20
 _CHUNK = 2**16

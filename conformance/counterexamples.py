@@ -13,9 +13,7 @@ from lqcert.formats.conformance import Counterexample
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import shape_at
 from lqcert.properties.functions import Check
-from lqcert.properties.implementations import (
-    Implementation,
-)
+from lqcert.properties.implementations import Implementation
 from lqcert.properties.judges import Judgement, judged
 from lqcert.properties.signatures import Values
 from lqcert.properties.strategies.drawn import built, chosen_shape

@@ -8,10 +8,7 @@ from typing import Any
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.known_failures import checked_known_failures
 from lqcert.formats.numbers import shown
-from lqcert.properties.implementations import (
-    Declaration,
-    Scope,
-)
+from lqcert.properties.implementations import Declaration, Scope
 
 _KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
 _DEFAULT_ACCURACY = {"float64": 1e-6, "float32": 1e-3}

@@ -7,10 +7,7 @@ from collections.abc import Sequence
 from lqcert.conformance.runner import CheckRun
 from lqcert.formats.exhibits import Plot, Series, Table
 from lqcert.properties.answers import PASS_MARK
-from lqcert.properties.implementations import (
-    Declaration,
-    Scope,
-)
+from lqcert.properties.implementations import Declaration, Scope
 from lqcert.properties.strategies.dynamics import FAMILIES
 
 _MOST_POINTS = 1500

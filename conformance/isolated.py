@@ -17,12 +17,7 @@ from lqcert.conformance.targets import loaded
 from lqcert.conformance.worker import ChildImplementation, Offer
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike
-from lqcert.properties.implementations import (
-    BreakdownError,
-    MalformedError,
-    OutOfScopeError,
-    RefusalError,
-)
+from lqcert.properties.implementations import BreakdownError, MalformedError, OutOfScopeError, RefusalError
 from lqcert.properties.signatures import Inputs, Values
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"

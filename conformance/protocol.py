@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 
 from lqcert.formats.numbers import shown
-from lqcert.properties.implementations import (
-    BreakdownError,
-    OutOfScopeError,
-    RefusalError,
-)
+from lqcert.properties.implementations import BreakdownError, OutOfScopeError, RefusalError
 from lqcert.properties.signatures import Inputs, Values
 
 VERSION = 1

@@ -12,9 +12,7 @@ from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.causes import likely_cause
 from lqcert.properties.functions import Check
-from lqcert.properties.implementations import (
-    Implementation,
-)
+from lqcert.properties.implementations import Implementation
 from lqcert.properties.judges import judged
 
 _LONGEST_REASON = 400

@@ -1,8 +1,8 @@
 """The checks of one implementation, and the record of their results."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import chain
@@ -19,10 +19,7 @@ from lqcert.formats.options import check_names
 from lqcert.properties import judges
 from lqcert.properties.answers import PASS_MARK, Case, off_optimum
 from lqcert.properties.functions import Check, Function
-from lqcert.properties.implementations import (
-    BreakdownError,
-    Declaration,
-)
+from lqcert.properties.implementations import BreakdownError, Declaration
 from lqcert.properties.registry import FUNCTIONS, PROFILES, all_checks
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.loading import as_problem
@@ -51,17 +48,14 @@ def selected(only: str | Iterable[str] | None) -> list[Check]:
     return [check for check in all_checks().values() if check.name in names]
 
 
-def _own_case(function: Function, problem: Problem, label: str, declaration: Declaration) -> Case | None:
-    try:
-        inputs = function.from_problem(problem)
-    except (NoSolutionError, PrecisionError):
-        return None
-    conventions = declaration.conventions.get(function.name, ())
-    return (
-        Case(function, function.prepared(inputs, conventions), label, conventions, own=True)
-        if inputs
-        else None
-    )
+def _cases_of(
+    problem: Problem, label: str, functions: Iterable[Function], declared: Declaration
+) -> Iterator[Case]:
+    for function in functions:
+        conventions = declared.conventions.get(function.name, ())
+        with suppress(NoSolutionError, PrecisionError):
+            if inputs := function.from_problem(problem):
+                yield Case(function, function.prepared(inputs, conventions), label, conventions, own=True)
 
 
 @dataclass
@@ -119,18 +113,12 @@ class Suite:
             problem = as_problem(*sources, use=self.use, ignore=self.ignore)
             self.files |= problem.files
             label = ", ".join(problem.files) or f"problem {number}"
-            problems.append(
-                [case for each in tested if (case := _own_case(each, problem, label, declaration))]
-            )
+            problems.append(list(_cases_of(problem, label, tested, declaration)))
             if not problems[-1]:
-                fitting = (
-                    name for name, each in FUNCTIONS.items() if _own_case(each, problem, label, declaration)
-                )
-                fits = ", ".join(f"{name}.value" for name in fitting) or "none"
-                message = (
-                    f"would go untested: no check that it fits is both defined and selected; it fits {fits}"
-                )
-                raise InputError(message, source=label)
+                fitting = _cases_of(problem, label, FUNCTIONS.values(), declaration)
+                fits = ", ".join(f"{case.function.name}.value" for case in fitting) or "none"
+                why = f"no check that it fits is both defined and selected; it fits {fits}"
+                raise InputError(f"would go untested: {why}", source=label)
         return problems
 
     def _known_failures(self) -> dict[str, str]:
@@ -220,9 +208,7 @@ class Suite:
             self.runs[check.name] = self._tried(check, own)
             entry = self.runs[check.name].entry(shrink=self.shrink and not reason)
         if entry["status"] == "passed" and self._rests_on_wrong_values(check):
-            return untested(
-                check, f"It rests on {check.function.main_check.name}, which fails on most cases."
-            )
+            return untested(check, f"It rests on {function.main_check.name}, which fails on most cases.")
         if reason and entry["status"] == "failed":
             if own and (unexcused := self._unexcused(check, own)):
                 return unexcused

@@ -15,9 +15,8 @@ from lqcert.conformance.implementation import PythonImplementation, exits_as_bre
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import read_bytes
 from lqcert.formats.output import PathLike
-from lqcert.properties.implementations import (
-    Implementation,
-)
+from lqcert.properties.implementations import Implementation
+from lqcert.properties.signatures import Signature
 
 ADAPTERS = ("scipy", "control", "control-scipy", "jax", "reference")
 _EXTRAS = {"control": "control", "control-scipy": "control", "jax": "jax"}

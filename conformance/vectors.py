@@ -20,6 +20,7 @@ from lqcert.conformance.targets import file_digest
 from lqcert.formats.conformance import Conformance, conformance_record
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import printable, read_bytes
+from lqcert.formats.numbers import shown
 from lqcert.formats.output import PathLike, check_outputs, write_text
 from lqcert.formats.records import FORMAT
 from lqcert.formats.vectors import Vector, Vectors, numbers, read_answers, read_vectors, vectors_to_json
@@ -69,9 +70,8 @@ def export_vectors(
         if scope.admits(case.inputs, case.order) and (answer := case.answer(scope.roundoff))
     ]
     if not vectors:
-        raise InputError(
-            f"selects no function that has vectors; choose from {', '.join(_with_vectors())}", key="only"
-        )
+        known = [name for name, function in FUNCTIONS.items() if function.has_one_answer]
+        raise InputError(f"selects no function that has vectors; choose from {', '.join(known)}", key="only")
     document = Vectors(
         format=FORMAT,
         kind="vectors",
@@ -84,10 +84,6 @@ def export_vectors(
     )
     write_text(path, vectors_to_json(document))
     return len(vectors)
-
-
-def _with_vectors() -> list[str]:
-    return [name for name, function in FUNCTIONS.items() if function.has_one_answer]
 
 
 def _vector(name: str, case: Case, answer: Answer, roundoff: float) -> Vector:
@@ -108,9 +104,11 @@ class _StoredCase(Case):
     """A case whose answer and tolerances come from its vector."""
 
     def __init__(self, vector: Vector) -> None:
-        if vector["function"] not in _with_vectors():
-            raise unknown(vector["function"], "function with vectors", _with_vectors())
-        function = FUNCTIONS[vector["function"]]
+        function = FUNCTIONS.get(vector["function"])
+        if not (function and function.has_one_answer):
+            raise InputError(
+                f"{shown(vector['function'])} is no function with vectors; export the vectors again"
+            )
         for name in vector["conventions"]:
             if not isinstance(name, str) or name not in function.all_conventions:
                 raise unknown(name, f"convention of {function.name}", function.all_conventions)

@@ -9,11 +9,7 @@ from lqcert.conformance.child import Child
 from lqcert.conformance.declaration import declaration_from
 from lqcert.conformance.implementation import near_misses, signatures
 from lqcert.formats.errors import InputError
-from lqcert.properties.implementations import (
-    BreakdownError,
-    Declaration,
-    Implementation,
-)
+from lqcert.properties.implementations import BreakdownError, Declaration, Implementation
 from lqcert.properties.signatures import Inputs, Values
 
 # MATLAB, Julia and PyTorch take this long to start, however short the timeout for one call.

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.properties.definitions import Definition, View, stacked
-from lqcert.properties.implementations import (
-    MalformedError,
-)
+from lqcert.properties.implementations import MalformedError
 from lqcert.properties.signatures import Inputs, Values
 from lqcert.reference.arithmetic import FLOAT64, Balls
 from lqcert.reference.arithmetic.noise import Noisy, frobenius

@@ -6,9 +6,7 @@ import pytest
 
 from lqcert.conformance import assert_case
 from lqcert.properties.answers import PASS_MARK, Case
-from lqcert.properties.implementations import (
-    Scope,
-)
+from lqcert.properties.implementations import Scope
 from lqcert.properties.registry import FUNCTIONS, all_checks
 from lqcert.reference import EXACT, lyapunov
 from lqcert.reference.arithmetic.noise import Noisy
