@@ -128,12 +128,6 @@ def _test_to_paste(check: Check, target: str, inputs: dict[str, Any]) -> str:
     wrapper = target.partition("(")[0]
     names = f"{wrapper}, assert_case" if wrapper in ("Worker", "Isolated") else "assert_case"
     arguments = [target, repr(check.name), *(f"{key}={value!r}" for key, value in inputs.items())]
-    lines = [
-        f"def test_{check.name.replace('.', '_')}():",
-        f"    from lqcert.conformance import {names}",
-        "",
-        "    assert_case(",
-        *(f"        {argument}," for argument in arguments),
-        "    )",
-    ]
-    return "\n".join(lines) + "\n"
+    head = f"def test_{check.name.replace('.', '_')}():\n    from lqcert.conformance import {names}\n"
+    lines = "".join(f"        {argument},\n" for argument in arguments)
+    return f"{head}\n    assert_case(\n{lines}    )\n"

@@ -26,14 +26,9 @@ def declared(declaration: Declaration) -> list[str]:
 
 def own_problems(runs: Sequence[CheckRun]) -> list[Table]:
     rows = [
-        [
-            case.family,
-            case.function.name,
-            outcome.status,
-            "" if outcome.ratio is None else f"{outcome.ratio:.2g}",
-        ]
+        [case.family, case.function.name, found.status, "" if found.ratio is None else f"{found.ratio:.2g}"]
         for run in runs
-        for case, outcome in run.trials
+        for case, found in run.trials
         if case.own
     ]
     columns = ["Problem", "Function", "Judgement", "Error ratio"]

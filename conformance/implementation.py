@@ -111,7 +111,8 @@ class PythonImplementation(Implementation):
             exits_as_breakdowns(),
         ):
             warnings.simplefilter("ignore")
-            given = inputs | {key: inputs[key].astype(dtype) for key in signature.arrays}
+            sent = {key: inputs[key].astype(dtype) for key in signature.arrays}
+            given = inputs | {key: M.copy("K") for key, M in sent.items()}
             arguments = [
                 _tuple_type(each)(*(given[member.name] for member in each.members))
                 if isinstance(each, Group)
@@ -126,11 +127,7 @@ class PythonImplementation(Implementation):
                 raise RefusalError(f"it raised {type(error).__name__}: {error}") from error
             finally:
                 self.output = printed.getvalue()
-                self.modified = tuple(
-                    key
-                    for key in signature.arrays
-                    if not np.array_equal(given[key], inputs[key].astype(dtype))
-                )
+                self.modified = tuple(key for key in sent if not np.array_equal(given[key], sent[key]))
         parts = _parts(result, signature.result_names)
         values = tuple(map(_array, parts))
         if not all(np.array_equal(_array(part), M, equal_nan=True) for part, M in self._earlier):

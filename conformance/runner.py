@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lqcert.conformance.counterexamples import Failure, complexity, counterexample, shrunk
-from lqcert.formats.conformance import CheckResult
+from lqcert.formats.conformance import CheckResult, blank_result
 from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.causes import likely_cause
@@ -75,11 +75,9 @@ class CheckRun:
         elif left and conclusive:
             case, outcome = left[0]
             why = outcome.reason.replace("they are", "it is").replace("them", "it")
-            why = why or (
-                "rounding swamps its answer" if case.verified else "it has no finite answer to verify"
-            )
+            cause = "rounding swamps its answer" if case.verified else "it has no finite answer to verify"
             entry["status"] = "inconclusive"
-            entry["reason"] = f"Your problem {case.family} was not judged: {why}."
+            entry["reason"] = f"Your problem {case.family} was not judged: {why or cause}."
         # A swamped case is never sent, so it must not make a function that declines all others inconclusive.
         elif counts["inconclusive"] > conclusive + self.declined:
             entry["status"] = "inconclusive"
@@ -123,15 +121,5 @@ class CheckRun:
                 entry["cause"] = f"{cause[0].upper() if cause.split()[0].isalpha() else cause[0]}{cause[1:]}."
 
 
-def untested(check: Check, reason: str | None = None) -> CheckResult:
-    entry = CheckResult(
-        status="not_tested",
-        function=check.function.name,
-        statement=check.property.statement,
-        advisory=check.advisory,
-        cases=0,
-        conclusive=0,
-    )
-    if reason:
-        entry["reason"] = reason
-    return entry
+def untested(check: Check, reason: str = "") -> CheckResult:
+    return blank_result(check.function.name, check.property.statement, check.advisory, reason)

@@ -12,7 +12,7 @@ from lqcert.conformance import exhibits
 from lqcert.conformance.declaration import unknown
 from lqcert.conformance.runner import CheckRun, untested
 from lqcert.conformance.targets import as_implementation
-from lqcert.formats.conformance import CheckResult, Conformance, conformance_record
+from lqcert.formats.conformance import CheckResult, Conformance, blank_result, conformance_record
 from lqcert.formats.errors import InputError
 from lqcert.formats.known_failures import checked_known_failures, read_known_failures
 from lqcert.formats.options import check_names
@@ -187,13 +187,10 @@ class Suite:
             return untested(check, f"{function.name} is not defined.")
         if not self._applies(check):
             return untested(check, "It applies only to Python code.")
-        earlier = [
-            run for run in self.runs.values() if run.check.function == function and not run.check.advisory
-        ]
-        if broken := [
-            run.check.name for run in earlier if run.broke_down and not self.known_reason(run.check)
-        ]:
-            return untested(check, f"The program broke down in {broken[0]}.")
+        binding = [run for run in self.runs.values() if not run.check.advisory]
+        earlier = [run for run in binding if run.check.function == function]
+        if broken := [run.check for run in earlier if run.broke_down and not self.known_reason(run.check)]:
+            return untested(check, f"The program broke down in {broken[0].name}.")
         main = [run for run in earlier if run.check.property.main]
         if not check.property.main and main and all(run.declined and not run.judged for run in main):
             return untested(check, f"It answered no case of {main[0].check.name}.")
@@ -241,12 +238,9 @@ class Suite:
                 notes.append(f"The known failure {pattern} is stale: it did not fail. Remove it.")
         notes += exhibits.declared(self.implementation.declaration)
         runs = [run for run in self.runs.values() if illustrated and run.check.is_value]
-        record = conformance_record(
-            self.implementation.name, entries, self.profile, self.seed, self.strict, PASS_MARK, self.files
-        )
-        record.data["notes"] = notes
-        record.data["exhibits"] = [*exhibits.own_problems(runs), *exhibits.error_ratios(runs)]
-        return record
+        shown = [*exhibits.own_problems(runs), *exhibits.error_ratios(runs)]
+        settings = self.profile, self.seed, self.strict, PASS_MARK
+        return conformance_record(self.implementation.name, entries, *settings, self.files, notes, shown)
 
 
 def check(
@@ -293,7 +287,7 @@ def check(
         except BreakdownError as error:
             entries = {"import": _failed_import(error, getattr(target, "output", ""))}
             name = str(getattr(target, "name", target))
-            return conformance_record(name, entries, profile, seed, strict, PASS_MARK, {})
+            return conformance_record(name, entries, profile, seed, strict, PASS_MARK, {}, [], [])
         entries = {}
         for each in suite.checks:
             if progress:
@@ -308,15 +302,6 @@ def check_options(names: Iterable[str]) -> None:
 
 
 def _failed_import(error: BreakdownError, output: str) -> CheckResult:
-    entry = CheckResult(
-        status="failed",
-        function="import",
-        statement="The code can be imported.",
-        advisory=False,
-        cases=1,
-        conclusive=1,
-        reason=f"On import {error}.",
-    )
-    if output:
-        entry["stderr"] = output
-    return entry
+    entry = blank_result("import", "The code can be imported.", reason=f"On import {error}.")
+    entry.update({"status": "failed", "cases": 1, "conclusive": 1})
+    return entry | {"stderr": output} if output else entry

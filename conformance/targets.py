@@ -78,11 +78,7 @@ def _load(target: str) -> tuple[Any, str | None]:
     place, path = _split(target)
     if place.endswith(".py") and not Path(place).is_file():
         raise InputError("no such file", source=place)
-    if (
-        not place.endswith(".py")
-        and place not in ADAPTERS
-        and not all(map(str.isidentifier, place.split(".")))
-    ):
+    if not (place.endswith(".py") or place in ADAPTERS or all(map(str.isidentifier, place.split(".")))):
         remedy = f"name a module, a .py file or one of {', '.join(ADAPTERS)}; run other programs with --exec"
         raise InputError(f"is no target; {remedy}", source=target or '""')
     try:

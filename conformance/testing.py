@@ -39,11 +39,8 @@ def conformance_tests(target: Any, **options: Any) -> Callable[..., None]:
     def suite_for(config: pytest.Config) -> Suite:
         config.add_cleanup(implementation.close)
         given = {key: config.getoption(f"lqcert_{key}", None) for key in ("profile", "seed", "strict")}
-        return replace(
-            declared,
-            target=implementation,
-            **{key: value for key, value in given.items() if value is not None},
-        )
+        chosen = {key: value for key, value in given.items() if value is not None}
+        return replace(declared, target=implementation, **chosen)
 
     for note in implementation.notes:
         warnings.warn(note, stacklevel=2)

@@ -197,9 +197,6 @@ def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
         if "counterexample" in entry:
             entry["counterexample"]["test"] = ""
     files = {os.fspath(path): file_digest(path) for path in (vectors, answers)}
-    record = conformance_record(
-        implementation.name, entries, document["profile"], document["seed"], False, PASS_MARK, files
-    )
-    record.data["notes"] = exhibits.declared(implementation.declaration)
-    record.data["exhibits"] = [*exhibits.error_ratios(runs)]
-    return record
+    settings = document["profile"], document["seed"], False, PASS_MARK
+    notes, plots = exhibits.declared(implementation.declaration), exhibits.error_ratios(runs)
+    return conformance_record(implementation.name, entries, *settings, files, notes, plots)

@@ -32,6 +32,13 @@ class CheckResult(TypedDict):
     seconds: NotRequired[float]
 
 
+def blank_result(function: str, statement: str, advisory: bool = False, reason: str = "") -> CheckResult:
+    entry = CheckResult(
+        status="not_tested", function=function, statement=statement, advisory=advisory, cases=0, conclusive=0
+    )
+    return entry | {"reason": reason} if reason else entry
+
+
 class ConformanceData(Envelope):
     profile: str
     strict: bool
@@ -110,8 +117,9 @@ def conformance_record(
     strict: bool,
     pass_mark: float,
     files: dict[str, str],
+    notes: list[str],
+    exhibits: list[Any],
 ) -> Conformance:
-    """A record with no notes and no exhibits yet."""
     return Conformance(
         ConformanceData(
             format=FORMAT,
@@ -121,8 +129,8 @@ def conformance_record(
             strict=strict,
             pass_mark=pass_mark,
             checks=checks,
-            notes=[],
-            exhibits=[],
+            notes=notes,
+            exhibits=exhibits,
             provenance=provenance(files=files, seed=seed),
         )
     )

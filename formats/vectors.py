@@ -3,8 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import Any, TypedDict, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,37 +53,28 @@ def _require(holds: bool, message: str, path: PathLike, key: str | None = None) 
         raise InputError(message, key=key and printable(key), source=str(path))
 
 
-def _require_fields(
-    entries: Any, kinds: Iterable[tuple[str, Any]], path: PathLike, where: str | None
-) -> None:
+def _require_fields(entries: Any, table: type, path: PathLike, where: str | None) -> None:
     remedy = "export the vectors again"
     _require(isinstance(entries, dict), f"is not a table; {remedy}", path, where)
-    for key, kind in kinds:
-        right = type(entries.get(key)) in (
-            (int, float) if kind is float else (getattr(kind, "__origin__", kind),)
-        )
-        _require(right, f"has no valid {key}; {remedy}", path, where)
+    for key, kind in table.__annotations__.items():
+        kinds = (int, float) if kind is float else (get_origin(kind) or kind,)
+        _require(type(entries.get(key)) in kinds, f"has no valid {key}; {remedy}", path, where)
 
 
 def _document(path: PathLike, key: str) -> dict[str, Any]:
     document = read_json(path)
     _require(isinstance(document, dict) and key in document, f'holds no "{key}"; is it the right file?', path)
-    version = document.get("format")
-    _require(
-        type(version) is int and version == FORMAT,
-        f"must be {FORMAT}, the only one that is read",
-        path,
-        "format",
-    )
+    readable = type(document.get("format")) is int and document["format"] == FORMAT
+    _require(readable, f"must be {FORMAT}, the only one that is read", path, "format")
     return document
 
 
 def read_vectors(path: PathLike) -> Vectors:
     document: Any = _document(path, "vectors")
-    _require_fields(document, Vectors.__annotations__.items(), path, None)
+    _require_fields(document, Vectors, path, None)
     seen = set()
     for number, vector in enumerate(document["vectors"], 1):
-        _require_fields(vector, Vector.__annotations__.items(), path, f"vector {number}")
+        _require_fields(vector, Vector, path, f"vector {number}")
         _require(vector["id"] not in seen, "names two vectors", path, vector["id"])
         positive = all(type(size) is float and size > 0 for size in vector["tolerances"])
         _require(positive, "has a tolerance that is no positive number", path, vector["id"])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -66,22 +67,18 @@ class Answer(NamedTuple):
         return PASS_MARK * self.target.relative_noise * (size_of(self.values) or 1)
 
 
+@dataclass(eq=False)
 class Case:
     """One call. Its inputs are in the implementation's own `conventions`. A user's `own` must be judged."""
 
-    def __init__(
-        self,
-        function: Definition,
-        inputs: Inputs,
-        family: str,
-        conventions: tuple[str, ...] = (),
-        own: bool = False,
-    ) -> None:
-        self.own = own
-        self.function = function
-        self.inputs = {name: inputs[name] for name in function.arguments}
-        self.family = family
-        self.conventions = conventions
+    function: Definition
+    inputs: Inputs
+    family: str
+    conventions: tuple[str, ...] = ()
+    own: bool = False
+
+    def __post_init__(self) -> None:
+        self.inputs = {name: self.inputs[name] for name in self.function.arguments}
         self._answers: dict[float, Answer | None] = {}
 
     @cached_property
@@ -93,7 +90,7 @@ class Case:
         return self.function.result_shapes(self.inputs, self.conventions)
 
     def with_inputs(self, changes: Inputs) -> "Case":
-        return Case(self.function, self.inputs | changes, self.family, self.conventions, self.own)
+        return replace(self, inputs=self.inputs | changes)
 
     @cached_property
     def verified(self) -> Values | None:

@@ -61,8 +61,12 @@ def _with_slip(formula: Formula, case: Case) -> Values | None:
         return None
 
 
+def _shapes(values: Values) -> list[tuple[int, ...]]:
+    return [M.shape for M in values]
+
+
 def _distance(case: Case, first: Values, second: Values) -> float:
-    if [M.shape for M in first] != [M.shape for M in second]:
+    if _shapes(first) != _shapes(second):
         return math.inf
     view = case.function.comparison.view
     pairs = zip(seen_through(view, case.inputs, first), seen_through(view, case.inputs, second), strict=True)
@@ -119,12 +123,8 @@ def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
         for words, formula in chain(_slips(*place), _combined_conventions(*place)):
             if _fits(formula, failures, roundoff):
                 return words
-        if any(
-            [M.shape for M in obtained] != [M.shape for M in case.verified or ()]
-            for case, obtained in failures
-        ):
-            return None
-        return _from_the_errors(failures, roundoff)
+        shaped_right = all(_shapes(obtained) == _shapes(case.verified or ()) for case, obtained in failures)
+        return _from_the_errors(failures, roundoff) if shaped_right else None
 
 
 def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None:
@@ -139,22 +139,13 @@ def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None
     if function.other_root and all(map(_is_another_root, failures)):
         return f"it returns {function.other_root}"
     # The best-conditioned case gives the factor most exactly.
-    best = min(
-        range(len(answers)),
-        key=lambda i: answers[i].target.relative_noise if size_of(answers[i].values) else 1,
-    )
-    size = size_of(answers[best].values)
-    factor = (
-        sum(np.vdot(M / size, N / size) for M, N in zip(answers[best].values, failures[best][1], strict=True))
-        if size
-        else 1
-    )
+    hardness = [answer.target.relative_noise if size_of(answer.values) else 1 for answer in answers]
+    best = hardness.index(min(hardness))
+    size, pairs = size_of(answers[best].values), zip(answers[best].values, failures[best][1], strict=True)
+    factor = sum(np.vdot(M / size, N / size) for M, N in pairs) if size else 1
     if len(failures) > 2 and always(lambda values: tuple(M * factor for M in values)):
-        shown = (
-            f"1 {'+' if factor > 1 else '−'} {abs(factor - 1):.2g}"
-            if abs(factor - 1) < 1e-3
-            else f"{factor:.6g}"
-        )
+        excess = abs(factor - 1)
+        shown = f"1 {'+' if factor > 1 else '−'} {excess:.2g}" if excess < 1e-3 else f"{factor:.6g}"
         return f"every result is too large or small by the same factor, {shown}"
     if len(names) > 1 and not function.comparison.up_to and (words := _wrong_block(failures, names, always)):
         return words
@@ -163,11 +154,8 @@ def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None
         for answer, (case, obtained) in zip(answers, failures, strict=True)
     ]
     scale = _FLOAT32_ROUNDOFF / roundoff
-    if (
-        len(failures) > 2
-        and max(ratios) <= PASS_MARK * scale
-        and 1e-3 < statistics.median(ratios) / scale < 3
-    ):
+    typical = statistics.median(ratios) / scale
+    if len(failures) > 2 and max(ratios) <= PASS_MARK * scale and 1e-3 < typical < 3:
         return 'the errors are those of float32. If that is meant, declare the dtype "float32"'
     return None
 

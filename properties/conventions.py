@@ -39,6 +39,10 @@ def misread(name: str, words: str, change: Callable[[Any], Any]) -> Slip:
     return words, on_inputs(lambda inputs: {name: change(inputs[name])})
 
 
+def instead(name: str, formula: Formula) -> Slip:
+    return f"it computes {name} instead", lambda _: formula
+
+
 def ignored(name: str) -> Slip:
     return misread(name, f"{name} is ignored, and taken as the identity", lambda M: np.eye(*M.shape[-2:]))
 

@@ -81,11 +81,8 @@ def _call(implementation: Implementation, case: Case, answer: Answer, inputs: In
 def _by_ratio(ratio: float, what: str, expected: Values | str, obtained: Values) -> Judgement:
     if ratio <= PASS_MARK:
         return Judgement("passed", ratio=ratio)
-    reason = (
-        f"{what} is {ratio:.2g} times what rounding explains"
-        if ratio < math.inf
-        else "the result is not finite"
-    )
+    reason = f"{what} is {ratio:.2g} times what rounding explains"
+    reason = reason if ratio < math.inf else "the result is not finite"
     return Judgement("failed", reason, expected, obtained, ratio)
 
 

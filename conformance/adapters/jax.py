@@ -25,10 +25,8 @@ def _differentiated(cost: Callable[..., Array]) -> Callable[..., Any]:
     return jax.jit(jax.value_and_grad(cost))
 
 
-def _padded(M: Array, rows: bool = True, columns: bool = True) -> Array:
-    return np.pad(
-        M, [(0, -size % _WIDTH * wanted) for size, wanted in zip(M.shape, (rows, columns), strict=True)]
-    )
+def _padded(M: Array, axes: tuple[int, ...] = (0, 1)) -> Array:
+    return np.pad(M, [(0, -size % _WIDTH * (axis in axes)) for axis, size in enumerate(M.shape)])
 
 
 def _lyapunov(A: Array, W: Array) -> Array:
@@ -58,14 +56,8 @@ def _at_filter(cost: Any, part: int, plant: Any, filter: Any) -> Any:
     """The value (part 0) or the gradient (part 1)."""
     if np.linalg.eigvals(filter.A_K).real.max() >= 0:
         return math.inf
-    K = filter.A_K, _padded(filter.B_K, rows=False), _padded(filter.C_K, columns=False)
-    system = (
-        plant.A,
-        _padded(plant.C, columns=False),
-        plant.W1,
-        _padded(plant.W2),
-        _padded(plant.G, columns=False),
-    )
+    K = filter.A_K, _padded(filter.B_K, (1,)), _padded(filter.C_K, (0,))
+    system = plant.A, _padded(plant.C, (0,)), plant.W1, _padded(plant.W2), _padded(plant.G, (0,))
     with jax.enable_x64(True):
         value, gradient = jax.device_get(cost(K, system))
     return (value, [M[: len(like), : like.shape[1]] for M, like in zip(gradient, filter, strict=True)])[part]

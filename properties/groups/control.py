@@ -72,12 +72,8 @@ def _controller(choose: Choose, shape: Shape, scope: Scope, horizons: Any = None
         problem = problem._replace(A=A, Q=Q, initial_states=identity[:1])
     weight = unit_factor(choose, shape, 5)
     states = problem.initial_states * unit_factor(choose, shape, 3)
-    return problem._asdict() | {
-        "Q": problem.Q * weight,
-        "R": problem.R * weight,
-        "initial_states": states,
-        "K": K,
-    }
+    problem = problem._replace(Q=problem.Q * weight, R=problem.R * weight, initial_states=states)
+    return problem._asdict() | {"K": K}
 
 
 def _unseen_states(choose: Choose, shape: Shape, scope: Scope) -> Inputs:

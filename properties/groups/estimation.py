@@ -90,10 +90,8 @@ _UNCHANGED = ("it returns the filter that it was given", lambda _: lambda _, inp
 
 def _plant(choose: Choose, shape: Shape, scope: Scope, *, regular: bool) -> PlantMatrices:
     """Σ12 loses digits quickly as states outnumber sensors, so the regulariser gets more of these."""
-    if regular:
-        plant = estimation.stable_plant(choose, shape._replace(bits=shape.bits // 2), shape.n - 1)
-    else:
-        plant = estimation.stable_plant(choose, shape._replace(bits=shape.bits * 2 // 3))
+    bits, sensors = (shape.bits // 2, shape.n - 1) if regular else (shape.bits * 2 // 3, 1)
+    plant = estimation.stable_plant(choose, shape._replace(bits=bits), sensors)
     noise = unit_factor(choose, shape, 8) if not regular else 1.0
     plant = plant._replace(A=off_symmetry(choose, plant.A), W1=plant.W1 * noise, W2=plant.W2 * noise)
     return plant._replace(G=np.eye(shape.n)) if scope.only_identity_G else plant

@@ -8,7 +8,7 @@ import numpy as np
 from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import Supply, example, matrices_of, unit_factor
-from lqcert.properties.conventions import Convention, dual, on_inputs
+from lqcert.properties.conventions import Convention, dual, instead, on_inputs
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Implementation, Scope
 from lqcert.properties.judges import Judgement
@@ -76,7 +76,7 @@ def _declared(name: str, meaning: str, *properties: Property, discrete: bool) ->
         discrete=discrete,
         residual=partial(_residual, discrete=discrete),
         conventions=(_ADJOINT,),
-        slips=((f"it computes {other} instead", lambda _: partial(_solution, discrete=not discrete)),),
+        slips=(instead(other, partial(_solution, discrete=not discrete)),),
         supply=Supply(partial(_equation, discrete=discrete), 33),
         properties=properties,
         from_problem=partial(_from_problem, discrete=discrete),

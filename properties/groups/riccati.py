@@ -12,7 +12,7 @@ from scipy import linalg
 from lqcert.properties import judges, textbook
 from lqcert.properties.answers import Case, shaped, size_of
 from lqcert.properties.cases import Supply, example, matrices_of
-from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Slip, dual, on_inputs
+from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Slip, dual, instead, on_inputs
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Implementation, Scope
 from lqcert.properties.judges import Judgement
@@ -46,11 +46,9 @@ def _as_regulator(plant: Inputs) -> Inputs:
 
 
 def _model(arithmetic: Arithmetic, inputs: Inputs, discrete: bool) -> PlantModel:
-    if "B" in inputs:
-        matrices = inputs["A"].T, inputs["B"].T, inputs["Q"], inputs["R"]
-    else:
-        matrices = inputs["A"], inputs["C"], inputs["W1"], inputs["W2"]
-    return PlantModel(PlantMatrices(*matrices, G=matrices[1], discrete=discrete), arithmetic)
+    A, C, W1, W2 = (inputs[each.name] for each in (_REGULATION if "B" in inputs else _FILTERING))
+    A, C = (A.T, C.T) if "B" in inputs else (A, C)
+    return PlantModel(PlantMatrices(A, C, W1, W2, G=C, discrete=discrete), arithmetic)
 
 
 def _stabilising_solution(model: PlantModel) -> Matrix:
@@ -208,10 +206,6 @@ def _declared(name: str, result: Quantity, meaning: str, *other_names: str) -> F
     )
 
 
-def _instead(other: Function) -> Slip:
-    return f"it computes {other.name} instead", lambda _: other.formula
-
-
 _DARE = "Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0"
 _UPDATE, _DLQE = "P Cᵀ (W2 + C P Cᵀ)⁻¹", ("dlqe", "discrete_kalman_gain")
 _ALL = (
@@ -224,10 +218,8 @@ _ALL = (
     _declared("discrete_lqr_gain", _K, "The optimal K of u = K x, in discrete time", "dlqr"),
 )
 # Each may be written in place of another with the same result.
+_INSTEAD: dict[Function, Slip] = {f: instead(f.name, f.formula) for f in _ALL[::-1]}
 FUNCTIONS = tuple(
-    replace(
-        f,
-        slips=tuple(_instead(other) for other in _ALL[::-1] if other is not f and other.results == f.results),
-    )
+    replace(f, slips=tuple(_INSTEAD[g] for g in _INSTEAD if g is not f and g.results == f.results))
     for f in _ALL
 )

@@ -1,7 +1,7 @@
 """Hypothesis strategies. Their values are valid by construction or by proof, and shrink to simple numbers."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from hypothesis import strategies as st
@@ -113,9 +113,8 @@ def detectable_plants(
     >>> find(detectable_plants(), lambda plant: True).n
     1
     """
-    return _systems(estimation.detectable_plant, families, range(min_order, max_order + 1), discrete).map(
-        _plant
-    )
+    orders = range(min_order, max_order + 1)
+    return _systems(estimation.detectable_plant, families, orders, discrete).map(_plant)
 
 
 def filters(plant: Plant, *, kinds: str | Sequence[str] = "stable") -> st.SearchStrategy[Filter]:
@@ -183,9 +182,6 @@ def controllers(problem: LQRProblem, *, stabilising: bool = True) -> st.SearchSt
     >>> find(controllers(problem), lambda controller: True).K.shape
     (1, 1)
     """
-
-    def any_gain(choose: Choose, problem: Any) -> Floats:
-        return matrix(choose, *np.shape(problem.B)[::-1])
-
-    build = control.stabilising_controller if stabilising else any_gain
-    return built(lambda choose: Controller(build(choose, problem)))
+    if stabilising:
+        return built(lambda choose: Controller(control.stabilising_controller(choose, problem)))
+    return built(lambda choose: Controller(matrix(choose, *np.shape(problem.B)[::-1])))

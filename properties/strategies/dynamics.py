@@ -114,9 +114,8 @@ def _lightly_damped(choose: Choose, shape: Shape) -> Floats:
         frequency = choose((1.0, 2.0, 0.5, 3.0, 1.5)) + i / 8
         real, imaginary = -damping, frequency
         if shape.discrete:
-            real, imaginary = np.round(
-                (1 - damping) * np.array([math.cos(frequency), math.sin(frequency)]), 6
-            )
+            direction = np.array([math.cos(frequency), math.sin(frequency)])
+            real, imaginary = np.round((1 - damping) * direction, 6)
         A[i : i + 2, i : i + 2] = [[real, imaginary], [-imaginary, real]]
     return A
 
@@ -133,14 +132,8 @@ def _non_normal(choose: Choose, shape: Shape) -> Floats:
 def _jordan(choose: Choose, shape: Shape) -> Floats:
     """One eigenvalue, in blocks of up to four."""
     links = [0.5 if shape.discrete else 1.0] * 3 + [0.0]
-    return _poles(choose, shape._replace(n=1))[0] * np.eye(shape.n) + np.diag(
-        np.resize(links, shape.n - 1), 1
-    )
+    pole = _poles(choose, shape._replace(n=1))[0]
+    return pole * np.eye(shape.n) + np.diag(np.resize(links, shape.n - 1), 1)
 
 
-_TRIANGULAR = {
-    "stiff": _stiff,
-    "lightly_damped": _lightly_damped,
-    "non_normal": _non_normal,
-    "jordan": _jordan,
-}
+_TRIANGULAR = dict(zip(FAMILIES[1:5], (_stiff, _lightly_damped, _non_normal, _jordan), strict=True))

@@ -64,11 +64,11 @@ def stable_plant(choose: Choose, shape: Shape, least_sensors: int = 1) -> PlantM
     return _observable(choose, shape, least_sensors, stable_matrix)
 
 
-def regular_plant(choose: Choose, shape: Shape, least_sensors: int = 1) -> PlantMatrices:
+def regular_plant(choose: Choose, shape: Shape) -> PlantMatrices:
     """A plant that meets Assumptions 2.1 to 2.4."""
 
     def build(choose: Choose) -> PlantMatrices:
-        plant = stable_plant(choose, shape, least_sensors)
+        plant = stable_plant(choose, shape)
         # A stiff discrete plant has a pole at 0, with which Z* is never definite.
         singular = shape.discrete and shape.family == "stiff"
         return plant._replace(A=(plant.A + np.eye(shape.n)) / 2) if singular else plant
@@ -89,9 +89,8 @@ def detectable_plant(choose: Choose, shape: Shape) -> PlantMatrices:
     def growing(choose: Choose, shape: Shape) -> Floats:
         return destabilised(choose, stable_matrix(choose, shape), shape.discrete)
 
-    return _observable(
-        choose, shape, math.ceil(shape.n / 3), integrators if kind == "integrators" else growing
-    )
+    dynamics = integrators if kind == "integrators" else growing
+    return _observable(choose, shape, math.ceil(shape.n / 3), dynamics)
 
 
 def with_singular_noise(choose: Choose, plant: PlantMatrices) -> PlantMatrices:
@@ -138,11 +137,9 @@ def stable_filter(
     )
 
 
-def informative_filter(choose: Choose, plant: Any, family: str = "benign") -> Realization:
+def informative_filter(choose: Choose, plant: Any) -> Realization:
     """For a plant whose Kalman filter is controllable, as no other has one."""
-    return proved(
-        choose, lambda choose: stable_filter(choose, plant, family=family), lambda K: is_informative(plant, K)
-    )
+    return proved(choose, lambda choose: stable_filter(choose, plant), lambda K: is_informative(plant, K))
 
 
 def near_optimal_filter(choose: Choose, plant: Any, digits: int | None = None) -> Realization:
