@@ -62,7 +62,12 @@ class Child:
         """What follows the mark on the next line that has one."""
         self._printed = b""
         try:
-            self._send(request)
+            if self.reads_file:
+                draft = self._request_file.with_suffix(".draft")
+                draft.write_bytes(request)
+                draft.replace(self._request_file)
+            else:
+                self._requests.put(request)
             reply = self._receive(timeout)
         except BaseException:
             _kill(self._process)
@@ -72,14 +77,6 @@ class Child:
             raise
         self._keep_stderr()
         return reply
-
-    def _send(self, request: bytes) -> None:
-        if self.reads_file:
-            draft = self._request_file.with_suffix(".draft")
-            draft.write_bytes(request)
-            draft.replace(self._request_file)
-        else:
-            self._requests.put(request)
 
     def _receive(self, timeout: float) -> str:
         deadline, received = time.monotonic() + timeout, 0
@@ -149,9 +146,7 @@ def _kill(process: Any) -> None:
         if hasattr(os, "killpg"):
             os.killpg(process.pid, signal.SIGKILL)
         elif process.poll() is None:
-            subprocess.run(
-                ["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, check=False
-            )
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     process.kill()
 
 

@@ -62,9 +62,8 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
     best, budget = failure, _EFFORT * min(1, 4 * check.property.share) / first.order
 
     def build(choose: Any) -> Case:
-        chosen = chosen_shape(
-            choose, shape, ("benign", first.family), range(max(first.order - 1, 1), first.order + 1)
-        )
+        orders = range(max(first.order - 1, 1), first.order + 1)
+        chosen = chosen_shape(choose, shape, ("benign", first.family), orders)
         return supply.built(check.function, choose, chosen, scope, first.conventions)
 
     def fails(case: Case) -> bool:
@@ -116,18 +115,11 @@ def counterexample(check: Check, implementation: Implementation, failure: Failur
     if outcome.breakdown and target.startswith(("'", '"')):
         # Replayed in pytest's own process, the case would end or block the whole run.
         target = f"Isolated({target})"
-    return Counterexample(
-        inputs=inputs,
-        expected=_result(outcome.expected),
-        obtained=_result(outcome.obtained),
-        test=_test_to_paste(check, target, inputs),
-    )
-
-
-def _test_to_paste(check: Check, target: str, inputs: dict[str, Any]) -> str:
     wrapper = target.partition("(")[0]
     names = f"{wrapper}, assert_case" if wrapper in ("Worker", "Isolated") else "assert_case"
     arguments = [target, repr(check.name), *(f"{key}={value!r}" for key, value in inputs.items())]
     head = f"def test_{check.name.replace('.', '_')}():\n    from lqcert.conformance import {names}\n"
     lines = "".join(f"        {argument},\n" for argument in arguments)
-    return f"{head}\n    assert_case(\n{lines}    )\n"
+    test = f"{head}\n    assert_case(\n{lines}    )\n"
+    expected, obtained = _result(outcome.expected), _result(outcome.obtained)
+    return Counterexample(inputs=inputs, expected=expected, obtained=obtained, test=test)

@@ -18,9 +18,7 @@ def declared(declaration: Declaration) -> list[str]:
     """A note on whatever narrows or changes what a pass means."""
     scope = declaration.scope._asdict()
     parts = [f"{key} = {value}" for key, value in scope.items() if value != Scope._field_defaults[key]]
-    parts += sorted(
-        {f"the convention {name}" for names in declaration.conventions.values() for name in names}
-    )
+    parts += [f"the convention {name}" for name in sorted(set().union(*declaration.conventions.values()))]
     return [f"It declares {', '.join(parts)}."] if parts else []
 
 

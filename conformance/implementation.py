@@ -104,13 +104,12 @@ class PythonImplementation(Implementation):
         dtype, signature = self.declaration.scope.dtype, self._signatures[function]
         printed = io.StringIO()
         with (
-            warnings.catch_warnings(),
+            warnings.catch_warnings(action="ignore"),
             np.errstate(all="ignore"),
             redirect_stdout(printed if self.captures_output else sys.stdout),
             redirect_stderr(printed if self.captures_output else sys.stderr),
             exits_as_breakdowns(),
         ):
-            warnings.simplefilter("ignore")
             sent = {key: inputs[key].astype(dtype) for key in signature.arrays}
             given = inputs | {key: M.copy("K") for key, M in sent.items()}
             arguments = [

@@ -21,19 +21,17 @@ def read_inputs(function: Definition, given: Any, conventions: Sequence[str] = (
     inputs, sizes = {}, {"one": 1}
     for name, argument in function.arguments.items():
         with blaming(name):
-            value = given[name]
-            inputs[name] = (
-                _array(value, argument, len(argument.axes)) if argument.axes else _number(value, argument)
-            )
+            inputs[name] = (_array if argument.axes else _number)(given[name], argument)
             for axis, size in zip(function.axes(argument, conventions), np.shape(inputs[name]), strict=True):
                 if sizes.setdefault(axis, size) != size:
                     raise InputError(f"has a side of {size} where the other inputs need {sizes[axis]}")
     return inputs
 
 
-def _array(value: Any, argument: Quantity, axes: int) -> Floats:
-    if axes > 2:
-        matrices = [_array(M, argument, 2) for M in value] if isinstance(value, list | np.ndarray) else []
+def _array(value: Any, argument: Quantity) -> Floats:
+    if len(argument.axes) > 2:
+        each = argument._replace(axes=argument.axes[1:])
+        matrices = [_array(M, each) for M in value] if isinstance(value, list | np.ndarray) else []
         if len({M.shape for M in matrices}) != 1:
             raise InputError("must be a list of matrices of one shape")
         return np.array(matrices)
@@ -48,8 +46,7 @@ def _number(value: Any, argument: Quantity) -> float:
     if "may_be_infinite" in argument.constraints and str(value) == "inf":
         return math.inf
     whole = "whole" in argument.constraints
-    if not (isinstance(value, int | float | np.integer) and 0 <= value <= MAX_HORIZON) or (
-        whole and value % 1
-    ):
+    in_range = isinstance(value, int | float | np.integer) and 0 <= value <= MAX_HORIZON
+    if not in_range or (whole and value % 1):
         raise InputError(f"must be a {'whole ' * whole}number from 0 to {MAX_HORIZON:,}")
     return int(value) if whole else float(value)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import chain
 from typing import Any, Never
@@ -145,10 +145,8 @@ class Suite:
     def _declined_problem(self, check: Check) -> str | None:
         """A problem that this check was the last chance to judge."""
         for cases in self._own:
-            runs = [self.runs.get(f"{case.function.name}.value") for case in cases]
-            if any(case.function == check.function for case in cases) and all(
-                run and not run.judged for run in runs
-            ):
+            runs = {case.function: self.runs.get(case.function.name + ".value") for case in cases}
+            if check.function in runs and all(run and not run.judged for run in runs.values()):
                 return cases[0].family
         return None
 
@@ -159,7 +157,9 @@ class Suite:
     def _main_run(self, check: Check) -> CheckRun:
         main = check.function.main_check
         share = check.property.share if check.supply == main.supply else _CONTROL_SHARE
-        return self.runs.get(main.name) or self._tried(main.with_share(share))
+        return self.runs.get(main.name) or self._tried(
+            Check(main.function, replace(main.property, share=share))
+        )
 
     def _rests_on_wrong_values(self, check: Check) -> bool:
         """Whether a known failure covers most results, so that this check's pass would show nothing."""

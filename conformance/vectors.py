@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from lqcert import __version__
 from lqcert.conformance import exhibits
 from lqcert.conformance.counterexamples import plain
 from lqcert.conformance.declaration import declaration_from, unknown
@@ -22,8 +21,7 @@ from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import printable, read_bytes
 from lqcert.formats.numbers import shown
 from lqcert.formats.output import PathLike, check_outputs, write_text
-from lqcert.formats.records import FORMAT
-from lqcert.formats.vectors import Vector, Vectors, numbers, read_answers, read_vectors, vectors_to_json
+from lqcert.formats.vectors import Vector, numbers, read_answers, read_vectors, vectors_to_json
 from lqcert.properties.answers import PASS_MARK, Answer, Case, Target, seen_through
 from lqcert.properties.causes import revealed_slips
 from lqcert.properties.definitions import stacked
@@ -72,17 +70,8 @@ def export_vectors(
     if not vectors:
         known = [name for name, function in FUNCTIONS.items() if function.has_one_answer]
         raise InputError(f"selects no function that has vectors; choose from {', '.join(known)}", key="only")
-    document = Vectors(
-        format=FORMAT,
-        kind="vectors",
-        lqcert=__version__,
-        profile=profile,
-        seed=seed,
-        dtype=scope.dtype,
-        pass_mark=PASS_MARK,
-        vectors=vectors,
-    )
-    write_text(path, vectors_to_json(document))
+    settings = {"profile": profile, "seed": seed, "dtype": scope.dtype, "pass_mark": PASS_MARK}
+    write_text(path, vectors_to_json(settings, vectors))
     return len(vectors)
 
 

@@ -66,14 +66,11 @@ class ChildImplementation(Implementation):
             self._ready &= self._child.stop.alive
             self.output = self._child.output
 
-    def _first_start(self) -> Offer:
-        return self._start()
-
     def __getattr__(self, name: str) -> Any:
         """What the child offers is known only once it runs."""
         if name not in Offer._fields:
             raise AttributeError(name)
-        vars(self).update(self._first_start()._asdict())
+        vars(self).update(self._start()._asdict())
         return vars(self)[name]
 
     def call(self, function: str, inputs: Inputs) -> Values:
@@ -117,13 +114,12 @@ class Worker(ChildImplementation):
         functions = tuple(name for name in known if name in names)
         return Offer(functions, declaration_from(entries, self.name), near_misses(names, known), {})
 
-    def _first_start(self) -> Offer:
+    def __getattr__(self, name: str) -> Any:
         try:
-            return self._start()
+            return super().__getattr__(name)
         except BreakdownError as error:
-            last = "".join(
-                f"; its last output was: {line[:300]}" for line in self.output.strip().splitlines()[-1:]
-            )
+            lines = self.output.strip().splitlines()
+            last = f"; its last output was: {lines[-1][:300]}" if lines else ""
             raise InputError(f"did not complete the handshake: {error}{last}", source=self.name) from None
 
     def _ask(self, function: str, inputs: Inputs) -> Values:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict, get_origin
 import numpy as np
 from numpy.typing import NDArray
 
+from lqcert import __version__
 from lqcert.formats.errors import InputError
 from lqcert.formats.files import printable, read_json
 from lqcert.formats.numbers import shown
@@ -41,10 +42,10 @@ class Vectors(TypedDict):
     vectors: list[Vector]
 
 
-def vectors_to_json(document: Vectors) -> str:
+def vectors_to_json(settings: dict[str, Any], vectors: list[Vector]) -> str:
     """One vector on each line."""
-    head = json.dumps({key: value for key, value in document.items() if key != "vectors"})
-    lines = ",\n".join(json.dumps(vector, allow_nan=False) for vector in document["vectors"])
+    head = json.dumps({"format": FORMAT, "kind": "vectors", "lqcert": __version__, **settings})
+    lines = ",\n".join(json.dumps(vector, allow_nan=False) for vector in vectors)
     return f'{head[:-1]}, "vectors": [\n{lines}\n]}}\n'
 
 

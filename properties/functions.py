@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -87,9 +87,6 @@ class Check:
         self.advisory = bool(property.examples)
         self.is_value = property.name == "value"
         self.supply = None if self.advisory else property.supply or function.supply
-
-    def with_share(self, share: float) -> "Check":
-        return Check(self.function, replace(self.property, share=share))
 
     def matches(self, pattern: str) -> bool:
         """A pattern is a check's name, a function's name, or a glob such as `*.value`."""

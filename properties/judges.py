@@ -17,7 +17,7 @@ from lqcert.properties.implementations import (
     OutOfScopeError,
     RefusalError,
 )
-from lqcert.properties.signatures import Axis, Inputs, Values
+from lqcert.properties.signatures import Axis, Inputs, Quantity, Values
 from lqcert.reference.arithmetic import Floats
 
 
@@ -48,9 +48,8 @@ def judged(judge: Judge, implementation: Implementation, case: Case) -> Judgemen
         return DECLINED
     except (RefusalError, MalformedError, BreakdownError) as error:
         expected = (case.function.has_one_answer and case.verified) or "an answer, or an error message"
-        return Judgement(
-            "failed", str(error), expected, "no answer", breakdown=isinstance(error, BreakdownError)
-        )
+        breakdown = isinstance(error, BreakdownError)
+        return Judgement("failed", str(error), expected, "no answer", breakdown=breakdown)
 
 
 def _after_value(judge: Callable[[Implementation, Case, Answer, Values], Judgement]) -> Judge:
@@ -132,26 +131,22 @@ def _relabelled(M: Floats, axes: Sequence[Axis], shift: int) -> Floats:
     return M + 0.0
 
 
-def _relabelled_inputs(case: Case, shift: int) -> Inputs:
-    function, inputs = case.function, case.inputs
-    return inputs | {
-        name: _relabelled(inputs[name], function.axes(function.arguments[name], case.conventions), shift)
-        for name in function.arrays
-    }
+def _relabelled_call(case: Case, values: Values, shift: int) -> tuple[Inputs, Values]:
+    """The inputs of a case and the results for it, both relabelled."""
 
+    def moved(M: Floats, quantity: Quantity) -> Floats:
+        return _relabelled(M, case.function.axes(quantity, case.conventions), shift)
 
-def _relabelled_results(case: Case, values: Values, shift: int) -> Values:
-    return tuple(
-        _relabelled(M.reshape(shape), case.function.axes(result, case.conventions), shift).reshape(M.shape)
-        for M, result, shape in zip(values, case.function.results, case.result_shapes, strict=True)
-    )
+    arrays = {name: moved(case.inputs[name], case.function.arguments[name]) for name in case.function.arrays}
+    parts = zip(values, case.function.results, case.result_shapes, strict=False)
+    return case.inputs | arrays, tuple(moved(M.reshape(shape), of).reshape(M.shape) for M, of, shape in parts)
 
 
 @_after_value
 def invariance(implementation: Implementation, case: Case, answer: Answer, first: Values) -> Judgement:
-    inputs = _relabelled_inputs(case, 1)
+    inputs, expected = _relabelled_call(case, first, 1)
     inputs |= {key: np.asfortranarray(inputs[key]) for key in case.function.arrays}
-    expected, obtained = _relabelled_results(case, first, 1), _call(implementation, case, answer, inputs)
+    obtained = _call(implementation, case, answer, inputs)
     what = "with each axis rotated by one place and its first coordinate negated, the change in the result"
     return _by_ratio(answer.target.ratio(inputs, obtained, expected), what, expected, obtained)
 
@@ -160,14 +155,12 @@ def invariance(implementation: Implementation, case: Case, answer: Answer, first
 def deterministic(implementation: Implementation, case: Case, answer: Answer, first: Values) -> Judgement:
     """The same call again; then a new one, after calls that differ from it a little in one argument each."""
     again = _call(implementation, case, answer, case.inputs)
-    outcome = _by_ratio(
-        answer.target.ratio(case.inputs, again, first), "the change on a second call", first, again
-    )
+    ratio = answer.target.ratio(case.inputs, again, first)
+    outcome = _by_ratio(ratio, "the change on a second call", first, again)
     if outcome.status == "failed":
         return outcome
-    inputs, keys = _relabelled_inputs(case, -1), case.function.arrays
+    relabelled, keys = _relabelled_call(case, first, -1), case.function.arrays
     nearly_one = 1 - 4 * math.sqrt(implementation.declaration.scope.roundoff)
-    relabelled = inputs, _relabelled_results(case, first, -1)
     # The first round fools a cache that keeps everything. One that keeps a single entry is fooled only by
     # the call that fills it, so two problems then take turns to evict each other, with one key changed.
     rounds = [(relabelled, keys), *zip(cycle([(case.inputs, first), relabelled]), zip(keys))]
@@ -185,7 +178,7 @@ def deterministic(implementation: Implementation, case: Case, answer: Answer, fi
 
 def pure(implementation: Implementation, case: Case) -> Judgement:
     """LAPACK overwrites only what is in column order, so both orders are tried."""
-    for inputs, order in ((case.inputs, "C"), (_relabelled_inputs(case, 1), "F")):
+    for inputs, order in ((case.inputs, "C"), (_relabelled_call(case, (), 1)[0], "F")):
         with suppress(RefusalError, MalformedError):
             stored = {key: inputs[key].copy(order) for key in case.function.arrays}
             implementation.call(case.function.name, inputs | stored)

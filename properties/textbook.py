@@ -117,9 +117,8 @@ def pencil_solution(model: PlantModel) -> Matrix:
     A, C, W1, W2 = map(noisy.matrix, (model.A, model.C, model.W1, model.W2))
     S = C.mT @ noisy.solve(W2, C)
     size = sum(M.size for M in (A, C, W1, W2, S))
-    E = noisy.disturbed(
-        np.zeros((1, T.shape[0], T.shape[0])), (size + 1) * (1 + F.size) if model.discrete else size
-    )
+    size = (size + 1) * (1 + F.size) if model.discrete else size
+    E = noisy.disturbed(np.zeros((1, T.shape[0], T.shape[0])), size)
     if not model.discrete:
         # Newton's method forms P S P with S = Cᵀ W2⁻¹ C, and there only one factor P shapes the error.
         residual = residual + noisy.disturbed(np.zeros((1, *P.shape)), P.size * S.size) @ P
@@ -140,7 +139,6 @@ def _balanced_error(noisy: Noisy, model: PlantModel, sensing: Matrix, P: NoisyMa
     level = (frobenius(W1) / frobenius(S)) ** 0.25
     d = np.clip(np.sqrt(scales[:n] / scales[n:]), level / _BALANCING_SPREAD, level * _BALANCING_SPREAD)
     size = sum(map(frobenius, (A * d / d[:, None], W1 / d / d[:, None], S * d * d[:, None]))) + model.discrete
-    T = NoisyMatrix(
-        np.concatenate([np.broadcast_to(np.diag(d), P.samples.shape), P.samples / d[:, None]], 1), noisy
-    )
+    D = np.broadcast_to(np.diag(d), P.samples.shape)
+    T = NoisyMatrix(np.concatenate([D, P.samples / d[:, None]], 1), noisy)
     return T.mT @ noisy.disturbed(np.zeros((1, 2 * n, 2 * n)), size) @ T

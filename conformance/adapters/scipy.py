@@ -160,9 +160,8 @@ def lqr_cost(problem: Any, K: Array) -> float:
 def lqr_gradient(problem: Any, K: Array) -> Array:
     F, Q_K, start = _lqr(problem, K)
     if problem.horizon == math.inf:
-        return (
-            2 * (problem.R @ K + problem.B.T @ discrete_lyapunov(F.T, Q_K) @ F) @ discrete_lyapunov(F, start)
-        )
+        P, Sigma = discrete_lyapunov(F.T, Q_K), discrete_lyapunov(F, start)
+        return 2 * (problem.R @ K + problem.B.T @ P @ F) @ Sigma
     P, gradient = np.zeros_like(F), np.zeros_like(K)
     for Sigma in reversed(_covariances(F, start, problem.horizon)):
         gradient += 2 * (problem.R @ K + problem.B.T @ P @ F) @ Sigma

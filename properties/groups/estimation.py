@@ -103,11 +103,8 @@ def _joined(plant: PlantMatrices, K: Realization) -> Inputs:
 
 def _any_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     plant = _plant(choose, shape, scope, regular=False)
-    kind = choose(
-        ("stable",) * 4
-        + ("family", "family", "near_optimal", "other_order") * 2
-        + ("uninformative", "stationary")
-    )
+    likely = ("stable",) * 4 + ("family", "family", "near_optimal", "other_order") * 2
+    kind = choose((*likely, "uninformative", "stationary"))
     if kind == "family":
         return _joined(plant, estimation.stable_filter(choose, plant, family=shape.family))
     if kind == "near_optimal" and scope.dtype != "float64":
@@ -128,10 +125,8 @@ def _informative_filter(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
         return abs(at.regularizer) * size_of([at.Sigma])
 
     # Float32 has no digits to spare for a poorly conditioned Z, so it gets the best of several.
-    pairs = [
-        proved(choose, build, lambda pair: estimation.is_informative(*pair))
-        for _ in range(1 if scope.dtype == "float64" else 8)
-    ]
+    tries = 1 if scope.dtype == "float64" else 8
+    pairs = [proved(choose, build, lambda pair: estimation.is_informative(*pair)) for _ in range(tries)]
     with np.errstate(all="ignore"):
         return min((_joined(*pair) for pair in pairs), key=difficulty)
 
@@ -203,9 +198,8 @@ def _one_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
 
     def descends(step: float) -> bool:
         moved = {key: M - step * slope for key, M, slope in zip(K._fields, K, gradient, strict=True)}
-        return (
-            _filter_at(FLOAT64, inputs | moved).objective(lam) <= start - 0.1 * step * size_of(gradient) ** 2
-        )
+        reached = _filter_at(FLOAT64, inputs | moved).objective(lam)
+        return reached <= start - 0.1 * step * size_of(gradient) ** 2
 
     return inputs | {"step": safe_step(choose, size_of(K), size_of(gradient), descends)}
 
@@ -242,10 +236,8 @@ def _is_easy(inputs: Inputs) -> bool:
     method = replace(METHODS["authors"], lam=inputs["lam"]).with_search(max_steps=_EASY_STEPS)
     with np.errstate(all="ignore"), suppress(NoSolutionError):
         if estimation.is_informative(model.plant, start):
-            gaps = [
-                FilterEvaluation(model, K).gap / model.optimal_loss
-                for K in (start, irpg(model, start, method).filter)
-            ]
+            ends = start, irpg(model, start, method).filter
+            gaps = [FilterEvaluation(model, K).gap / model.optimal_loss for K in ends]
             return gaps[0] > 1e-4 and gaps[1] < _EASY_GAP
     return False
 
@@ -272,9 +264,8 @@ def _descends(implementation: Implementation, case: Case) -> Judgement:
     change = reached[0].item() - start
     if (change if steps else abs(change)) <= PASS_MARK * answer.target.noise[0]:
         return PASSED
-    return Judgement(
-        "failed", f"in {steps} steps L_λ went from {start:.12g} to {start + change:.12g}", expected, final
-    )
+    reason = f"in {steps} steps L_λ went from {start:.12g} to {start + change:.12g}"
+    return Judgement("failed", reason, expected, final)
 
 
 def _converges(implementation: Implementation, case: Case) -> Judgement:
@@ -287,9 +278,8 @@ def _converges(implementation: Implementation, case: Case) -> Judgement:
         return PASSED if certificate else INCONCLUSIVE
     gap, optimum = (float(certificate.values[name]["lower"]) for name in ("gap", "optimal_loss"))
     reason = f"the final filter is proved not optimal: its gap is {gap / optimum:.2g} of the optimal loss"
-    return Judgement(
-        "failed", reason, f"a filter that is optimal to the declared accuracy of {accuracy:g}", final
-    )
+    expected = f"a filter that is optimal to the declared accuracy of {accuracy:g}"
+    return Judgement("failed", reason, expected, final)
 
 
 def _repeats(implementation: Implementation, case: Case) -> Judgement:

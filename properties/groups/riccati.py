@@ -55,9 +55,8 @@ def _stabilising_solution(model: PlantModel) -> Matrix:
     """Float64 serves only to try out slips, whose ill-posed equations would keep a proving solver busy."""
     if model.arithmetic is FLOAT64:
         solve = linalg.solve_discrete_are if model.discrete else linalg.solve_continuous_are
-        return FLOAT64.matrix(
-            solve(model.A.mT, model.C.mT, *((W + W.mT) * 0.5 for W in (model.W1, model.W2)))
-        )
+        weights = ((W + W.mT) * 0.5 for W in (model.W1, model.W2))
+        return FLOAT64.matrix(solve(model.A.mT, model.C.mT, *weights))
     return model.P
 
 
@@ -114,9 +113,8 @@ def _advisories(discrete: bool, regulator: bool) -> Iterator[Property]:
 
     def advisory(name: str, statement: str, judge: judges.Judge, *systems: tuple[Any, ...]) -> Property:
         plants = [example(A=A, C=C, W1=W1, W2=W2) for A, C, W1, W2 in systems]
-        return Property(
-            name, statement, judge, examples=[*map(_as_regulator, plants)] if regulator else plants
-        )
+        examples = [*map(_as_regulator, plants)] if regulator else plants
+        return Property(name, statement, judge, examples=examples)
 
     I2, second = np.eye(2), np.diag([0, 1])
     weight = [[40.3, 17.1, -9.7], [17.1, 30.9, 12.3], [-9.7, 12.3, 25.1]]

@@ -85,8 +85,7 @@ def plants(
 ) -> st.SearchStrategy[Plant]:
     """Stable, observable plants with definite noise and a controllable Kalman filter.
 
-    They are of the given `families`, and have from `min_order` to `max_order` states.
-    They are in continuous time unless `discrete`.
+    They are of the given `families`, have `min_order` to `max_order` states, and may be `discrete`.
 
     >>> from hypothesis import find
     >>> from lqcert.properties import plants
@@ -105,8 +104,7 @@ def detectable_plants(
 ) -> st.SearchStrategy[Plant]:
     """Unstable plants with a Kalman filter: integrators, growing modes, and hidden stable modes.
 
-    They are of the given `families`, and have from `min_order` to `max_order` states.
-    They are in continuous time unless `discrete`.
+    They are of the given `families`, have `min_order` to `max_order` states, and may be `discrete`.
 
     >>> from hypothesis import find
     >>> from lqcert.properties import detectable_plants
@@ -157,8 +155,7 @@ def lqr_problems(
 ) -> st.SearchStrategy[LQRProblem]:
     """Stabilisable problems, many with an unstable A, with Q ⪰ 0, R ⪰ 0 and 1 to n + 2 initial states.
 
-    They are of the given `families`, and have from `min_order` to `max_order` states.
-    Each has one of the `horizons`.
+    They are of the given `families`, and have `min_order` to `max_order` states and one of the `horizons`.
 
     >>> from hypothesis import find
     >>> from lqcert.properties import lqr_problems
@@ -178,8 +175,7 @@ def controllers(problem: LQRProblem, *, stabilising: bool = True) -> st.SearchSt
     >>> from hypothesis import find
     >>> from lqcert.properties import controllers
     >>> from lqcert.reference import LQRProblem
-    >>> problem = LQRProblem(2, 1, 1, 1, dt=1)
-    >>> find(controllers(problem), lambda controller: True).K.shape
+    >>> find(controllers(LQRProblem(2, 1, 1, 1, dt=1)), lambda controller: True).K.shape
     (1, 1)
     """
     if stabilising:
