@@ -13,7 +13,7 @@ from lqcert.formats.certificate import Certificate
 from lqcert.formats.exhibits import Exhibit, Plot, Table
 from lqcert.formats.reproduction import Finding, Results
 from lqcert.reference import Filter, Plant, PlantModel, Realization
-from lqcert.reference.entries import as_array
+from lqcert.reference.arithmetic import as_array
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search.irpg import METHODS, irpg
 from lqcert.reference.search.solve_filter import run_file

@@ -3,8 +3,7 @@
 import numpy as np
 
 from lqcert.reference import Filter, FilterEvaluation, Plant, PlantModel, Realization
-from lqcert.reference.arithmetic import Floats, Matrix
-from lqcert.reference.entries import as_array
+from lqcert.reference.arithmetic import Floats, Matrix, as_array
 from lqcert.reference.estimation import PlantMatrices
 
 NOISE = 10  # the standard deviation of what is added to the Kalman filter

@@ -81,6 +81,11 @@ def dense(M: Matrix) -> DenseMatrix:
     return cast(DenseMatrix, M)
 
 
+def as_array(M: Matrix) -> NDArray[Any]:
+    """A float64 matrix as it is, and any other as an array of its arithmetic's scalars."""
+    return M if isinstance(M, np.ndarray) else np.array(dense(M).tolist(), dtype=object)
+
+
 class DenseArithmetic(Arithmetic, Generic[S]):
     """An *entry* is a number of the underlying library; a *scalar*, of type S, is what callers see."""
 

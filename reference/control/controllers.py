@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Ball, Matrix, Scalar
+from lqcert.reference.arithmetic import FLOAT64, Ball, Matrix, Scalar, as_array
 from lqcert.reference.control.horizon import Steady, Sweep
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.rollout import Rollout
-from lqcert.reference.entries import as_array
 from lqcert.reference.feedback import FeedbackEvaluation
 
 # Keeps the scale of an input with no effect, or of a state that is never visited, finite.

@@ -6,10 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import EXACT, FLOAT64, Floats, Matrix, Multiprecision
+from lqcert.reference.arithmetic import EXACT, FLOAT64, Floats, Matrix, Multiprecision, as_array
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
-from lqcert.reference.entries import as_array
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.linalg.ranks import reachable_rows
 from lqcert.reference.linalg.subspaces import (

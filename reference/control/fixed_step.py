@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Matrix, as_array
 from lqcert.reference.control.controllers import ControllerEvaluation, rolls_out
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.rollout import fast_steps
-from lqcert.reference.entries import as_array
 
 _ROUNDING_RISE = 1e-8
 

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Floats, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Floats, Matrix, as_array
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.descent.engine import Progress, descend
 from lqcert.reference.descent.history import Descent, Stop
 from lqcert.reference.descent.landscape import Landscape, Layout, Members, Rows, Visit, dots
 from lqcert.reference.descent.steps import Search
-from lqcert.reference.entries import as_array
 
 # Demanding nearly all of the promised decrease keeps steps short, and so the run near the gradient flow.
 _FOLLOW_FLOW = Search("growing", shrink=0.5, decrease=0.98, patience=1, max_steps=1000)

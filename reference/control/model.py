@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix, Scalar
-from lqcert.reference.entries import as_array
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix, Scalar, as_array
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 from lqcert.reference.linalg.subspaces import approx_row_projector, independent_rows, row_projector

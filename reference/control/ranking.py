@@ -12,7 +12,7 @@ from lqcert.formats.exhibits import Table
 from lqcert.formats.options import typed_number, whole_number
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.summary import Summary, SummaryData
-from lqcert.reference.arithmetic import Floats
+from lqcert.reference.arithmetic import Floats, as_array
 from lqcert.reference.control.controllers import LONGEST_ROLLOUT, ControllerEvaluation
 from lqcert.reference.control.exploration import approx_explorable_projector
 from lqcert.reference.control.fixed_step import policy_gradient
@@ -21,7 +21,6 @@ from lqcert.reference.control.model import LQRModel, stack_problems
 from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.training import require_finite_start
 from lqcert.reference.descent.history import Stop
-from lqcert.reference.entries import as_array
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import LQRProblem, Problem
 from lqcert.reference.problems.keys import check_keywords

@@ -8,7 +8,7 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
-from lqcert.reference.arithmetic import Floats, Matrix, Multiprecision
+from lqcert.reference.arithmetic import Floats, Matrix, Multiprecision, as_array
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.exploration import PROJECTOR_DIGITS, approx_explorable_projector
 from lqcert.reference.control.gaps import approx_worst_gap
@@ -20,7 +20,6 @@ from lqcert.reference.control.units import Units
 from lqcert.reference.descent.engine import Progress, descend
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.descent.steps import Search
-from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
 

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
-from lqcert.reference.entries import as_array
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, as_array
 
 Rows: TypeAlias = NDArray[Any]
 Members: TypeAlias = NDArray[np.intp]

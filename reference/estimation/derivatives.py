@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
+from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar, as_array
 from lqcert.reference.arithmetic.dual import Dual, Duals
-from lqcert.reference.entries import as_array
 from lqcert.reference.estimation.filters import FilterEvaluation
 from lqcert.reference.estimation.lifting import lift
 from lqcert.reference.estimation.model import PlantModel, Realization

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.arithmetic import FLOAT64, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Matrix, as_array
 from lqcert.reference.descent.engine import DENSE_RECORDS, Progress, descend
 from lqcert.reference.descent.history import Descent, Stop
 from lqcert.reference.descent.landscape import Landscape, Layout, Mask, Members, Rows, Visit
 from lqcert.reference.descent.steps import Search
-from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization, similar
 from lqcert.reference.search.oracles import Answers, ExactOracle, Oracle

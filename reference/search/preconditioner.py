@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Floats
-from lqcert.reference.entries import as_array
+from lqcert.reference.arithmetic import FLOAT64, Floats, as_array
 from lqcert.reference.estimation import Realization
 
 # The dynamics move more cautiously than C_K, in which the loss is quadratic. Chosen by trial.

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import expm
 
-from lqcert.reference.arithmetic import FLOAT64, Floats
+from lqcert.reference.arithmetic import FLOAT64, Floats, as_array
 from lqcert.reference.descent.landscape import Layout, Members
-from lqcert.reference.entries import as_array
 from lqcert.reference.estimation import PlantModel, Realization
 from lqcert.reference.search.oracles import Oracle
 

@@ -13,10 +13,9 @@ from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_array, exact_number, to_json
 from lqcert.formats.options import whole_number
 from lqcert.formats.runs import Iterate, RunFile
-from lqcert.reference.arithmetic import FLOAT64, Multiprecision
+from lqcert.reference.arithmetic import FLOAT64, Multiprecision, as_array
 from lqcert.reference.descent.engine import DENSE_RECORDS, Interrupted, descend
 from lqcert.reference.descent.history import Stop
-from lqcert.reference.entries import as_array
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
 from lqcert.reference.estimation.model import transposed
