@@ -1,25 +1,17 @@
-"""`lqcert check`."""
+"""The commands that test code: `check`, `starter` and `vectors`."""
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.output import FILE, Outputs, progress, result_options
 from lqcert.cli.reading import reading_options
 
-FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
-profile_option = click.option(
-    "--profile",
-    type=click.Choice(["quick", "ci", "deep"]),
-    default="ci",
-    show_default=True,
-    help="How many cases to try.",
-)
 seed_option = click.option(
     "--seed", type=int, default=0, show_default=True, help="The same seed gives the same cases."
 )
@@ -27,8 +19,14 @@ only_option = click.option(
     "--only",
     multiple=True,
     metavar="NAME",
+    callback=lambda _context, _option, names: ",".join(names),
     help="Only this function, check or glob, such as '*.value'. Repeatable.",
 )
+
+
+def profile_option(default: str, meaning: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    profiles = click.Choice(["quick", "ci", "deep"])
+    return click.option("--profile", type=profiles, default=default, show_default=True, help=meaning)
 
 
 @contextmanager
@@ -52,12 +50,12 @@ def _unwinding_on_termination() -> Iterator[list[int]]:
             signal.signal(stop, handler)
 
 
-@click.command()
+@click.command("check")
 @click.argument("target", required=False)
 @click.option(
     "--exec", "program", metavar="COMMAND", help="Test a program in any language, over the line protocol."
 )
-@profile_option
+@profile_option("ci", "How many cases to try.")
 @seed_option
 @click.option("--strict", is_flag=True, help="Let advisory checks and stale known failures fail the run.")
 @only_option
@@ -74,19 +72,8 @@ def _unwinding_on_termination() -> Iterator[list[int]]:
 )
 @reading_options
 @result_options
-def command(
-    target: str | None,
-    program: str | None,
-    profile: str,
-    seed: int,
-    strict: bool,
-    only: tuple[str, ...],
-    problems: tuple[Path, ...],
-    known_failures: Path | None,
-    timeout: float,
-    use: tuple[str, ...],
-    ignore: tuple[str, ...],
-    outputs: Outputs,
+def check_command(
+    target: str | None, program: str | None, timeout: float, outputs: Outputs, **options: Any
 ) -> int:
     """Test an implementation against verified answers.
 
@@ -95,9 +82,9 @@ def command(
     """
     if (target is None) == (program is None):
         raise click.UsageError("Give either a TARGET, such as scipy or my_filter.py, or --exec 'COMMAND'.")
-    if (use or ignore) and not problems:
+    if (options["use"] or options["ignore"]) and not options["problems"]:
         raise click.UsageError("--use and --ignore choose entries of a --problem, and none is given.")
-    outputs.check([*problems, *filter(None, [known_failures])])
+    outputs.check([*options["problems"], options["known_failures"]])
 
     from lqcert.conformance import Isolated, Worker
 
@@ -112,16 +99,64 @@ def command(
                 sys.exit(cancelled[0])
             advance(**state)
 
-        record = check(
-            code,
-            profile=profile,
-            seed=seed,
-            strict=strict,
-            only=",".join(only),
-            problems=problems,
-            known_failures=known_failures,
-            use=use,
-            ignore=ignore,
-            progress=before_check,
-        )
+        record = check(code, progress=before_check, **options)
     return outputs.finish(record)
+
+
+@click.command("starter")
+@click.argument("file", type=FILE)
+def starter_command(file: Path) -> int:
+    """Write an adapter for your own code, to fill in.
+
+    FILE ends in .py for Python, .m for Octave or MATLAB, or .c for C. No file is overwritten.
+    """
+    from lqcert.conformance import write_starter
+
+    click.echo(f"Wrote {file}. Put in your own code, and test it with:\n  {write_starter(file)}")
+    return 0
+
+
+@click.group("vectors")
+def vectors_command() -> None:
+    """Export test vectors, and judge answers to them.
+
+    This is for code that `check` cannot call, such as firmware or a licensed tool on another machine.
+    """
+
+
+@vectors_command.command()
+@click.argument("vectors", type=FILE)
+@profile_option("quick", "How many cases to write.")
+@seed_option
+@only_option
+@click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32"]),
+    default="float64",
+    show_default=True,
+    help="The precision that the tolerances are for.",
+)
+@click.option("--max-order", type=click.IntRange(1), help="The largest number of states.")
+@click.option(
+    "--convention", "conventions", multiple=True, help="A convention of your code, such as u=-Kx. Repeatable."
+)
+def export(vectors: Path, **options: Any) -> int:
+    """Write inputs, verified answers and tolerances to VECTORS, a .json file."""
+    from lqcert.conformance import export_vectors
+
+    count = export_vectors(vectors, **options)
+    click.echo(f"Wrote {count} vectors to {vectors}.")
+    return 0
+
+
+@vectors_command.command()
+@click.argument("vectors", type=FILE)
+@click.argument("answers", type=FILE)
+@result_options
+def judge(vectors: Path, answers: Path, outputs: Outputs) -> int:
+    """Judge the file ANSWERS against VECTORS."""
+    outputs.check([vectors, answers])
+
+    from lqcert.conformance import check_answers
+
+    return outputs.finish(check_answers(vectors, answers))

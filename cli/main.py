@@ -3,43 +3,31 @@
 import sys
 import traceback
 from contextlib import suppress
-from importlib import import_module
 
 import click
 
 from lqcert import __version__
+from lqcert.cli.certify import certify_command, certify_each_command, prove_command, verify_command
+from lqcert.cli.check import check_command, starter_command, vectors_command
+from lqcert.cli.reproduce import examples_command, reproduce_command
+from lqcert.cli.solve import rank_command, solve_command
 from lqcert.cli.streams import tolerant_streams
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import ExitStatus
 
-# Each is the function `command` of the module of that name.
-COMMANDS = (
-    "certify",
-    "certify-each",
-    "verify",
-    "prove",
-    "solve",
-    "rank",
-    "check",
-    "starter",
-    "vectors",
-    "reproduce",
-    "examples",
-)
+PROVING = certify_command, certify_each_command, verify_command, prove_command
+TESTING = check_command, starter_command, vectors_command
+COMMANDS = [*PROVING, solve_command, rank_command, *TESTING, reproduce_command, examples_command]
 INTERRUPTED = 130
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return import_module(f"lqcert.cli.{cmd_name.replace('-', '_')}").command
+        """In the order given, where click would sort them."""
+        return list(self.commands)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="lqcert")
 def group() -> None:
     """Prove what a filter or controller is, and test the code that computes it.

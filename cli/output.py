@@ -19,6 +19,7 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike, check_outputs
 from lqcert.formats.records import AnyRecord
 
+FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 _SUFFIXES = {"--json": (".json",), "--report": (".html", ".md"), "--junit": (".xml",)}
 
 
@@ -40,19 +41,25 @@ def _show(record: AnyRecord) -> None:
                 )
 
 
+def list_names(descriptions: dict[str, str]) -> int:
+    width = max(map(len, descriptions))
+    click.echo("\n".join(f"{name:{width}}  {text}" for name, text in descriptions.items()))
+    return 0
+
+
 @dataclass(frozen=True)
 class Outputs:
     files: list[tuple[str, Path]]  # each with the option that named it
     started: float = field(default_factory=perf_counter)
 
-    def check(self, inputs: Iterable[PathLike] = (), also: Iterable[PathLike | None] = ()) -> None:
+    def check(self, inputs: Iterable[PathLike | None] = (), also: Iterable[PathLike | None] = ()) -> None:
         """Refuse, before any work, what could not be written. `also` are the command's other outputs."""
         for option, path in self.files:
             if path.suffix.lower() not in _SUFFIXES[option]:
                 raise InputError(
                     f"{option} needs a name that ends in {' or '.join(_SUFFIXES[option])}", source=str(path)
                 )
-        check_outputs([*(path for _, path in self.files), *also], inputs)
+        check_outputs([*(path for _, path in self.files), *also], filter(None, inputs))
         for option, path in self.files:
             # `certify --json filter.json plant.json` is an easy slip, and must not cost the filter.
             if option == "--json" and _holds_other_json(path):
@@ -75,11 +82,10 @@ class Outputs:
 
 def result_options(command: Callable[..., int]) -> Callable[..., int]:
     """Add --json, --report and --junit to a command, which receives them as `outputs`."""
-    file = click.Path(dir_okay=False, readable=False, path_type=Path)
 
-    @click.option("--json", type=file, multiple=True, help="Write the full result to this .json file.")
-    @click.option("--report", type=file, multiple=True, help="Write a .html or .md report. Repeatable.")
-    @click.option("--junit", type=file, multiple=True, help="Write JUnit XML to this .xml file.")
+    @click.option("--json", type=FILE, multiple=True, help="Write the full result to this .json file.")
+    @click.option("--report", type=FILE, multiple=True, help="Write a .html or .md report. Repeatable.")
+    @click.option("--junit", type=FILE, multiple=True, help="Write JUnit XML to this .xml file.")
     @functools.wraps(command)
     def with_outputs(**options: Any) -> int:
         files = [(option, path) for option in _SUFFIXES for path in options.pop(option.lstrip("-"))]

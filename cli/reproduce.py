@@ -1,12 +1,14 @@
-"""`lqcert reproduce`"""
+"""The commands that supply the papers' material: `reproduce` and `examples`."""
+
+from pathlib import Path
+from typing import Any
 
 import click
 
-from lqcert.cli.output import Outputs, progress, result_options
-from lqcert.formats.records import ExitStatus
+from lqcert.cli.output import Outputs, list_names, progress, result_options
 
 
-@click.command()
+@click.command("reproduce")
 @click.argument("names", nargs=-1, metavar="[STUDY]...")
 @click.option("--list", "list_only", is_flag=True, help="List the studies, and run none.")
 @click.option("--full", is_flag=True, help="Use the published sizes, which take far longer.")
@@ -15,15 +17,8 @@ from lqcert.formats.records import ExitStatus
 @click.option("--cache", metavar="FOLDER", help="Keep finished trials here.  [default: .lqcert/trials]")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep finished trials.")
 @result_options
-def command(
-    names: tuple[str, ...],
-    list_only: bool,
-    full: bool,
-    seed: int,
-    jobs: int | None,
-    cache: str | None,
-    no_cache: bool,
-    outputs: Outputs,
+def reproduce_command(
+    list_only: bool, cache: str | None, no_cache: bool, outputs: Outputs, **options: Any
 ) -> int:
     """Rerun the papers' experiments and claims.
 
@@ -37,7 +32,7 @@ def command(
             click.echo(f"{name:{width}}  {entry.title}")
             if entry.skipped:
                 click.echo(f"{'':{width}}  Skipped. {entry.skipped}")
-        return ExitStatus.HOLDS
+        return 0
 
     outputs.check()
     with progress("studies") as advance:
@@ -48,7 +43,19 @@ def command(
             advance(done - shown, description=study, total=total)
             shown = done
 
-        record = reproduce(
-            names, full=full, seed=seed, jobs=jobs, cache=None if no_cache else cache or CACHE, progress=show
-        )
+        record = reproduce(cache=None if no_cache else cache or CACHE, progress=show, **options)
     return outputs.finish(record)
+
+
+@click.command("examples")
+@click.argument("folder", default="examples", type=click.Path(path_type=Path))
+def examples_command(folder: Path) -> int:
+    """Copy the example problem files into FOLDER.
+
+    FOLDER is ./examples unless given. No file is overwritten.
+    """
+    from lqcert import examples
+
+    copied = examples.copy(folder)
+    kept = dict.fromkeys(examples.DESCRIPTIONS.keys() - copied, "(already there, and kept)")
+    return list_names({str(folder / name): text for name, text in (examples.DESCRIPTIONS | kept).items()})

@@ -1,20 +1,21 @@
+"""The commands that search: `solve` and `rank`."""
+
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lqcert.cli.output import Outputs, progress, result_options
+from lqcert.cli.output import FILE, Outputs, progress, result_options
+from lqcert.cli.problem import set_option, take_problem
 from lqcert.cli.reading import reading_options
 from lqcert.formats.errors import InputError
 
-_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
-
-@click.command()
+@click.command("solve")
 @click.argument("files", nargs=-1, metavar="FILE...")
-@click.option("--output", type=_FILE, required=True, metavar="POLICY.json", help="Write the policy here.")
-@click.option("--set", "assigned", multiple=True, metavar="NAME=VALUE", help="Supply one entry. Repeatable.")
-@click.option("--record", type=_FILE, metavar="RUN.json", help="Write the iterates, for `certify --run`.")
+@click.option("--output", type=FILE, required=True, metavar="POLICY.json", help="Write the policy here.")
+@set_option
+@click.option("--record", type=FILE, metavar="RUN.json", help="Write the iterates, for `certify --run`.")
 @click.option("--digits", type=int, help="Reach the optimal loss to this many digits, in multiprecision.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Seed of the random start and samples.")
 @click.option("--tolerance", metavar="T", help="Relative gap that counts as solved.  [default: 1e-8]")
@@ -30,25 +31,14 @@ _FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 @click.option("--max-steps", type=int, help="Stop after this many steps.")
 @reading_options
 @result_options
-def command(
-    files: tuple[str, ...],
-    output: Path,
-    assigned: tuple[str, ...],
-    record: Path | None,
-    outputs: Outputs,
-    **options: Any,
-) -> int:
+def solve_command(output: Path, record: Path | None, outputs: Outputs, **options: Any) -> int:
     """Find a filter or controller by policy search.
 
     A filter or controller in the files is the start. Ctrl-C keeps the best iterate.
     """
-    if not files and not assigned:
-        raise click.UsageError("give a problem file; `lqcert examples` writes some to start from")
-
-    from lqcert.reference.loading import as_problem, assignments
     from lqcert.reference.search import Unfinished, solve
 
-    problem = as_problem(*files, assignments(assigned), use=options.pop("use"), ignore=options.pop("ignore"))
+    problem = take_problem(options)
     outputs.check(problem.files, also=[output, record])
     for path in filter(None, (output, record)):
         if path.suffix.lower() != ".json":
@@ -69,3 +59,26 @@ def command(
     elif record:
         solution.data["notes"].append(f"No step was taken, so {record} was not written.")
     return outputs.finish(solution)
+
+
+@click.command("rank")
+@click.argument("files", nargs=-1, metavar="FILE...")
+@click.option("--budget", type=int, required=True, metavar="K", help="How many initial states to choose.")
+@set_option
+@click.option("--step", metavar="ETA", help="Train with this fixed step, and not to convergence.")
+@click.option("--steps", type=int, help="The number of fixed steps.")
+@click.option("--limit", type=int, default=500, show_default=True, help="Try all choices up to this many.")
+@reading_options
+@result_options
+def rank_command(outputs: Outputs, **options: Any) -> int:
+    """Rank choices of initial states by how training extrapolates.
+
+    The candidates are the rows of the LQR problem's initial_states, by default the unit vectors.
+    """
+    from lqcert.reference.control.ranking import rank_initial_states
+
+    problem = take_problem(options, "an LQR problem file")
+    outputs.check(problem.files)
+    with progress("Training") as advance:
+        ranking = rank_initial_states(problem, progress=advance, **options)
+    return outputs.finish(ranking)
