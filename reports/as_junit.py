@@ -20,12 +20,11 @@ def _add_case(suite: ElementTree.Element, item: Item, seconds: float) -> None:
         suite, "testcase", classname=suite.attrib["name"], name=item.name, time=f"{seconds:.3f}"
     )
     details = _text([*item.alert, *item.evidence])
-    if item.tone not in _ELEMENTS:
-        ElementTree.SubElement(case, "system-out").text = f"{item.status}: {item.statement}\n{details}"
+    message = f"{item.status}: {item.statement}"
+    if item.tone in _ELEMENTS:
+        ElementTree.SubElement(case, _ELEMENTS[item.tone], message=message).text = details
     else:
-        ElementTree.SubElement(
-            case, _ELEMENTS[item.tone], message=f"{item.status}: {item.statement}"
-        ).text = details
+        ElementTree.SubElement(case, "system-out").text = f"{message}\n{details}"
 
 
 def render(document: Document) -> str:

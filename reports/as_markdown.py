@@ -89,14 +89,10 @@ def _details(item: Item) -> str:
 
 
 def _items(items: Sequence[Item]) -> Iterator[tuple[Rank, str]]:
-    rows = [
-        [
-            f"{_MARKS[item.tone]} {item.status}",
-            _escape(item.name) + (item.tag and f" ({item.tag})"),
-            _escape(item.statement),
-        ]
-        for item in items
-    ]
+    rows = []
+    for item in items:
+        name = _escape(item.name) + (item.tag and f" ({item.tag})")
+        rows.append([f"{_MARKS[item.tone]} {item.status}", name, _escape(item.statement)])
     yield Rank.OUTLINE, _table(["Result", "Name", "Statement"], rows)
     yield from ((Rank.ALERT, _details(item)) for item in items if item.alert)
     if rest := "\n\n".join(_details(item) for item in items if item.evidence and not item.alert):

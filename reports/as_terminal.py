@@ -11,18 +11,7 @@ from typing import Any, TextIO
 
 import click
 
-from lqcert.reports.document import (
-    Block,
-    Bullets,
-    Code,
-    Document,
-    Facts,
-    Figure,
-    Grid,
-    Item,
-    Paragraph,
-    visible,
-)
+from lqcert.reports.document import Block, Bullets, Code, Document, Facts, Grid, Item, Paragraph, visible
 
 _COLOURS = {
     "good": "green",
@@ -38,7 +27,7 @@ _NARROWEST_TEXT = 30
 
 @dataclass(frozen=True)
 class Lines:
-    """Lays out blocks. With no width nothing is wrapped, so a log can be searched line by line."""
+    """Lays out all blocks but plots. With no width nothing is wrapped, so a log can be searched by line."""
 
     width: int | None = None
     colour: bool = False
@@ -55,9 +44,8 @@ class Lines:
             wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
             lines = [piece for line in lines for piece in wrapper.wrap(line) or [""]]
         for number, line in enumerate(lines):
-            yield (
-                (" " * indent if number else lead) + (self.paint(line, **style) if style else line)
-            ).rstrip()
+            painted = self.paint(line, **style) if style else line
+            yield ((" " * indent if number else lead) + painted).rstrip()
 
     def blocks(self, blocks: Sequence[Block], indent: str = "") -> Iterator[str]:
         items = [block for block in blocks if isinstance(block, Item)]
@@ -82,8 +70,6 @@ class Lines:
                     # Flush left, so that it runs as pasted.
                     yield from self.hanging(indent, f"{title}:") if title else ()
                     yield from ("", visible(text).strip("\n"), "")
-                case Figure():
-                    pass
         if tag := next((item.tag for item in items if item.tag), ""):
             yield indent + self.paint(f"* {tag}", dim=True)
 
@@ -130,12 +116,8 @@ def _label(item: Item) -> str:
 
 def show(document: Document, file: TextIO | None) -> None:
     file = file or sys.stdout
-    lines = (
-        Lines(shutil.get_terminal_size().columns, not os.environ.get("NO_COLOR"))
-        if file.isatty()
-        else Lines()
-    )
+    colour = not os.environ.get("NO_COLOR")
+    lines = Lines(shutil.get_terminal_size().columns, colour) if file.isatty() else Lines()
     encoding = file.encoding or "utf-8"
-    click.echo(
-        "\n".join(lines.document(document)).encode(encoding, "backslashreplace").decode(encoding), file
-    )
+    text = "\n".join(lines.document(document))
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding), file)

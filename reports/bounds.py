@@ -1,15 +1,7 @@
 """Enclosures as short text. What is printed always contains the interval that was proved."""
 
-from decimal import (
-    MAX_EMAX,
-    MAX_PREC,
-    MIN_EMIN,
-    ROUND_CEILING,
-    ROUND_FLOOR,
-    ROUND_HALF_EVEN,
-    Context,
-    Decimal,
-)
+import decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 # With fewer digits than this, the two ends say more than a centre and a radius.
 _NARROW = 3
@@ -18,7 +10,7 @@ _TINY = Decimal("1e-6")
 
 def _context(digits: int, rounding: str) -> Context:
     # Without traps, an exponent past even Decimal's range rounds in the given direction.
-    return Context(digits, rounding, MIN_EMIN, MAX_EMAX, traps=[])
+    return Context(digits, rounding, decimal.MIN_EMIN, decimal.MAX_EMAX, traps=[])
 
 
 def _read(lower: str, upper: str) -> tuple[Decimal, Decimal]:
@@ -31,7 +23,7 @@ def _read(lower: str, upper: str) -> tuple[Decimal, Decimal]:
 def _text(number: Decimal) -> str:
     if not number.is_finite():
         return str(number).replace("Infinity", "∞")
-    number = _context(MAX_PREC, ROUND_HALF_EVEN).normalize(number)
+    number = _context(decimal.MAX_PREC, ROUND_HALF_EVEN).normalize(number)
     if not number:
         return "0"
     return f"{number:f}" if -5 < number.adjusted() < 6 else f"{number:e}".replace("e+", "e")

@@ -1,13 +1,14 @@
-"""What the reports of `certify` and `verify` say."""
+"""What the reports of `certify`, `certify-each` and `verify` say."""
 
 from dataclasses import replace
 from math import prod
 
+from lqcert.formats.batch import Batch
 from lqcert.formats.certificate import Certificate, Claim, Enclosure, Verification
 from lqcert.reports import blocks
 from lqcert.reports.document import Block, Body, Bullets, Content, Item, Paragraph, Section, Tone
 
-_REQUIRED_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open"}
+_TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open", "bad_input": "bad"}
 _OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
 _REQUIRED = "required"
 # A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
@@ -40,7 +41,7 @@ def _claim(name: str, claim: Claim, required: bool) -> Item:
     numbers = blocks.facts(facts) + blocks.enclosures(claim.get("values", {}))
     routine = verdict == "proved" and not _NOTABLE_FACTS & facts.keys()
     alert, evidence = ([], why + numbers) if routine else (why, numbers)
-    tone = (_REQUIRED_TONES if required else _OPTIONAL_TONES)[verdict]
+    tone = (_TONES if required else _OPTIONAL_TONES)[verdict]
     return Item(name, verdict, tone, claim["statement"], _REQUIRED if required else "", alert, evidence)
 
 
@@ -70,11 +71,7 @@ def certificate(record: Certificate) -> Body:
     sections = [
         Section("Claims", items),
         Section("Values", _at_a_glance(numbers, data["settings"]["digits"]), only="terminal"),
-        Section(
-            "Values",
-            blocks.enclosures(numbers) + [Bullets(meanings)] * bool(meanings),
-            only="pages",
-        ),
+        Section("Values", blocks.enclosures(numbers) + [Bullets(meanings)] * bool(meanings), only="pages"),
     ]
     scope = [
         "Each claim marked proved is true, and each marked refuted is false. Ball arithmetic or exact "
@@ -129,3 +126,17 @@ def _aside(block: Block) -> Block:
     if isinstance(block, Item) and block.tone in ("bad", "open"):
         return replace(block, tone="noted")
     return block
+
+
+def batch(record: Batch) -> Body:
+    items = []
+    for name, member in record.data["problems"].items():
+        outcome, values = member["outcome"], blocks.enclosures(member["values"])
+        items.append(
+            Item(name, outcome.replace("_", " "), _TONES[outcome], member["headline"], evidence=values)
+        )
+    scope = [
+        "Each line sums up a certificate of its own, which --certificates saves for `lqcert verify`.",
+        EXACT_NUMBERS,
+    ]
+    return Body([Section("Problems", items)], scope)

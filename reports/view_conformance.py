@@ -31,12 +31,8 @@ def _diagnosis(check: CheckResult) -> list[Content]:
     if "cause" in check:
         parts.append(Paragraph(check["cause"], "Likely cause"))
     if example := check.get("counterexample"):
-        named = [
-            *example["inputs"].items(),
-            ("Expected", example["expected"]),
-            ("Obtained", example["obtained"]),
-        ]
-        parts += [part for name, value in named for part in _data(name, value)]
+        named = {**example["inputs"], "Expected": example["expected"], "Obtained": example["obtained"]}
+        parts += [part for name, value in named.items() for part in _data(name, value)]
         if example["test"]:
             parts.append(Code(example["test"], "Test to paste"))
     if stderr := check.get("stderr"):
@@ -104,12 +100,7 @@ def conformance(record: Conformance) -> Body:
         "Advisory checks use ill-posed or extreme input, and decide the verdict only in a strict run.",
     ]
     settings = {"profile": data["profile"], "strict": data["strict"]}
-    tally = blocks.tally(
-        {
-            "Checks": [item for item in items if not item.tag],
-            "Advisory": [item for item in items if item.tag],
-            "Functions": untested,
-        }
-    )
+    binding, advisory = [item for item in items if not item.tag], [item for item in items if item.tag]
+    tally = blocks.tally({"Checks": binding, "Advisory": advisory, "Functions": untested})
     seconds = {name: check.get("seconds", 0.0) for name, check in checks.items()}
     return Body(sections, scope, tally, settings, seconds=seconds)

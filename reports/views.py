@@ -6,7 +6,7 @@ from lqcert.formats.conformance import Conformance
 from lqcert.formats.records import AnyRecord, ExitStatus, Provenance
 from lqcert.formats.reproduction import Reproduction
 from lqcert.formats.summary import Summary
-from lqcert.reports import blocks, view_batch, view_certificate, view_conformance, view_reproduction
+from lqcert.reports import blocks, view_certificate, view_conformance, view_reproduction
 from lqcert.reports.document import Block, Body, Bullets, Code, Document, Facts, Section, Tone
 
 _FAULTS: dict[ExitStatus, Tone] = {
@@ -21,7 +21,7 @@ def _body(record: AnyRecord) -> Body:
         case Certificate():
             return view_certificate.certificate(record)
         case Batch():
-            return view_batch.batch(record)
+            return view_certificate.batch(record)
         case Verification():
             return view_certificate.verification(record)
         case Conformance():

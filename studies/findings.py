@@ -1,11 +1,11 @@
 """The rules that give a finding its status, and the shaping of results into exhibits."""
 
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lqcert.formats.exhibits import Series
+from lqcert.formats.exhibits import Plot, Series, Table
 from lqcert.formats.reproduction import Finding
 
 
@@ -38,3 +38,16 @@ def band(label: str, x: ArrayLike, samples: ArrayLike, percentiles: tuple[int, i
     # Interpolating would turn an infinite sample into NaN, even where it has no weight.
     lower, upper = np.percentile(rows, percentiles, axis=0, method="nearest")
     return Series(**curve(label, x, np.median(rows, axis=0)), lower=points(lower), upper=points(upper))
+
+
+def plot(title: str, caption: str, axes: tuple[str, str], series: list[Series], log: str = "") -> Plot:
+    """`axes` are the labels of x and y, and `log` names the logarithmic ones: "x", "y" or "xy"."""
+    words = {"title": title, **({"caption": caption} if caption else {})}
+    scales = {f"{axis}_log": True for axis in log}
+    return cast(
+        Plot, {"type": "plot", **words, "x_label": axes[0], "y_label": axes[1], **scales, "series": series}
+    )
+
+
+def table(title: str, caption: str, columns: list[str], rows: list[list[str]]) -> Table:
+    return Table(type="table", title=title, caption=caption, columns=columns, rows=rows)

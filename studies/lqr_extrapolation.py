@@ -7,17 +7,9 @@ import numpy as np
 
 from lqcert.formats.exhibits import Plot, Table
 from lqcert.formats.reproduction import Finding, Results
-from lqcert.reference.control import (
-    ControllerEvaluation,
-    LQRMatrices,
-    LQRModel,
-    identity_system,
-    policy_gradient,
-    random_systems,
-    shift_system,
-    stack_problems,
-)
-from lqcert.studies.findings import band, curve, observation
+from lqcert.reference import control
+from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
+from lqcert.studies.findings import band, curve, observation, plot, table
 from lqcert.studies.trials import Result, StudyRun
 
 D = 5
@@ -26,7 +18,7 @@ STEP = 1e-3
 SYSTEMS = 20
 STEPS = {False: 20_000, True: 100_000}  # by whether the size is full
 ROUNDING = 1e-9  # a ratio this near to 1 counts as 1
-_NAMED = {"identity": identity_system, "shift": shift_system}
+_NAMED = {"identity": control.identity_system, "shift": control.shift_system}
 
 
 class Variant(NamedTuple):
@@ -46,6 +38,7 @@ Outcomes = dict[Variant, Result]
 def study(run: StudyRun) -> Results:
     cases = [setting._asdict() | {"seed": run.seed, "steps": STEPS[run.full]} for setting in SETTINGS]
     outcomes = dict(zip(SETTINGS, run.trials(_trial, cases), strict=True))
+    panels = dict.fromkeys(setting.panel for setting in SETTINGS)
     return Results(
         settings={
             "systems": f"D = {D}, R = 0; {SYSTEMS} draws wherever a matrix is random",
@@ -54,14 +47,14 @@ def study(run: StudyRun) -> Results:
             "seen states": f"the first 1 to {D - 1} unit vectors",
         },
         findings=_findings(outcomes),
-        exhibits=[*_plots(outcomes), _table(outcomes)],
+        exhibits=[*(_plot(panel, outcomes) for panel in panels), _table(outcomes)],
     )
 
 
 def _systems(setting: Variant, seed: int) -> list[LQRMatrices]:
     """Each system with each number of seen states. All settings share their random draws."""
     rng = np.random.default_rng(seed)
-    A, B, M = (random_systems(D, setting.horizon, SYSTEMS, rng).A for _ in range(3))
+    A, B, M = (control.random_systems(D, setting.horizon, SYSTEMS, rng).A for _ in range(3))
     Q, identity = M @ M.mT, np.eye(D)
     if setting.family in _NAMED:
         A = np.array([_NAMED[setting.family](D, setting.horizon).A] * SYSTEMS, float)
@@ -76,8 +69,8 @@ def _systems(setting: Variant, seed: int) -> list[LQRMatrices]:
 
 
 def _trial(random_weights: bool, horizon: int, family: str, seed: int, steps: int) -> Result:
-    model = LQRModel(stack_problems(_systems(Variant(random_weights, horizon, family), seed)))
-    descent = policy_gradient(model, step=STEP, steps=steps)
+    model = LQRModel(control.stack_problems(_systems(Variant(random_weights, horizon, family), seed)))
+    descent = control.policy_gradient(model, step=STEP, steps=steps)
     with np.errstate(all="ignore"):
         reached, baseline = (ControllerEvaluation(model, K) for K in (descent.K, model.baseline_controller))
         ratios = reached.extrapolation_error / model.baseline_error
@@ -123,41 +116,21 @@ def _findings(outcomes: Outcomes) -> list[Finding]:
     ]
 
 
-def _plots(outcomes: Outcomes) -> list[Plot]:
-    return [
-        Plot(
-            type="plot",
-            title=panel,
-            caption="Medians and quartiles over the random draws.",
-            x_label="initial states seen in training",
-            y_label="error relative to the baseline",
-            series=[
-                *(
-                    band(f"{key.family} A", SEEN, outcomes[key]["ratios"])
-                    for key in outcomes
-                    if key.panel == panel
-                ),
-                curve("baseline", SEEN, [1] * len(SEEN), "dashed"),
-            ],
-        )
-        for panel in dict.fromkeys(setting.panel for setting in outcomes)
+def _plot(panel: str, outcomes: Outcomes) -> Plot:
+    series = [
+        band(f"{key.family} A", SEEN, outcomes[key]["ratios"]) for key in outcomes if key.panel == panel
     ]
+    series.append(curve("baseline", SEEN, [1] * len(SEEN), "dashed"))
+    axes = "initial states seen in training", "error relative to the baseline"
+    return plot(panel, "Medians and quartiles over the random draws.", axes, series)
 
 
 def _table(outcomes: Outcomes) -> Table:
-    return Table(
-        type="table",
-        title="Median error relative to the baseline",
-        caption="Excess is the median of training cost / its minimum − 1. A run that diverged counts as ∞.",
-        columns=["Setting", "A", *(f"{seen} seen" for seen in SEEN), "Excess", "Diverged"],
-        rows=[
-            [
-                setting.panel,
-                setting.family,
-                *(f"{median:.4f}" for median in np.median(result["ratios"], axis=0)),
-                f"{np.median(result['excess']):.2g}",
-                f"{np.isinf(result['ratios']).sum()} of {np.size(result['ratios'])}",
-            ]
-            for setting, result in outcomes.items()
-        ],
-    )
+    rows = []
+    for setting, result in outcomes.items():
+        medians = [f"{median:.4f}" for median in np.median(result["ratios"], axis=0)]
+        diverged = f"{np.isinf(result['ratios']).sum()} of {np.size(result['ratios'])}"
+        rows.append([setting.panel, setting.family, *medians, f"{np.median(result['excess']):.2g}", diverged])
+    caption = "Excess is the median of training cost / its minimum − 1. A run that diverged counts as ∞."
+    columns = ["Setting", "A", *(f"{seen} seen" for seen in SEEN), "Excess", "Diverged"]
+    return table("Median error relative to the baseline", caption, columns, rows)

@@ -15,7 +15,7 @@ from lqcert.formats.reproduction import Finding, Results
 from lqcert.reference import Controller, LQRProblem
 from lqcert.reference.control import LQRModel, identity_system, policy_gradient
 from lqcert.studies.evidence import by_instances, on_samples, reason
-from lqcert.studies.findings import curve, observation, points, proof
+from lqcert.studies.findings import curve, observation, plot, points, proof, table
 from lqcert.studies.trials import StudyRun
 
 SAMPLES = {False: 2000, True: 20_000}  # by whether the size is full
@@ -119,64 +119,35 @@ def _estimates(sampled: dict[int, Estimate]) -> Series:
 
 def _shift_plot() -> Plot:
     D, horizons = Fraction(5), [5 * 2**power for power in range(8)]
-    return Plot(
-        type="plot",
-        title="Shift system: one step",
-        caption=f"Exact values, at D = {D} and the step η = D / (H (H + D)).",
-        x_label="horizon H",
-        y_label="error relative to the baseline",
-        x_log=True,
-        y_log=True,
-        series=[
-            curve("exact ratio", horizons, [float(shift.shift_ratio(D, H)) for H in horizons]),
-            curve("its bound", horizons, [float(shift.shift_bound(D, H)) for H in horizons], "dashed"),
-        ],
-    )
+    ratio = curve("exact ratio", horizons, [float(shift.shift_ratio(D, H)) for H in horizons])
+    bound = curve("its bound", horizons, [float(shift.shift_bound(D, H)) for H in horizons], "dashed")
+    caption = f"Exact values, at D = {D} and the step η = D / (H (H + D))."
+    axes = "horizon H", "error relative to the baseline"
+    return plot("Shift system: one step", caption, axes, [ratio, bound], log="xy")
 
 
 def _gain_plot(sampled: dict[int, SampledGain]) -> Plot:
     exact = random_system.expected_gain(HORIZON)
-    return Plot(
-        type="plot",
-        title="Random systems: the gain of one step",
-        caption="Bars are 99% intervals by Student's t, which heavy tails make too narrow at a small D.",
-        x_label="dimension D",
-        y_label="expected fall in the error",
-        x_log=True,
-        y_log=True,
-        series=[
-            _estimates({D: gain.mean for D, gain in sampled.items()}),
-            curve("exact", DIMENSIONS, [float(exact.gain(D, STEP)) for D in DIMENSIONS]),
-            curve(
-                "η H (H − 1)/D",
-                DIMENSIONS,
-                [float(STEP * HORIZON * (HORIZON - 1) / D) for D in DIMENSIONS],
-                "dashed",
-            ),
-        ],
-    )
+    bounds = [float(STEP * HORIZON * (HORIZON - 1) / D) for D in DIMENSIONS]
+    series = [
+        _estimates({D: gain.mean for D, gain in sampled.items()}),
+        curve("exact", DIMENSIONS, [float(exact.gain(D, STEP)) for D in DIMENSIONS]),
+        curve("η H (H − 1)/D", DIMENSIONS, bounds, "dashed"),
+    ]
+    caption = "Bars are 99% intervals by Student's t, which heavy tails make too narrow at a small D."
+    axes = "dimension D", "expected fall in the error"
+    return plot("Random systems: the gain of one step", caption, axes, series, log="xy")
 
 
 def _probability_plot(sampled: dict[int, SampledGain]) -> Plot:
-    return Plot(
-        type="plot",
-        title="Random systems: how often one step helps",
-        caption="Bars are 99% intervals by Clopper and Pearson.",
-        x_label="dimension D",
-        y_label="probability of a lower error",
-        x_log=True,
-        series=[_estimates({D: gain.probability for D, gain in sampled.items()})],
-    )
+    series = [_estimates({D: gain.probability for D, gain in sampled.items()})]
+    caption = "Bars are 99% intervals by Clopper and Pearson."
+    axes = "dimension D", "probability of a lower error"
+    return plot("Random systems: how often one step helps", caption, axes, series, log="x")
 
 
 def _expectation_table() -> Table:
-    return Table(
-        type="table",
-        title="Random systems: exact expectations",
-        caption="One step lowers the error by 2 η c₁ − η² c₂. The bound holds for each η up to E c₁ / E c₂.",
-        columns=["H", "E c₁", "E c₁ / E c₂ at D = 5"],
-        rows=[
-            [str(exact.horizon), str(exact.c1), str(exact.largest_step(5))]
-            for exact in map(random_system.expected_gain, EXACT_HORIZONS)
-        ],
-    )
+    gains = map(random_system.expected_gain, EXACT_HORIZONS)
+    rows = [[str(exact.horizon), str(exact.c1), str(exact.largest_step(5))] for exact in gains]
+    caption = "One step lowers the error by 2 η c₁ − η² c₂. The bound holds for each η up to E c₁ / E c₂."
+    return table("Random systems: exact expectations", caption, ["H", "E c₁", "E c₁ / E c₂ at D = 5"], rows)

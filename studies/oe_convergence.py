@@ -18,7 +18,7 @@ from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search.irpg import METHODS, irpg
 from lqcert.reference.search.solve_filter import run_file
 from lqcert.studies.evidence import on_samples
-from lqcert.studies.findings import band, curve, observation, proof
+from lqcert.studies.findings import band, curve, observation, plot, proof, table
 from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
 from lqcert.studies.trials import Result, StudyRun
@@ -166,46 +166,31 @@ def _table(outcomes: dict[str, MethodResult]) -> Table:
     ]
     names = ["least gap", "first quartile", "median", "third quartile", "greatest gap"]
     names += ["proved optimal", "proved informative", "median steps"]
-    return Table(
-        type="table",
-        title="Final relative gaps",
-        caption="Each gap is enclosed by a certificate of the final filter, and rounded outward.",
-        columns=["", *LABELS.values()],
-        rows=[list(row) for row in zip(names, *columns, strict=True)],
+    rows = [list(row) for row in zip(names, *columns, strict=True)]
+    caption = "Each gap is enclosed by a certificate of the final filter, and rounded outward."
+    return table("Final relative gaps", caption, ["", *LABELS.values()], rows)
+
+
+def _history_plot(outcomes: dict[str, MethodResult], key: str, title: str, y_label: str) -> Plot:
+    series = [
+        band(LABELS[method], np.add(record["recorded"], 1), np.fmax(record[key], _PLOT_FLOOR), _BAND)
+        for method, (record, _) in outcomes.items()
+    ]
+    caption = (
+        f"Medians, with the {_BAND[0]}th to {_BAND[1]}th percentiles, in float64. Values below "
+        f"{_PLOT_FLOOR:g} are drawn there, and a run that has stopped keeps its last value."
     )
+    return plot(title, caption, ("iterate (the start is 1)", y_label), series, log="xy")
 
 
 def _plots(outcomes: dict[str, MethodResult]) -> list[Exhibit]:
-    def history(title: str, key: str, y_label: str, floor: float) -> Plot:
-        return Plot(
-            type="plot",
-            title=title,
-            caption=f"Medians, with the {_BAND[0]}th to {_BAND[1]}th percentiles, in float64. Values below "
-            f"{floor:g} are drawn there, and a run that has stopped keeps its last value.",
-            x_label="iterate (the start is 1)",
-            y_label=y_label,
-            x_log=True,
-            y_log=True,
-            series=[
-                band(LABELS[method], np.add(record["recorded"], 1), np.fmax(record[key], floor), _BAND)
-                for method, (record, _) in outcomes.items()
-            ],
-        )
-
-    final = Plot(
-        type="plot",
-        title="Verified final gaps",
-        caption="The upper bound on each trial's gap, from the least to the greatest.",
-        x_label="rank of the trial",
-        y_label="relative gap",
-        y_log=True,
-        series=[
-            curve(LABELS[method], range(1, TRIALS + 1), sorted(gap.upper for gap in outcome.gaps), "points")
-            for method, outcome in outcomes.items()
-        ],
-    )
+    final = [
+        curve(LABELS[method], range(1, TRIALS + 1), sorted(gap.upper for gap in outcome.gaps), "points")
+        for method, outcome in outcomes.items()
+    ]
+    caption = "The upper bound on each trial's gap, from the least to the greatest."
     return [
-        history("Convergence", "gaps", "relative gap", _PLOT_FLOOR),
-        history("Informativity", "informativity", "tr(Z*⁻¹) / tr(Z⁻¹)", _PLOT_FLOOR),
-        final,
+        _history_plot(outcomes, "gaps", "Convergence", "relative gap"),
+        _history_plot(outcomes, "informativity", "Informativity", "tr(Z*⁻¹) / tr(Z⁻¹)"),
+        plot("Verified final gaps", caption, ("rank of the trial", "relative gap"), final, log="y"),
     ]

@@ -4,11 +4,11 @@ from lqcert import examples
 from lqcert.certify import certify
 from lqcert.certify.symbolic.examples import IDENTITIES
 from lqcert.formats.certificate import Certificate
-from lqcert.formats.exhibits import Exhibit, Plot, Table
+from lqcert.formats.exhibits import Exhibit, Plot
 from lqcert.formats.reproduction import Finding, Results
 from lqcert.reference import Filter, as_problem
 from lqcert.studies.evidence import by_counterexample, by_instances, on_samples
-from lqcert.studies.findings import band, curve
+from lqcert.studies.findings import band, curve, plot, table
 from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
 from lqcert.studies.trials import StudyRun
@@ -116,26 +116,13 @@ def _least_eigenvalue(gamma: int) -> Interval:
 
 def _curvature_exhibits() -> list[Exhibit]:
     least = {gamma: _least_eigenvalue(gamma) for gamma in GAMMAS}
+    rows = [[str(gamma), str(interval)] for gamma, interval in least.items()]
+    caption, columns = "Enclosed in ball arithmetic, and rounded outward.", ["γ", "Least eigenvalue"]
+    depths = curve("enclosed", GAMMAS, [-float(interval.lower) for interval in least.values()], "points")
+    bound = curve("the bound, 3/γ", GAMMAS, [3 / gamma for gamma in GAMMAS], "dashed")
     return [
-        Table(
-            type="table",
-            title="Example 3.2: the least eigenvalue of the Hessian",
-            caption="Enclosed in ball arithmetic, and rounded outward.",
-            columns=["γ", "Least eigenvalue"],
-            rows=[[str(gamma), str(interval)] for gamma, interval in least.items()],
-        ),
-        Plot(
-            type="plot",
-            title="Example 3.2: the saddle flattens",
-            x_label="γ",
-            y_label="−(least eigenvalue)",
-            x_log=True,
-            y_log=True,
-            series=[
-                curve("enclosed", GAMMAS, [-float(interval.lower) for interval in least.values()], "points"),
-                curve("the bound, 3/γ", GAMMAS, [3 / gamma for gamma in GAMMAS], "dashed"),
-            ],
-        ),
+        table("Example 3.2: the least eigenvalue of the Hessian", caption, columns, rows),
+        plot("Example 3.2: the saddle flattens", "", ("γ", "−(least eigenvalue)"), [depths, bound], log="xy"),
     ]
 
 
@@ -147,16 +134,7 @@ def _path_plot(sampled: list[Certificate]) -> list[Plot]:
         return []
     shares = [[float(gap) / float(gaps[0]) for gap in gaps] for gaps in paths]
     times = [index / (len(shares[0]) - 1) for index in range(len(shares[0]))]
-    return [
-        Plot(
-            type="plot",
-            title="The convex path to an optimal filter",
-            caption="Median and range over the sampled cases. Each point is proved stable and informative.",
-            x_label="t",
-            y_label="gap in L_λ, as a share of the first",
-            series=[
-                band("certified", times, shares, (0, 100)),
-                curve("the bound, 1 − t", [0, 1], [1, 0], "dashed"),
-            ],
-        )
-    ]
+    series = [band("certified", times, shares, (0, 100)), curve("the bound, 1 − t", [0, 1], [1, 0], "dashed")]
+    caption = "Median and range over the sampled cases. Each point is proved stable and informative."
+    axes = "t", "gap in L_λ, as a share of the first"
+    return [plot("The convex path to an optimal filter", caption, axes, series)]

@@ -14,7 +14,7 @@ import numpy as np
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Exhibit, Plot, Series, Table
 from lqcert.formats.reproduction import Finding, Results
-from lqcert.studies.findings import band, curve, observation, points
+from lqcert.studies.findings import band, curve, observation, plot, points, table
 from lqcert.studies.nonlinear.task import ROLES, Role, Task
 from lqcert.studies.nonlinear.training import initial_network, simulate, train
 from lqcert.studies.trials import Result, StudyRun
@@ -132,17 +132,14 @@ def _cost_table(runs: Runs) -> Table:
             seen, unseen = result["seen"]["cost"], result["unseen"]["cost"]
             numbers = [f"{seen:.4g}", f"{unseen:.4g}", f"{measure(unseen, *scale):.3g}"]
             rows.append([_LABELS[role], f"{index}{' (best)' * (result is _best(results))}", *numbers])
-    return Table(
-        type="table",
-        title="Cost of each trained network",
-        caption="The best seed is the one of least training objective.",
-        columns=["Network", "Seed", "Seen", "Unseen", "Measure"],
-        rows=rows,
-    )
+    caption = "The best seed is the one of least training objective."
+    columns = ["Network", "Seed", "Seen", "Unseen", "Measure"]
+    return table("Cost of each trained network", caption, columns, rows)
 
 
 def _trajectory_plots(task: Task, runs: Runs) -> list[Exhibit]:
     times = np.arange(task.horizon + 1)
+    caption = "Trajectories under the network of least training objective."
     plots: list[Exhibit] = []
     for coordinate in task.plotted:
         name = task.coordinates[coordinate] if task.coordinates else f"x[{coordinate}]"
@@ -150,16 +147,8 @@ def _trajectory_plots(task: Task, runs: Runs) -> list[Exhibit]:
         for role in ("policy", "baseline"):
             best = _best(runs[role])
             bundles = [_bundle(f"{key} states", best[key]["paths"], coordinate) for key in ("seen", "unseen")]
-            plots.append(
-                Plot(
-                    type="plot",
-                    title=f"{_LABELS[role].capitalize()}: {name}",
-                    caption="Trajectories under the network of least training objective.",
-                    x_label="time step",
-                    y_label=name,
-                    series=[*bundles, target],
-                )
-            )
+            title = f"{_LABELS[role].capitalize()}: {name}"
+            plots.append(plot(title, caption, ("time step", name), [*bundles, target]))
     return plots
 
 
@@ -172,12 +161,7 @@ def _bundle(label: str, paths: list[list[list[float]]], coordinate: int) -> Seri
 
 def _training_plot(runs: Runs) -> Plot:
     objectives = {role: [result["objectives"] for result in results] for role, results in runs.items()}
-    return Plot(
-        type="plot",
-        title="Training",
-        caption="The least objective so far: median over the seeds, and their range.",
-        x_label="step",
-        y_label="training objective",
-        y_log=bool(np.min(list(objectives.values())) > 0),
-        series=[band(_LABELS[role], runs[role][0]["steps"], objectives[role], (0, 100)) for role in ROLES],
-    )
+    series = [band(_LABELS[role], runs[role][0]["steps"], objectives[role], (0, 100)) for role in ROLES]
+    caption = "The least objective so far: median over the seeds, and their range."
+    log = "y" if np.min(list(objectives.values())) > 0 else ""
+    return plot("Training", caption, ("step", "training objective"), series, log)

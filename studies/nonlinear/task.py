@@ -157,8 +157,5 @@ class Task:
 
 def _even_goals(initial: ArrayLike, targets: ArrayLike, weight: float) -> Goals:
     states = np.asarray(initial, float)
-    return Goals(
-        states,
-        np.broadcast_to(np.asarray(targets, float), states.shape),
-        np.full(len(states), weight / len(states)),
-    )
+    weights = np.full(len(states), weight / len(states))
+    return Goals(states, np.broadcast_to(np.asarray(targets, float), states.shape), weights)
