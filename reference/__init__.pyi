@@ -17,7 +17,7 @@ from .control import (
 from .control.exploration import explored_basis as explored_basis
 from .control.ranking import rank_initial_states as rank_initial_states
 from .control.training import train as train
-from .equations import (
+from .equations.solvers import (
     discrete_lyapunov as discrete_lyapunov,
     discrete_riccati as discrete_riccati,
     lyapunov as lyapunov,

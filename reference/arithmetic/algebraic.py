@@ -5,7 +5,7 @@ from abc import abstractmethod
 from functools import cached_property
 from typing import Any
 
-from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
+from lqcert.reference.arithmetic.base import Dynamics, Matrix, coupled_matrix
 from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix, S, dense
 
 
@@ -18,25 +18,19 @@ def algebraic_sylvester(
     """
     n = W.shape[0]
     M, corner = coupled_matrix(first, second, W)
-    top = _top_rows_of_polynomial(arithmetic, arithmetic.characteristic_polynomial(corner), M, n)
-    return -arithmetic.solve(top[:, :n], top[:, n:])
-
-
-def _top_rows_of_polynomial(
-    arithmetic: DenseArithmetic[Any], coefficients: list[Scalar], M: Matrix, rows: int
-) -> Matrix:
-    """Horner's rule in M^s (Paterson–Stockmeyer), which needs about 2√degree products."""
+    coefficients = arithmetic.characteristic_polynomial(corner)
+    # Horner's rule in M^stride (Paterson–Stockmeyer) needs about 2√degree products, of the top rows alone.
     stride = math.isqrt(len(coefficients))
     powers = [arithmetic.eye(M.shape[0]), M]
     while len(powers) <= stride:
         powers.append(powers[-1] @ M)
-    tops = [power[:rows, :] for power in powers[:stride]]
-    total = arithmetic.zeros(rows, M.shape[0])
+    tops = [power[:n, :] for power in powers[:stride]]
+    total = arithmetic.zeros(n, M.shape[0])
     for start in reversed(range(0, len(coefficients), stride)):
         total = total @ powers[stride]
         for coefficient, top in zip(coefficients[start : start + stride], tops, strict=False):
             total = total + top * coefficient
-    return total
+    return -arithmetic.solve(total[:, :n], total[:, n:])
 
 
 class FieldArithmetic(DenseArithmetic[S]):
@@ -58,10 +52,6 @@ class AlgebraicDynamics(Dynamics):
     @cached_property
     def stable(self) -> bool:
         return self.arithmetic.is_stable(self.A, self.discrete)
-
-    @property
-    def adjoint(self) -> Dynamics:
-        return AlgebraicDynamics(self.arithmetic, self.A.mT, self.discrete)
 
     def sylvester(self, other: Dynamics, W: Matrix) -> Matrix:
         return algebraic_sylvester(self.arithmetic, self, other, W)

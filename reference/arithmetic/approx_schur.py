@@ -12,22 +12,29 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 _WORKSPACE_PER_ROW = 80
 
 
-class Basis(NamedTuple):
+class SchurForm(NamedTuple):
     """A = out · T · out⁻¹ with T quasi-triangular, or its transpose; `into` maps a right side there."""
 
     T: Floats
     transposed: bool
     into: Floats
     out: Floats
-
-
-class SchurForm(NamedTuple):
-    forward: Basis
-    adjoint: Basis
+    adjoint_maps: tuple[Floats, Floats]  # `into` and `out` for Aᵀ
     excess: float  # the spectral abscissa, or the spectral radius less 1; NaN if the factorisation failed
 
-    def transposed(self) -> "SchurForm":
-        return SchurForm(self.adjoint, self.forward, self.excess)
+    def adjoint(self) -> "SchurForm":
+        return SchurForm(self.T, not self.transposed, *self.adjoint_maps, (self.into, self.out), self.excess)
+
+    def sylvester(self, other: "SchurForm", W: Floats, symmetric: bool = False) -> Floats:
+        """The X with A X + X Bᵀ + W = 0, or its discrete twin."""
+        left, right = "T" if self.transposed else "N", "N" if other.transposed else "T"
+        Y, scale, _ = lapack.dtrsyl(self.T, other.T, self.into.dot(W).dot(other.into.T), left, right)
+        # LAPACK solves for scale × the right side, to avoid overflow.
+        X = self.out.dot(-Y if scale == 1 else Y / -scale).dot(other.out.T)
+        return (X + X.T) / 2 if symmetric else X
+
+    def lyapunov(self, W: Floats) -> Floats:
+        return self.sylvester(self, W, symmetric=True)
 
 
 def is_clear(excess: Any, size: Any) -> Any:
@@ -52,18 +59,4 @@ def approx_schur(A: Floats, discrete: bool, *, balance: bool = False) -> SchurFo
         T, J = identity - 2 * J, J * (np.nan if singular else np.sqrt(2))
         into, adjoint_into = J @ into, J.T @ adjoint_into
     excess = np.hypot(real, imaginary).max() - 1 if discrete else max(real.tolist())
-    forward, adjoint = Basis(T, False, into, out), Basis(T, True, adjoint_into, inverse.T)
-    return SchurForm(forward, adjoint, np.nan if failed else excess)
-
-
-def approx_schur_solve(first: Basis, second: Basis, W: Floats) -> Floats:
-    """The X with A X + X Bᵀ + W = 0, or its discrete twin."""
-    Y, scale, _ = lapack.dtrsyl(
-        first.T,
-        second.T,
-        first.into.dot(W).dot(second.into.T),
-        "T" if first.transposed else "N",
-        "N" if second.transposed else "T",
-    )
-    # LAPACK solves for scale × the right side, to avoid overflow.
-    return first.out.dot(-Y if scale == 1 else Y / -scale).dot(second.out.T)
+    return SchurForm(T, False, into, out, (adjoint_into, inverse.T), np.nan if failed else excess)

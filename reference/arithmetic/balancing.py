@@ -26,8 +26,5 @@ def rescaled(M: Matrix, rows: Exponents, columns: Exponents) -> Matrix:
     """Mᵢⱼ 2^(rowsᵢ + columnsⱼ), in balls."""
     arithmetic, entries = dense(M).arithmetic, dense(M).raw.entries()
     exponents = np.add.outer(rows, columns).ravel().tolist()
-    return arithmetic.apply(
-        lambda: arithmetic.build(
-            len(rows), len(columns), [x * power_of_two(e) for x, e in zip(entries, exponents, strict=True)]
-        )
-    )
+    scaled = (x * power_of_two(e) for x, e in zip(entries, exponents, strict=True))
+    return arithmetic.apply(lambda: arithmetic.build(len(rows), len(columns), list(scaled)))

@@ -1,13 +1,14 @@
 """Ball arithmetic: every result contains the exact one, for all matrices within the operands' balls."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 
-from lqcert.reference.arithmetic import approx_witnesses, spectrum
+from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError
 from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, Exponents, approx_balancing, rescaled
@@ -137,7 +138,7 @@ class ProvedDynamics(Dynamics):
 
     @cached_property
     def _quick_decay(self) -> Ball | None:
-        factor = approx_witnesses.approx_quick_decay_factor(self._guesser)
+        factor = self._guesser.approx_quick_decay_factor()
         return None if factor is None else self._decay_from(factor)
 
     @cached_property
@@ -147,25 +148,20 @@ class ProvedDynamics(Dynamics):
             return self._balanced.dynamics.decay * 4 ** int(np.ptp(self._balanced.exponents))
         kappa = self._quick_decay
         if kappa is None:
-            try:
-                kappa = self._decay_from(approx_witnesses.approx_decay_factor(self._guesser))
-            except SingularError:
-                kappa = None
+            with suppress(SingularError):
+                kappa = self._decay_from(self._guesser.approx_decay_factor())
         if kappa is None:
             raise PrecisionError("no witness of stability was found")
         return kappa
 
     def _grows(self) -> bool:
         """A stable matrix with a defect below 1 has H ≻ 0, and shifting keeps a stable matrix stable."""
-        witness = approx_witnesses.approx_growth_witness(self._guesser)
+        witness = self._guesser.approx_growth_witness()
         if witness is None:
             return False
         balls = self.arithmetic
-        shift, H, v = (
-            abs(balls.number(witness[0])),
-            balls.symmetric_point(witness[1]),
-            balls.point(witness[2]),
-        )
+        shift = abs(balls.number(witness[0]))
+        H, v = balls.symmetric_point(witness[1]), balls.point(witness[2])
         A = self.A * (1 / (1 + shift)) if self.discrete else self.A - balls.eye(H.shape[0]) * shift
         return balls.dynamics(A, self.discrete)._defect(H).is_below(1) and (v @ H @ v.mT)[0, 0].is_below(0)
 

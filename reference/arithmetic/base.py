@@ -116,9 +116,9 @@ class Dynamics(ABC):
         """Whether A is Hurwitz, or Schur in discrete time; an array of answers for a batch."""
 
     @property
-    @abstractmethod
     def adjoint(self) -> "Dynamics":
-        """The dynamics of Aᵀ, sharing the work done on A."""
+        """The dynamics of Aᵀ. An arithmetic that factors A shares that work."""
+        return self.arithmetic.dynamics(self.A.mT, self.discrete)
 
     @abstractmethod
     def sylvester(self, other: Any, W: Own) -> Matrix:

@@ -3,7 +3,6 @@
 import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Any, Generic, TypeVar, cast, overload
 
 import numpy as np
@@ -147,9 +146,7 @@ class DenseArithmetic(Arithmetic, Generic[S]):
         return (left @ (left if N is M else self._row(dense(N).raw.entries())).mT)[0, 0]
 
     def diagonal(self, values: Sequence[Scalar]) -> DenseMatrix:
-        n = len(values)
-        rows = ([0] * i + [self.to_entry(value)] + [0] * (n - 1 - i) for i, value in enumerate(values))
-        return DenseMatrix(self.build(n, n, list(chain.from_iterable(rows))), self)
+        return self.from_grid(np.diag(np.fromiter(map(self.to_entry, values), object)))
 
     def characteristic_polynomial(self, M: Matrix) -> list[S]:
         """The coefficients of det(s I − M), the constant first."""

@@ -8,13 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from lqcert.reference.arithmetic.approx_schur import (
-    Floats,
-    SchurForm,
-    approx_schur,
-    approx_schur_solve,
-    is_clear,
-)
+from lqcert.reference.arithmetic.approx_schur import Floats, SchurForm, approx_schur, is_clear
 from lqcert.reference.arithmetic.balls import Balls
 from lqcert.reference.arithmetic.base import Arithmetic, Dynamics, Scalar
 from lqcert.reference.arithmetic.dense import DenseMatrix
@@ -142,14 +136,11 @@ class FloatDynamics(Dynamics):
     @property
     def stable(self) -> Any:
         if self._stable is None:
-            self._stable = self._decide_stability()
+            self._stable = self._proved_stable(self.A) if self.A.ndim == 2 else self._stack_stability()
         return self._stable
 
-    def _decide_stability(self) -> Any:
-        """For a stack, or for one matrix whose Schur form left a doubt."""
+    def _stack_stability(self) -> Any:
         A = self.A
-        if A.ndim == 2:
-            return bool(np.isfinite(A).all()) and self._proved_stable(A)
         # NumPy reduces over a short last axis slowly.
         size = np.abs(A).reshape(-1, A.shape[-1] ** 2).T.copy().max(axis=0).reshape(A.shape[:-2])
         finite = np.isfinite(size)
@@ -161,18 +152,18 @@ class FloatDynamics(Dynamics):
 
     def _proved_stable(self, A: Floats) -> bool:
         balls = Balls(64)
-        return balls.dynamics(balls.matrix(A), self.discrete).stable
+        return bool(np.isfinite(A).all()) and balls.dynamics(balls.matrix(A), self.discrete).stable
 
     @property
     def adjoint(self) -> "FloatDynamics":
-        swapped = self._schur and self._schur.transposed()
+        swapped = self._schur and self._schur.adjoint()
         adjoint = FloatDynamics(self.arithmetic, self.A.mT, self.discrete, swapped)
         adjoint._stable = self._stable
         return adjoint
 
     def sylvester(self, other: "FloatDynamics", W: Floats) -> Floats:
         if self._schur and other._schur and W.ndim == 2:
-            return approx_schur_solve(self._schur.forward, other._schur.forward, W)
+            return self._schur.sylvester(other._schur, W)
         n, k = W.shape[-2:]
         if n * k <= _KRONECKER_UNKNOWNS:
             X = self.arithmetic.solve(self._kronecker(other), -W.reshape(*W.shape[:-2], n * k, 1))

@@ -1,11 +1,12 @@
 """Floating point at any precision, with mpmath's numbers as scalars. Nothing here is proved."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from flint import arb
+from scipy.linalg import lapack
 
 from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
@@ -16,19 +17,15 @@ from lqcert.reference.arithmetic.approx_iterations import (
     approx_size,
     times_power_of_two,
 )
-from lqcert.reference.arithmetic.approx_schur import (
-    Basis,
-    Floats,
-    SchurForm,
-    approx_schur,
-    approx_schur_solve,
-    is_clear,
-)
+from lqcert.reference.arithmetic.approx_schur import Floats, SchurForm, approx_schur, is_clear
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
 from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
 from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.errors import SingularError
+
+# Far from every simple fraction, so that no two shifted eigenvalues mirror each other.
+_SHIFT_FRACTION = 0.6180339887
 
 
 class Multiprecision(ArbArithmetic[Scalar]):
@@ -106,7 +103,7 @@ class RefinedDynamics(Dynamics):
     @cached_property
     def adjoint(self) -> "RefinedDynamics":
         adjoint = type(self)(self.arithmetic, self.A.mT, self.discrete)
-        adjoint.schur = self.schur and self.schur.transposed()
+        adjoint.schur = self.schur and self.schur.adjoint()
         return adjoint
 
     def sylvester(self, other: "RefinedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
@@ -114,7 +111,7 @@ class RefinedDynamics(Dynamics):
             X, converged = approx_refine(
                 self.arithmetic.zeros(*W.shape),
                 W,
-                approx_corrector(self.schur.forward, other.schur.forward, symmetric=symmetric),
+                partial(self.schur.sylvester, other.schur, symmetric=symmetric),
                 lambda X, step, residual: self.residual(other, step, residual, symmetric=symmetric),
             )
             if converged:
@@ -138,17 +135,33 @@ class RefinedDynamics(Dynamics):
         W = times_power_of_two(wide.matrix(W), -shift)
         sign = approx_sign(wide, coupled_matrix(first, second, W)[0], wide.bits)
         both_stable = approx_size(sign[:n, :n] + wide.eye(n)) < -8 > approx_size(sign[n:, n:] - wide.eye(k))
-        X = (
-            times_power_of_two(sign[:n, n:], -1)
-            if both_stable
-            else algebraic_sylvester(wide, first, second, W)
-        )
-        return times_power_of_two(self.arithmetic.matrix(X), shift)
+        if both_stable:
+            return times_power_of_two(self.arithmetic.matrix(sign[:n, n:]), shift - 1)
+        return times_power_of_two(self.arithmetic.matrix(algebraic_sylvester(wide, first, second, W)), shift)
 
+    # Witnesses for `balls` to check. A bad one can cost a proof, but never falsify one.
 
-def approx_corrector(first: Basis, second: Basis, *, symmetric: bool) -> Callable[[Floats], Floats]:
-    def correct(residual: Floats) -> Floats:
-        step = approx_schur_solve(first, second, residual)
-        return (step + step.T) / 2 if symmetric else step
+    def approx_quick_decay_factor(self) -> Floats | None:
+        """A Z with Z Zᵀ ≈ Lyap(A, I), from float64 alone."""
+        if not (self.schur and self.schur.excess < 0):
+            return None
+        with np.errstate(all="ignore"):
+            Z, failed = lapack.dpotrf(self.schur.lyapunov(np.eye(len(self.floats))), lower=True)
+        return None if failed or not np.isfinite(Z).all() else Z
 
-    return correct
+    def approx_decay_factor(self) -> Matrix:
+        """The same at full precision."""
+        arithmetic = self.arithmetic
+        return arithmetic.inv(arithmetic.whitener(self.lyapunov(arithmetic.eye(self.A.shape[0]))))
+
+    def approx_growth_witness(self) -> tuple[float, Floats, Floats] | None:
+        """δ ≥ 0, H ≈ Lyap(A − δ I, I) or Lyap(A / (1 + δ), I), and a row v with v H vᵀ < 0."""
+        if not (self.schur and self.schur.excess > 0):
+            return None
+        A, shift = self.floats, float(self.schur.excess) * _SHIFT_FRACTION
+        with np.errstate(all="ignore"):
+            shifted = A / (1 + shift) if self.discrete else A - shift * np.eye(len(A))
+            if not np.isfinite(shifted).all():
+                return None
+            H = approx_schur(shifted, self.discrete, balance=True).lyapunov(np.eye(len(A)))
+        return (shift, H, np.linalg.eigh(H)[1][:, :1].T) if np.isfinite(H).all() else None

@@ -129,15 +129,6 @@ class RationalFunction:
         other = self._alike(other)
         return bool(self.numerator == other.numerator and self.denominator == other.denominator)
 
-    def derivative(self, variable: int) -> "RationalFunction":
-        top, bottom = self.numerator, self.denominator
-        slope = bottom.derivative(variable)
-        shared = _gcd(bottom, slope)
-        top = top.derivative(variable) * (bottom / shared) - top * (slope / shared)
-        bottom = bottom * (bottom / shared)
-        cancelled = _gcd(top, bottom)
-        return RationalFunction(top / cancelled, bottom / cancelled)
-
     def __repr__(self) -> str:
         return f"({self.numerator})/({self.denominator})"
 

@@ -61,13 +61,9 @@ def _in_continuous_time(polynomial: fmpq_poly) -> fmpq_poly:
 def _on_axis(polynomial: fmpq_poly) -> tuple[fmpq_poly, fmpq_poly]:
     """Real f and g with p(iω) = iⁿ (f(ω) − i g(ω)), where n is the degree of p."""
     n, coefficients = polynomial.degree(), polynomial.coeffs()
-    f, g = (
-        fmpq_poly(
-            [c * (-1) ** ((n - k) // 2) * int((n - k) % 2 == parity) for k, c in enumerate(coefficients)]
-        )
-        for parity in (0, 1)
-    )
-    return f, g
+    signed = [c * (-1) ** ((n - k) // 2) for k, c in enumerate(coefficients)]
+    f = fmpq_poly([0 if (n - k) % 2 else c for k, c in enumerate(signed)])
+    return f, fmpq_poly(signed) - f
 
 
 def has_mirrored_eigenvalues(A: Matrix, discrete: bool) -> bool:

@@ -81,35 +81,17 @@ class Symbolic(FieldArithmetic[RationalFunction]):
             coefficients.append(self.trace(product) / -k)
         return coefficients[::-1]
 
-    def _each(self, operation: Any, value: Any) -> Any:
-        if isinstance(value, DenseMatrix):
-            return self.from_grid(np.frompyfunc(operation, 1, 1)(value.grid()))
-        return operation(self.number(value))
-
-    def derivative(self, value: Any, symbol: sympy.Symbol) -> Any:
-        """Of a scalar or a matrix."""
-        return self._each(lambda entry: entry.derivative(self.symbols.index(symbol)), value)
-
-    def gradient(self, value: RationalFunction, symbols: sympy.MatrixBase) -> DenseMatrix:
-        """The matrix of derivatives with respect to a matrix of symbols."""
-        return self.matrix([[self.derivative(value, symbol) for symbol in row] for row in symbols.tolist()])
-
-    def substitute(self, value: Any, point: Mapping[sympy.Symbol, Any]) -> Any:
-        """A scalar or matrix with some symbols replaced. Raises `ZeroDivisionError` at a pole."""
+    def substitute(self, f: RationalFunction, point: Mapping[sympy.Symbol, Any]) -> RationalFunction:
+        """f with some symbols replaced. Raises `ZeroDivisionError` at a pole."""
         images = [self.number(point.get(symbol, symbol)) for symbol in self.symbols]
 
         def image(polynomial: fmpz_mpoly) -> RationalFunction:
-            terms = (
-                reduce(
-                    mul,
-                    (x ** int(k) for x, k in zip(images, powers, strict=False)),
-                    self.number(int(coefficient)),
-                )
-                for powers, coefficient in polynomial.terms()
-            )
-            return sum(terms, self.number(0))
+            total = self.number(0)
+            for powers, coefficient in polynomial.terms():
+                total += reduce(mul, map(pow, images, map(int, powers)), self.number(int(coefficient)))
+            return total
 
-        return self._each(lambda entry: image(entry.numerator) / image(entry.denominator), value)
+        return image(f.numerator) / image(f.denominator)
 
     def value_at(self, f: RationalFunction, point: Mapping[sympy.Symbol, Fraction]) -> Fraction | None:
         """None at a pole."""

@@ -10,7 +10,7 @@ from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matri
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.control.model import LQRModel
 from lqcert.reference.control.structure import Structure
-from lqcert.reference.equations import discrete_lyapunov
+from lqcert.reference.equations.solvers import discrete_lyapunov
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.feedback import FeedbackProblem
 from lqcert.reference.linalg.definite import definite_floor, is_positive_definite

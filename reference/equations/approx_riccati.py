@@ -16,7 +16,6 @@ from lqcert.reference.arithmetic.approx_iterations import (
 )
 from lqcert.reference.arithmetic.approx_schur import Floats, approx_schur
 from lqcert.reference.arithmetic.balancing import Exponents, approx_balancing
-from lqcert.reference.arithmetic.multiprecision import approx_corrector
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
 
@@ -91,10 +90,9 @@ def _float_newton(equation: RiccatiEquation, P: Matrix) -> tuple[Matrix, Callabl
         schur = approx_schur(F, equation.discrete, balance=True)
         if not schur.excess < 0:
             break
-        correct = approx_corrector(schur.forward, schur.forward, symmetric=True)
-        step = correct(residual)
+        step = schur.lyapunov(residual)
         size = approx_size(step)
         if size < approx_size(P) - _FLOAT_SIGN_BITS or size >= previous or size == -math.inf:
-            return P, correct
+            return P, schur.lyapunov
         P, previous = P + step, size
     raise PrecisionError("float64 finds no stabilising solution")

@@ -178,11 +178,8 @@ def _to_precision(
         extra = _GUARD_BITS
         while extra <= _LEAST_EXTRA_BITS or (extra <= _MOST_EXTRA_BITS and extra**2 * order**3 <= _MOST_WORK):
             yield wanted + extra
-            extra = (
-                4 * extra
-                if missing == math.inf
-                else int(min(4 * extra + wanted, extra + missing + _GUARD_BITS))
-            )
+            enough = min(4 * extra + wanted, extra + missing + _GUARD_BITS)
+            extra = 4 * extra if missing == math.inf else int(enough)
         raise EffortError(f"no solution could be enclosed, or ruled out, with {balls.bits} bits")
 
     def attempt(bits: int) -> Matrix:

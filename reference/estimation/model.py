@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Dynamics, Matrix, Scalar
-from lqcert.reference.equations import kalman_covariance
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.equations.solvers import kalman_covariance
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 

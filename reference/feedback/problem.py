@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
-from lqcert.reference.equations import kalman_covariance
+from lqcert.reference.equations.solvers import kalman_covariance
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.linalg.definite import is_positive_definite
 

@@ -25,12 +25,8 @@ def krylov_rows(field: FlintField[Any], A: Matrix, B: Matrix) -> DenseMatrix:
 
 def _smallest_fraction(residue: Any) -> Fraction:
     """The fraction with this residue, if its numerator and denominator are both small; else any other."""
-    remainder, following, factor, next_factor = PRIME, int(residue), 0, 1
-    while following > math.isqrt(PRIME // 2):
-        quotient = remainder // following
-        remainder, following = following, remainder - quotient * following
-        factor, next_factor = next_factor, factor - quotient * next_factor
-    return Fraction(following, next_factor)
+    denominator = Fraction(int(residue), PRIME).limit_denominator(math.isqrt(PRIME // 2)).denominator
+    return Fraction((int(residue) * denominator + PRIME // 2) % PRIME - PRIME // 2, denominator)
 
 
 def _spans(echelon: Matrix, rows: Matrix) -> bool:

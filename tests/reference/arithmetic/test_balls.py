@@ -16,7 +16,6 @@ from instances import (
 )
 
 from lqcert.reference import Ball, Balls, PrecisionError
-from lqcert.reference.arithmetic import approx_witnesses
 from lqcert.reference.arithmetic.multiprecision import RefinedDynamics
 
 BOTH_TIMES = pytest.mark.parametrize("discrete", [False, True])
@@ -119,9 +118,9 @@ def test_wrong_guesses_never_give_a_wrong_enclosure(monkeypatch, discrete):
 @BOTH_TIMES
 def test_forged_witnesses_never_decide_stability_wrongly(monkeypatch, discrete):
     rng = np.random.default_rng(3)
-    monkeypatch.setattr(approx_witnesses, "approx_quick_decay_factor", lambda _: rng.normal(size=(1, 1)))
+    monkeypatch.setattr(RefinedDynamics, "approx_quick_decay_factor", lambda _: rng.normal(size=(1, 1)))
     monkeypatch.setattr(
-        approx_witnesses,
+        RefinedDynamics,
         "approx_growth_witness",
         lambda _: (rng.normal(), rng.normal(size=(1, 1)), np.eye(1)),
     )

@@ -34,7 +34,6 @@ def test_scalars_agree_with_sympy():
         expression = random_expression(random, 3)
         f = FIELD.number(expression)
         assert FIELD.expression(f).subs(point) == expression.subs(point)
-        assert FIELD.derivative(f, x) == FIELD.number(expression.diff(x))
         assert FIELD.substitute(f, {x: y + 1}) == FIELD.number(expression.subs(x, y + 1))
         assert FIELD.value_at(f, {x: Fraction(3, 7), y: Fraction(-5, 2)}) == expression.subs(point)
         assert f - f == 0 and f + 1 != f
@@ -67,9 +66,12 @@ def test_dual_rates_are_derivatives(discrete):
         X = arithmetic.dynamics(A, discrete).adjoint.lyapunov(W)
         return arithmetic.inner(arithmetic.block([[X, -A]])[:, 1:3], arithmetic.solve(W, A.mT)) * 3
 
+    def derivative(value):
+        return FIELD.expression(value).diff(x)
+
     duals = Duals(FIELD)
-    moving = formula(duals, *(duals.moving(M, FIELD.derivative(M, x)) for M in (A, W)))
-    assert moving.rate == FIELD.derivative(formula(FIELD, A, W), x)
+    moving = formula(duals, *(duals.moving(M, derivative(M)) for M in (A, W)))
+    assert moving.rate == FIELD.number(derivative(formula(FIELD, A, W)))
 
 
 a, c, q, r, g, f, b, k = SCALARS = sympy.symbols("a c q r g f b k")

@@ -76,7 +76,7 @@ def test_gradient_is_the_derivative_of_the_cost(horizon):
     K = sympy.Matrix(2, 2, sympy.symbols("k:4"))
     field = Symbolic.over(K)
     at = evaluated(problem, K, field)
-    assert field.is_zero(at.gradient - field.gradient(at.cost, K))
+    assert field.is_zero(at.gradient - field.matrix(K.applyfunc(field.expression(at.cost).diff)))
 
 
 @pytest.mark.parametrize("horizon", [0, 1, 9, math.inf])

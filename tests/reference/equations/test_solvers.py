@@ -29,8 +29,9 @@ from lqcert.reference import (
     lyapunov,
     riccati,
 )
-from lqcert.reference.equations import kalman_covariance, riccati_proof
+from lqcert.reference.equations import riccati_proof
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
+from lqcert.reference.equations.solvers import kalman_covariance
 
 BOTH_TIMES = pytest.mark.parametrize("discrete", [False, True])
 

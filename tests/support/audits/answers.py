@@ -7,7 +7,7 @@ import numpy as np
 from instances import exact_rank, exact_solve, exactly_definite, exactly_stable, fractions, kronecker_lyapunov
 
 from lqcert.reference import Balls
-from lqcert.reference.equations import kalman_covariance
+from lqcert.reference.equations.solvers import kalman_covariance
 
 SLACK = Fraction(1, 10**100)
 
