@@ -9,16 +9,17 @@ from typing import Any
 
 from lqcert.properties.registry import FUNCTIONS
 from lqcert.properties.signatures import Group
-from lqcert.reference import Plant, PlantModel, Realization, equations
+from lqcert.reference import Plant, PlantModel, Realization
 from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.control import LQRModel, policy_gradient
+from lqcert.reference.equations import solvers
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search import irpg as search
 
 Array = Any
 
-lyapunov, discrete_lyapunov = equations.lyapunov, equations.discrete_lyapunov
-riccati, discrete_riccati = equations.riccati, equations.discrete_riccati
+lyapunov, discrete_lyapunov = solvers.lyapunov, solvers.discrete_lyapunov
+riccati, discrete_riccati = solvers.riccati, solvers.discrete_riccati
 
 
 def kalman_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
