@@ -62,7 +62,7 @@ def prove(*names: str, progress: Callable[[], None] = lambda: None) -> Certifica
     claims, rows = {}, []
     for name in names:
         instances = list(_IDENTITIES[name].instances())
-        claims[name] = _claim(f"{_IDENTITIES[name].statement} {_extent(instances)}", _summed_up(instances))
+        claims[name] = _summed_up(_IDENTITIES[name].statement, instances)
         rows += [
             [name, label, _KINDS[kind], "holds" if holds else "fails"] for label, kind, holds in instances
         ]
@@ -129,13 +129,11 @@ def prove_family(
             omitted[name] = str(reason)
         except EffortError as error:
             claims[name] = _claim(statement, undecided(sentence(error), remedy))
-    data = _record(
-        "family", f"A family of filters, for all {family.domain.described}", claims, required, files
-    )
+    title = f"A family of filters, for all {family.domain.described}"
+    data = _record("family", title, claims, required, files)
     with work_limit(work):
-        data.update(
-            {"omitted": omitted, "inputs": family.to_json(), "notes": remarks + _expressions(findings)}
-        )
+        data["omitted"], data["inputs"] = omitted, family.to_json()
+        data["notes"] = remarks + _expressions(findings)
     data["settings"]["effort"] = effort
     return Certificate(data)
 
@@ -149,15 +147,12 @@ def _expressions(findings: FamilyClaims) -> list[str]:
     return notes
 
 
-def _summed_up(instances: list[Instance]) -> Finding:
-    if failed := [instance.label for instance in instances if not instance.holds]:
-        return refuted(f"It fails for: {'; '.join(failed)}.")
-    return proved("It holds in each case that the table of cases lists.")
-
-
-def _extent(instances: list[Instance]) -> str:
+def _summed_up(statement: str, instances: list[Instance]) -> Claim:
     counts = Counter(instance.kind for instance in instances)
-    return f"({', '.join(f'{how}: {counts[kind]}' for kind, how in _KINDS.items() if counts[kind])})"
+    statement += f" ({', '.join(f'{how}: {counts[kind]}' for kind, how in _KINDS.items() if counts[kind])})"
+    if failed := [instance.label for instance in instances if not instance.holds]:
+        return _claim(statement, refuted(f"It fails for: {'; '.join(failed)}."))
+    return _claim(statement, proved("It holds in each case that the table of cases lists."))
 
 
 def _claim(statement: str, finding: Finding) -> Claim:

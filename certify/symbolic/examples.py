@@ -35,10 +35,8 @@ def _curvature() -> Iterator[Instance]:
     claims = _example_3_2()
     field, H = claims.field, claims.hessian
     floor = field.eye(H.shape[0]) * (3 / field.number(field.symbols[0]))
-    yield Instance("λmin < 0 for all γ > 0", "family", claims.saddle.verdict == "proved")
-    yield Instance(
-        "λmin > −3/γ for all γ > 0", "family", claims.domain.definite(H + floor).verdict == "proved"
-    )
+    for label, finding in (("< 0", claims.saddle), ("> −3/γ", claims.domain.definite(H + floor))):
+        yield Instance(f"λmin {label} for all γ > 0", "family", finding.verdict == "proved")
 
 
 IDENTITIES = (

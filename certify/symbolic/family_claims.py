@@ -33,6 +33,7 @@ STATEMENTS = {
     "lifting_inverse": "Ψ(Φ(K, Σ)) is K.",
 }
 ON_REQUEST = ("loss_gradient", "similarity", "lifting_inverse")
+_NO_OPTIMUM = undecided("No rational expression for P* was found.", "Certify single members of the family.")
 
 
 def _holds(finding: Finding) -> bool:
@@ -150,9 +151,9 @@ class FamilyClaims:
         )
 
     def _rational_solution(self) -> Matrix:
-        if any(self.family.matrices[key].free_symbols for key in ("A", "C", "W1", "W2")):
-            raise NoSolutionError("the plant has parameters")
         matrices = {key: self.family.matrices[key] for key in ("A", "C", "W1", "W2")}
+        if any(M.free_symbols for M in matrices.values()):
+            raise NoSolutionError("the plant has parameters")
         return self.field.matrix(PlantModel(Plant(**matrices, dt=self.family.dt), EXACT).P)
 
     @_once
@@ -176,16 +177,13 @@ class FamilyClaims:
     def gap(self) -> Scalar | None:
         return None if self.optimal_loss is None else self.steady.loss - self.optimal_loss
 
-    def _without_optimum(self) -> Finding:
-        return undecided("No rational expression for P* was found.", "Certify single members of the family.")
-
     @_once
     def optimal(self) -> Finding:
         if self.gap is not None:
             return self.domain.zero([self.gap])
         if not _holds(self.stationary):
             return self.stationary
-        return refuted("Every member is a saddle.") if _holds(self.saddle) else self._without_optimum()
+        return refuted("Every member is a saddle.") if _holds(self.saddle) else _NO_OPTIMUM
 
     @_once
     def suboptimal(self) -> Finding:
@@ -193,7 +191,7 @@ class FamilyClaims:
             return self.domain.positive(self.gap)
         if _holds(self.saddle) or any(_holds(self.domain.nonzero(entry)) for entry in self._gradient):
             return proved(f"For all {self.domain.described}, a small change of the filter lowers the loss.")
-        return self._without_optimum()
+        return _NO_OPTIMUM
 
     def _identity(self, formula: Callable[[FilterEvaluation], bool]) -> Finding:
         try:

@@ -27,10 +27,6 @@ def approx_floats(M: Matrix) -> Floats:
     return np.fromiter(map(float, dense(M).raw.entries()), float).reshape(M.shape)
 
 
-def power_of_two(exponent: int) -> arb:
-    return arb((1, exponent))
-
-
 def approx_split(M: Matrix) -> tuple[Floats, int]:
     """F and e with M ≈ 2ᵉ F and F well within float64's range."""
     floats = approx_floats(M)
@@ -44,7 +40,7 @@ def approx_split(M: Matrix) -> tuple[Floats, int]:
 def times_power_of_two(M: Matrix, exponent: int) -> Matrix:
     if isinstance(M, np.ndarray):
         return np.ldexp(M, exponent)
-    return dense(M).arithmetic.apply(dense(M).raw.__mul__, power_of_two(exponent)) if exponent else M
+    return dense(M).arithmetic.apply(dense(M).raw.__mul__, arb((1, exponent))) if exponent else M
 
 
 def _log2_largest(floats: Floats) -> float:

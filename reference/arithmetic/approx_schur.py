@@ -1,4 +1,4 @@
-"""Bartels–Stewart in float64. Nothing here is proved."""
+"""Balancing and Bartels–Stewart in float64. Nothing here is proved."""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+Exponents: TypeAlias = NDArray[np.int64]
 
+# Float64 copes with units that are fewer bits apart than this, and they are left as they are.
+HARMLESS_SPREAD = 20
 # With less workspace LAPACK falls back on its unblocked algorithms.
 _WORKSPACE_PER_ROW = 80
 
@@ -42,15 +45,18 @@ def is_clear(excess: Any, size: Any) -> Any:
     return abs(excess) > 1e-7 * size + 1e-14
 
 
-def _never(real: float, imaginary: float) -> bool:
-    return False
+def approx_balancing(A: Floats) -> Exponents:
+    """The e for which Aᵢⱼ 2^(eⱼ − eᵢ) has rows and columns of like size."""
+    if not np.isfinite(A).all():
+        return np.zeros(len(A), dtype=np.int64)
+    return np.frexp(lapack.dgebal(A, scale=1)[3])[1].astype(np.int64) - 1
 
 
 def approx_schur(A: Floats, discrete: bool, *, balance: bool = False) -> SchurForm:
     """Factor a finite A. Discrete time is mapped to continuous time by the Cayley transform of T."""
     if balance:
         A, _, _, scales, _ = lapack.dgebal(A, scale=1)
-    T, _, real, imaginary, U, _, failed = lapack.dgees(_never, A, lwork=_WORKSPACE_PER_ROW * len(A))
+    T, _, real, imaginary, U, _, failed = lapack.dgees(lambda *_: False, A, lwork=_WORKSPACE_PER_ROW * len(A))
     out, inverse = (U * scales[:, None], U.T / scales) if balance else (U, U.T)
     into, adjoint_into = inverse, out.T
     if discrete:

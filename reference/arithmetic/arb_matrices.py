@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from flint import arb, arb_mat
+from numpy.typing import NDArray
 
 from lqcert.reference.arithmetic.ball import Ball, at_precision
 from lqcert.reference.arithmetic.base import Matrix
@@ -25,6 +26,14 @@ class NotDefiniteError(SingularError):
 
 def bits_for(digits: int) -> int:
     return math.ceil(digits * math.log2(10))
+
+
+def rescaled(M: Matrix, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Matrix:
+    """Mᵢⱼ 2^(rowsᵢ + columnsⱼ). It is exact, so a poor choice of units costs bits and never truth."""
+    arithmetic, entries = dense(M).arithmetic, dense(M).raw.entries()
+    exponents = np.add.outer(rows, columns).ravel().tolist()
+    scaled = (x * arb((1, e)) for x, e in zip(entries, exponents, strict=True))
+    return arithmetic.apply(lambda: arithmetic.build(len(rows), len(columns), list(scaled)))
 
 
 class ArbArithmetic(DenseArithmetic[S]):

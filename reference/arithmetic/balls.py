@@ -10,8 +10,8 @@ from flint import arb
 
 from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
-from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError
-from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, Exponents, approx_balancing, rescaled
+from lqcert.reference.arithmetic.approx_schur import HARMLESS_SPREAD, Exponents, approx_balancing
+from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError, rescaled
 from lqcert.reference.arithmetic.ball import Ball
 from lqcert.reference.arithmetic.base import Dynamics, Matrix
 from lqcert.reference.arithmetic.dense import DenseMatrix, dense

@@ -1,8 +1,5 @@
 """A bound on the inverse of Lyapunov's operator for an unstable A that is clearly diagonalisable."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 from flint import acb
 from scipy.linalg import block_diag
@@ -14,28 +11,20 @@ from lqcert.reference.arithmetic.base import Matrix
 from lqcert.reference.errors import PrecisionError
 
 
-def _approx_real_modes(A: Matrix) -> Iterator[tuple[complex, list[Any]]]:
-    """One eigenvalue of each conjugate pair, with a real basis of the pair's subspace."""
-    floats = approx_floats(A)
-    if np.isfinite(floats).all():
-        values, vectors = np.linalg.eig(floats)
-        for value, vector in zip(values, vectors.T, strict=True):
-            if value.imag >= 0:
-                yield complex(value), [vector.real, vector.imag] if value.imag else [vector.real]
-
-
 def inverse_operator_norm(balls: ArbArithmetic[Ball], A: Matrix, discrete: bool) -> Ball | None:
     """A g with ‖Lyap(A, R)‖ ≤ g ‖R‖ for every R, or None.
 
     Write V⁻¹ A V = D + E with D normal. The operator of D has the singular values |λ + μ|, or |λ μ − 1|, and
     E moves them by at most 2 ‖E‖, or ‖E‖ (2 ‖D‖ + ‖E‖). The basis costs the square of its condition number.
     """
-    modes = list(_approx_real_modes(A))
-    if not modes:
+    if not np.isfinite(floats := approx_floats(A)).all():
         return None
+    eigenvalues, vectors = np.linalg.eig(floats)
+    # One eigenvalue of each conjugate pair, with a real basis of the pair's subspace.
+    modes = [(complex(z), v) for z, v in zip(eigenvalues, vectors.T, strict=True) if z.imag >= 0]
     blocks = ([[z.real, z.imag], [-z.imag, z.real]] if z.imag else [[z.real]] for z, _ in modes)
-    D = balls.matrix(block_diag(*blocks))
-    V = balls.matrix(np.column_stack([column for _, columns in modes for column in columns]))
+    columns = ([v.real, v.imag] if z.imag else [v.real] for z, v in modes)
+    D, V = balls.matrix(block_diag(*blocks)), balls.matrix(np.concatenate(list(columns)).T)
     try:
         inverse = balls.inv(V)
     except PrecisionError:

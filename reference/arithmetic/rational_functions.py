@@ -105,14 +105,11 @@ class RationalFunction:
         return -self + other
 
     def __pow__(self, exponent: int) -> "RationalFunction":
-        if exponent >= 0:
-            one = self.numerator.context().constant(1)
-            return RationalFunction(
-                *(reduce(_times, [part] * exponent, one) for part in (self.numerator, self.denominator))
-            )
-        if not self:
+        if exponent < 0 and not self:
             raise ZeroDivisionError("division by the zero function")
-        return RationalFunction(self.denominator, self.numerator) ** -exponent
+        parts = (self.denominator, self.numerator) if exponent < 0 else (self.numerator, self.denominator)
+        one = self.numerator.context().constant(1)
+        return RationalFunction(*(reduce(_times, [part] * abs(exponent), one) for part in parts))
 
     def __truediv__(self, other: Any) -> "RationalFunction":
         return self * self._alike(other) ** -1
@@ -166,9 +163,8 @@ class FunctionMatrix:
         return self + -other
 
     def __mul__(self, other: Any) -> "FunctionMatrix":
-        return FunctionMatrix(
-            self.grid @ other.grid if isinstance(other, FunctionMatrix) else self.grid * other
-        )
+        product = self.grid @ other.grid if isinstance(other, FunctionMatrix) else self.grid * other
+        return FunctionMatrix(product)
 
     def solve(self, other: "FunctionMatrix") -> "FunctionMatrix":
         """Gauss–Jordan elimination, on the shortest pivot. Raises `ZeroDivisionError` if there is none."""

@@ -21,11 +21,6 @@ from lqcert.reference.arithmetic.rational_functions import FunctionMatrix, Ratio
 _SHOWN_TERMS = 40
 
 
-def _whole(coefficient: Any) -> int:
-    assert coefficient.q == 1, "FLINT makes each factor a primitive integer polynomial"
-    return int(coefficient.p)
-
-
 class Symbolic(FieldArithmetic[RationalFunction]):
     """Scalars are `RationalFunction`s, so `==` decides an identity.
 
@@ -108,17 +103,14 @@ class Symbolic(FieldArithmetic[RationalFunction]):
 
     def factors(self, polynomial: fmpz_mpoly) -> list[tuple[RationalFunction, int]]:
         """The irreducible factors that are not constant, with their multiplicities."""
-        one = self._ring.constant(1)
-        return [(RationalFunction(factor, one), count) for factor, count in self._factored(polynomial)[1]]
-
-    def _factored(self, polynomial: fmpz_mpoly) -> tuple[int, list[tuple[fmpz_mpoly, int]]]:
         charge(polynomial, polynomial)
+        factors = []
         # python-flint 0.9 overflows in sorting factors with large coefficients, unless they are rational.
-        content, factors = fmpq_mpoly(polynomial, self._rational_ring).factor()
-        return _whole(content), [
-            (self._ring.from_dict({powers: _whole(c) for powers, c in factor.terms()}), int(count))
-            for factor, count in factors
-        ]
+        for factor, count in fmpq_mpoly(polynomial, self._rational_ring).factor()[1]:
+            assert all(c.q == 1 for c in factor.coeffs()), "FLINT makes each factor primitive"
+            whole = self._ring.from_dict({powers: c.p for powers, c in factor.terms()})
+            factors.append((RationalFunction(whole, self._ring.constant(1)), int(count)))
+        return factors
 
     def expression(self, value: Any) -> Any:
         """A scalar as a factored sympy expression, or a matrix as a sympy matrix of them."""
@@ -128,13 +120,12 @@ class Symbolic(FieldArithmetic[RationalFunction]):
         return sympy.Mul(*self._powers(value.numerator, 1), *self._powers(value.denominator, -1))
 
     def _powers(self, polynomial: fmpz_mpoly, sign: int) -> list[sympy.Expr]:
-        content, factors = self._factored(polynomial)
-        powers = [self._expanded(factor) ** (sign * count) for factor, count in factors]
-        return [sympy.Integer(content) ** sign, *powers]
-
-    def _expanded(self, polynomial: fmpz_mpoly) -> sympy.Expr:
-        terms = {tuple(map(int, powers)): int(coefficient) for powers, coefficient in polynomial.terms()}
-        return sympy.Poly.from_dict(terms, *self.symbols).as_expr()
+        content, powers = polynomial.leading_coefficient(), []
+        for factor, count in self.factors(polynomial):
+            content //= factor.numerator.leading_coefficient() ** count
+            terms = {tuple(map(int, exponents)): int(c) for exponents, c in factor.numerator.terms()}
+            powers.append(sympy.Poly.from_dict(terms, *self.symbols).as_expr() ** (sign * count))
+        return [sympy.Integer(int(content)) ** sign, *powers]
 
     def brief(self, f: RationalFunction) -> str:
         """For a sentence: the expression, or only its size if it is long."""

@@ -14,8 +14,7 @@ from lqcert.reference.arithmetic.approx_iterations import (
     approx_size,
     times_power_of_two,
 )
-from lqcert.reference.arithmetic.approx_schur import Floats, approx_schur
-from lqcert.reference.arithmetic.balancing import Exponents, approx_balancing
+from lqcert.reference.arithmetic.approx_schur import Exponents, Floats, approx_balancing, approx_schur
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
-from lqcert.reference.arithmetic.balancing import HARMLESS_SPREAD, rescaled
+from lqcert.reference.arithmetic.approx_schur import HARMLESS_SPREAD
+from lqcert.reference.arithmetic.arb_matrices import rescaled
 from lqcert.reference.arithmetic.spectrum import has_marginal_eigenvalue
 from lqcert.reference.equations.approx_riccati import approx_solutions, approx_units
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
