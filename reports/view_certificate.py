@@ -57,9 +57,8 @@ def _at_a_glance(numbers: dict[str, Enclosure], digits: int) -> list[Content]:
         if prod(size) > _GLANCE_ENTRIES or prod(size[1:]) > _GLANCE_COLUMNS
     ]
     small = {name: value for name, value in numbers.items() if name not in large}
-    return blocks.enclosures(small, digits) + [
-        Paragraph(", ".join(large), "Also in --json and --report")
-    ] * bool(large)
+    rest = [Paragraph(", ".join(large), "Also in --json and --report")] if large else []
+    return [*blocks.enclosures(small, digits), *rest]
 
 
 def certificate(record: Certificate) -> Body:

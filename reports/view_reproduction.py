@@ -8,11 +8,8 @@ _TONES: dict[str, Tone] = {"proved": "good", "observed": "seen", "not_reproduced
 
 
 def _finding(finding: Finding) -> Item:
-    status = finding["status"]
-    obtained = [Paragraph(finding["obtained"], "Obtained")]
-    return Item(
-        finding["name"], status.replace("_", " "), _TONES[status], finding["published"], alert=obtained
-    )
+    status, obtained = finding["status"], [Paragraph(finding["obtained"], "Obtained")]
+    return Item(finding["name"], status.replace("_", " "), _TONES[status], finding["published"], "", obtained)
 
 
 def _study(name: str, study: Study) -> list[Section]:

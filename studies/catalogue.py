@@ -77,7 +77,7 @@ def reproduce(
         for name, entry in chosen.items()
     }
     origin = provenance(seed=seed)
-    if any(_uses_jax(entry) for entry in chosen.values()):
+    if any(not isinstance(e, Entry) or (e.needs_jax and not e.skipped) for e in chosen.values()):
         origin["versions"] |= {package: version(package) for package in _JAX_EXTRA}
     reduced = not full and any(isinstance(entry, Entry) for entry in chosen.values())
     return Reproduction(
@@ -85,9 +85,7 @@ def reproduce(
             format=FORMAT,
             kind="reproduction",
             title=f"Reproduction at the {'full' if full else 'default'} size",
-            notes=["The default sizes are below the published ones, which --full selects."]
-            if reduced
-            else [],
+            notes=["The default sizes are below the published ones, which --full selects."] * reduced,
             exhibits=[],
             provenance=origin,
             studies=studies,
@@ -105,10 +103,6 @@ def _choose(names: "str | Task | Iterable[str | Task]") -> "dict[str, Entry | Ta
         if chosen.setdefault(name, entry) is not entry:
             raise InputError(f"two studies are named {name!r}; give each task a name of its own")
     return chosen
-
-
-def _uses_jax(entry: "Entry | Task") -> bool:
-    return not isinstance(entry, Entry) or (entry.needs_jax and not entry.skipped)
 
 
 def _study(entry: "Entry | Task", run: StudyRun) -> Study:

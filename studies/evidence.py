@@ -2,11 +2,36 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import NamedTuple
 
 from lqcert.certify.identities import Instance
-from lqcert.formats.certificate import Certificate
+from lqcert.certify.values import Bound, Value
+from lqcert.formats.certificate import Certificate, Enclosure
 from lqcert.formats.reproduction import Finding
 from lqcert.studies.findings import observation, proof
+
+
+class Interval(NamedTuple):
+    """The bounds in a certificate, as exact numbers that print rounded outward."""
+
+    lower: Bound
+    upper: Bound
+
+    def __str__(self) -> str:
+        # An enclosure has three digits beyond those asked for.
+        lower, upper = Value(self.lower).enclosure(0)["lower"], Value(self.upper).enclosure(0)["upper"]
+        return f"[{_short(lower)}, {_short(upper)}]"
+
+
+def _short(bound: str) -> str:
+    return f"{Decimal(bound):e}" if "0.00" in bound else bound
+
+
+def enclosed(enclosure: Enclosure) -> Interval:
+    ends = enclosure["lower"], enclosure["upper"]
+    return Interval(*(float(end) if "inf" in end else Fraction(end) for end in ends))
 
 
 def reason(certificate: Certificate, claim: str) -> str:

@@ -17,9 +17,8 @@ from lqcert.reference.arithmetic import as_array
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search.irpg import METHODS, irpg
 from lqcert.reference.search.solve_filter import run_file
-from lqcert.studies.evidence import on_samples
+from lqcert.studies.evidence import Interval, enclosed, on_samples
 from lqcert.studies.findings import band, curve, observation, plot, proof, table
-from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
 from lqcert.studies.trials import Result, StudyRun
 

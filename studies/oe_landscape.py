@@ -7,9 +7,8 @@ from lqcert.formats.certificate import Certificate
 from lqcert.formats.exhibits import Exhibit, Plot
 from lqcert.formats.reproduction import Finding, Results
 from lqcert.reference import Filter, as_problem
-from lqcert.studies.evidence import by_counterexample, by_instances, on_samples
+from lqcert.studies.evidence import Interval, by_counterexample, by_instances, enclosed, on_samples
 from lqcert.studies.findings import band, curve, plot, table
-from lqcert.studies.intervals import Interval, enclosed
 from lqcert.studies.oe_samples import sample
 from lqcert.studies.trials import StudyRun
 

@@ -48,8 +48,12 @@ class StudyRun:
         keys = [_hash([shared, case]) for case in cases]
         results = {key: result for key in keys if (result := self._load(key)) is not None}
         missing = {key: case for key, case in zip(keys, cases, strict=True) if key not in results}
-        if missing:
-            self._make_folder()
+        if missing and self.folder:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                advice = f"cannot keep trials here ({error.strerror}): choose another --cache, or --no-cache"
+                raise InputError(advice, source=str(self.folder)) from None
         # Results are stored here and not by the workers, which then need no shared disk.
         for key, result in self._finishing(work, missing, len(cases)):
             if self.folder:
@@ -70,14 +74,6 @@ class StudyRun:
     def report(self, done: int, total: int) -> None:
         if self.progress:
             self.progress(self.study, done, total)
-
-    def _make_folder(self) -> None:
-        if self.folder:
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                advice = f"cannot keep trials here ({error.strerror}): choose another --cache, or --no-cache"
-                raise InputError(advice, source=str(self.folder)) from None
 
     def _load(self, key: str) -> Result | None:
         """A stored trial. One that is missing or damaged is run again."""

@@ -8,7 +8,7 @@ from small_studies import small, statuses  # noqa: F401
 from lqcert.certify import certify
 from lqcert.reference import Filter, Plant
 from lqcert.studies import oe_convergence
-from lqcert.studies.intervals import Interval
+from lqcert.studies.evidence import Interval
 from lqcert.studies.oe_samples import sample
 
 

@@ -15,6 +15,22 @@ from lqcert.studies.nonlinear.experiment import measure  # noqa: E402
 QUICK = Optimizer("adam", 0.02)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def compiled_code_is_kept(tmp_path_factory):
+    """Each study clears JAX's caches in memory, and compiling again would be most of these tests' time."""
+    import jax
+    from jax.experimental.compilation_cache import compilation_cache
+
+    least = jax.config.jax_persistent_cache_min_compile_time_secs
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    compilation_cache.set_cache_dir(str(tmp_path_factory.mktemp("compiled")))
+    compilation_cache.reset_cache()
+    yield
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", least)
+    compilation_cache.set_cache_dir(None)
+    compilation_cache.reset_cache()
+
+
 def drift(**changes):
     """x⁺ = x + u / 2, where the unseen state lies on the way from the seen one to the target."""
     settings = {
