@@ -1,18 +1,22 @@
 """`certify`, the one call behind every certificate."""
 
+import os
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 from lqcert.certify.issuing import issue
-from lqcert.certify.runs import with_run
+from lqcert.certify.rules import Subject
 from lqcert.certify.settings import DEFAULT_DIGITS, DEFAULT_TOLERANCE, Settings
 from lqcert.certify.subjects import all_claim_names, subject_of
-from lqcert.certify.work import ProofCase
+from lqcert.certify.work import Policy, ProofCase, System, Witness
 from lqcert.formats.certificate import Certificate
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
+from lqcert.formats.files import read_entries
 from lqcert.formats.options import chosen_names
 from lqcert.reference.loading import as_problem
+from lqcert.reference.problems import Problem
 from lqcert.reference.problems.keys import check_keywords
 
 
@@ -76,3 +80,16 @@ def certify(
 def _claim_names(given: str | Iterable[str], key: str, *others: str) -> list[str]:
     # A claim about another subject is no typing error: it does not apply.
     return chosen_names(given, [*all_claim_names(), *others], "claim", key) if given else []
+
+
+def with_run(problem: Problem, subject: Subject[System, Policy], run: object) -> tuple[Problem, Witness]:
+    """The problem with the run's file among its own, and the run as exact JSON."""
+    if subject.read_run is None:
+        raise InputError(f"does not apply to this kind of {subject.name}; leave it out", key="run")
+    source = "run"
+    if isinstance(run, str | os.PathLike):
+        source = os.fspath(run)
+        run, digest = read_entries(source)
+        problem = replace(problem, files={**problem.files, source: digest})
+    with blaming(source=source):
+        return problem, subject.read_run(cast(System, problem.system), run)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from time import perf_counter
-from typing import Any, cast
+from typing import cast
 
 from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.rules import ClaimRule, Subject, decide, settle
@@ -85,11 +85,7 @@ def issue(
 
 
 def _claim(case: ProofCase, rule: ClaimRule[System, Policy], finding: Finding) -> Claim:
-    claim: dict[str, Any] = {
-        "verdict": finding.verdict,
-        "statement": rule.statement,
-        "reason": finding.reason,
-    }
+    claim = {"verdict": finding.verdict, "statement": rule.statement, "reason": finding.reason}
     values = {name: value.enclosure(case.settings.digits) for name, value in finding.values.items()}
     optional = {"remedy": finding.remedy, "values": values}
     return cast(Claim, claim | finding.facts | {key: entry for key, entry in optional.items() if entry})

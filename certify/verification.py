@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
+from lqcert.certify.api import with_run
 from lqcert.certify.format_1 import under_mended_rules
 from lqcert.certify.issuing import issue
 from lqcert.certify.origins import described, differences, recheck_files
 from lqcert.certify.rechecks import MALFORMED, Rechecks, confirmed, fault, rechecks, worst
 from lqcert.certify.rules import Subject
-from lqcert.certify.runs import with_run
 from lqcert.certify.settings import Settings
 from lqcert.certify.subjects import all_claim_names, subject_of
 from lqcert.certify.work import Policy, ProofCase, System

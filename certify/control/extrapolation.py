@@ -80,11 +80,11 @@ def extrapolates(work: ControllerWork) -> Finding:
     if _baseline_is_perfect(work):
         raise NotApplicable("A sends every unseen state to zero by itself, so there is nothing to learn.")
     error, baseline = evaluation(work).extrapolation_error, model(work).baseline_error
-    limit = baseline * (1 - work.settings.tolerance)
-    if not (baseline.is_above(0) and (error.is_above(limit) or error.is_at_most(limit))):
-        raise PrecisionError("the error cannot be told from the baseline's, less the tolerance")
+    if not baseline.is_above(0):
+        raise PrecisionError("the baseline's error cannot be told from zero")
+    improves = at_most(error, baseline * (1 - work.settings.tolerance), "the error on unseen states")
     compared = f"Its error on unseen states is about {about(error / baseline)} times the baseline's"
-    if error.is_above(limit):
+    if not improves:
         return refuted(f"{compared}.")
     optimality = optimal(work)
     if optimality.verdict == "refuted":

@@ -4,11 +4,7 @@ import math
 
 import numpy as np
 
-from lqcert.certify.control.lower_bound import (
-    least_costs,
-    lower_bound,
-    own_costs,
-)
+from lqcert.certify.control.lower_bound import least_costs, lower_bound, own_costs
 from lqcert.certify.control.rivals import best_found
 from lqcert.certify.control.shared import (
     ControllerWork,

@@ -10,10 +10,10 @@ from lqcert.certify.control.shared import (
     balanced,
     balanced_model,
     exact_closed_loop,
+    is_astronomical,
     state_costs,
     structure,
     units,
-    writable,
 )
 from lqcert.certify.feedback.comparison import compare
 from lqcert.certify.findings import Finding, NotApplicable, refuted
@@ -21,7 +21,7 @@ from lqcert.certify.work import per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.control.gaps import rounding_scale
 from lqcert.reference.control.optimum import Optimum, optimum as least_cost
-from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
+from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.feedback.gaps import Allowance
 
 
@@ -96,14 +96,6 @@ def against_bound(work: ControllerWork) -> Finding | None:
         "initial state",
         "cost",
     )
-
-
-def is_astronomical(cost: Ball) -> bool:
-    try:
-        writable(cost)
-    except EffortError:
-        return True
-    return False
 
 
 def bound_suffices(work: ControllerWork) -> bool:

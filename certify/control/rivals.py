@@ -8,7 +8,6 @@ import numpy as np
 from lqcert.certify.control import approx_rivals
 from lqcert.certify.control.lower_bound import (
     against_bound,
-    is_astronomical,
     lower_bound,
     own_costs,
     start_scale,
@@ -20,6 +19,7 @@ from lqcert.certify.control.shared import (
     balanced,
     balanced_model,
     if_finite,
+    is_astronomical,
     rescaled,
     state_costs,
     units,

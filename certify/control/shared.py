@@ -111,7 +111,11 @@ def unseen_model(work: ProblemWork) -> LQRModel:
     return model(work)
 
 
+def is_astronomical(value: Ball) -> bool:
+    return value.is_above(_LARGEST)
+
+
 def writable(value: Ball) -> Ball:
-    if value.is_above(_LARGEST):
+    if is_astronomical(value):
         raise EffortError("the number is above 10³⁰⁰⁰⁰")
     return value

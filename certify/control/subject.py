@@ -3,7 +3,7 @@
 import math
 from types import NoneType
 
-from lqcert.certify.control import deadbeat, extrapolation, losses, optimality, stationarity
+from lqcert.certify.control import extrapolation, losses, optimality, stationarity
 from lqcert.certify.control.exhibits import direction_exhibits
 from lqcert.certify.control.norm_bound import norm_bound
 from lqcert.certify.control.slips import slips
@@ -40,7 +40,7 @@ CONTROLLER_CLAIMS = (
     ClaimRule(
         "optimality_condition",
         "K sends each initial state to zero, to the tolerance.",
-        deadbeat.optimality_condition,
+        optimality.optimality_condition,
     ),
     ClaimRule(
         "extrapolates",
