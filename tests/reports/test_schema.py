@@ -18,6 +18,9 @@ SCHEMA = json.loads(files("lqcert.formats").joinpath("results.schema.json").read
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TYPES = ChainMap(*map(vars, (batch, certificate, conformance, exhibits, records, reproduction, summary)))
+# The schema keeps its published names where a type has another.
+RENAMED = {"CheckResult": "check"}
+TYPES = TYPES.new_child({name.capitalize(): TYPES[typed] for typed, name in RENAMED.items()})
 
 
 def written(kind):
@@ -35,7 +38,7 @@ def describes(schema, annotation):
     """Whether a part of the schema says what the annotation does. It may say more of a plain string."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if is_typeddict(annotation):
-        name = annotation.__name__.lower()
+        name = RENAMED.get(annotation.__name__, annotation.__name__.lower())
         return schema.get("$ref") == ("#" if name.endswith("data") else f"#/$defs/{name}")
     if "$ref" in schema:
         return describes(SCHEMA["$defs"][schema["$ref"].rpartition("/")[2]], annotation)
