@@ -106,6 +106,6 @@ def line_search_descent(
 
 def _scaled_to(landscape: CostLandscape, points: Rows) -> Search:
     with np.errstate(all="ignore"):
-        reach = (landscape.visit(points, np.arange(len(points))).records or {})["reach"]
+        reach = landscape.visit(points, np.arange(len(points))).records["reach"]
     step = min(reach[(reach > 0) & (reach < np.inf)], default=1.0)
     return replace(_FOLLOW_FLOW, step=step, least_step=step * 1e-20)

@@ -1,7 +1,6 @@
 """The least cost, or a lower bound on it: the least cost of a controller that may vary with time."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -147,30 +146,23 @@ def _still_convex(arithmetic: Arithmetic, G: Matrix, W: Matrix) -> bool:
     M = arithmetic.eye(G.shape[0]) + W * arithmetic.trace(G)
     if isinstance(arithmetic, Balls):
         return definite_floor(arithmetic, M) is not None
-    return is_positive_definite(M) if isinstance(arithmetic, FieldArithmetic) else _looks_definite(M)
-
-
-def _looks_definite(M: Matrix) -> bool:
+    if isinstance(arithmetic, FieldArithmetic):
+        return is_positive_definite(M)
     return bool(np.isfinite(FLOAT64.whitener(FLOAT64.matrix(M))).all())
 
 
 def _singular_cost_to_go(exact: LQRModel, horizon: int) -> Matrix:
-    """With Q, R ⪰ 0 the cost-to-go only grows with the horizon, so stopping early leaves a bound."""
+    """P ← Q + Aᵀ P A − Aᵀ P B (R + Bᵀ P B)⁺ Bᵀ P A, where a principal submatrix stands for the rest.
+
+    With Q, R ⪰ 0 the cost-to-go only grows with the horizon, so stopping early leaves a bound.
+    """
     P, work = exact.Q, 0
-    for _, following in zip(range(horizon), _exact_recursion(exact), strict=False):
-        settled, P = EXACT.is_zero(following - P), following
-        work += exact.n**3 * EXACT.height(P)
-        if settled or work > _EXACT_WORK:
-            break
-    return P
-
-
-def _exact_recursion(exact: LQRModel) -> Iterator[Matrix]:
-    """P ← Q + Aᵀ P A − Aᵀ P B (R + Bᵀ P B)⁺ Bᵀ P A, where a principal submatrix stands for the rest."""
-    P = exact.Q
-    while True:
-        weight, coupling = exact.curvature(P), exact.coupling(P)
+    for _ in range(horizon):
+        before, weight, coupling = P, exact.curvature(P), exact.coupling(P)
         P = exact.Q + exact.A.mT @ P @ exact.A
         if used := independent_rows(weight):
             P = P - coupling[used, :].mT @ EXACT.solve(weight[used, used], coupling[used, :])
-        yield P
+        work += exact.n**3 * EXACT.height(P)
+        if EXACT.is_zero(P - before) or work > _EXACT_WORK:
+            break
+    return P

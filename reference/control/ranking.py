@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -61,15 +62,7 @@ class Ranking(Summary):
             caption=f"Candidates are numbered from 1. The {measure} is over an orthonormal basis of all "
             "states, and 𝓔 over one of the unseen states.",
             columns=["candidates", measure, "𝓔", "baseline 𝓔", "explorable dimension", "training"],
-            rows=[
-                [
-                    _named(choice),
-                    *map(_figure, choice[1:4]),
-                    str(choice.explorable_dimension),
-                    choice.stop.value,
-                ]
-                for choice in choices[:_ROWS_SHOWN]
-            ],
+            rows=[_row(choice) for choice in choices[:_ROWS_SHOWN]],
         )
         super().__init__(
             SummaryData(
@@ -98,8 +91,9 @@ def _described(choice: Choice, measure: str) -> str:
     return f"{measure} {choice.score:.4g}" + ("" if math.isnan(choice.error) else errors) + ending
 
 
-def _figure(value: Any) -> str:
-    return "–" if math.isnan(value) else f"{value:.4g}"
+def _row(choice: Choice) -> list[str]:
+    figures = ("–" if math.isnan(value) else f"{value:.4g}" for value in choice[1:4])
+    return [_named(choice), *figures, str(choice.explorable_dimension), choice.stop.value]
 
 
 def rank_initial_states(
@@ -130,14 +124,13 @@ def rank_initial_states(
     budget = whole_number(budget, "budget", 1, count)
     if (step is None) != (steps is None):
         raise InputError("give both step and steps, or neither")
-    if step is not None and not 0 < typed_number(step, "step") < 10**300:
-        raise InputError("must be positive", key="step")
-    fixed = steps is not None and (
-        float(typed_number(step, "step")),
-        whole_number(steps, "steps", 1, _MOST_STEPS),
-    )
+    fixed = None
+    if steps is not None:
+        if not 0 < (step := typed_number(step, "step")) < 10**300:
+            raise InputError("must be positive", key="step")
+        fixed = float(step), whole_number(steps, "steps", 1, _MOST_STEPS)
     require_finite_start(LQRModel(system))
-    trainer = _Trainer(system, fixed or None, progress)
+    trainer = _Trainer(system, Structure(system).why_not_deadbeat is None, fixed, progress)
     notes = ["The given K is not used."] if problem.policy else []
     if math.comb(count, budget) <= limit:
         choices = trainer.ranked(list(combinations(range(count), budget)))
@@ -154,17 +147,17 @@ def rank_initial_states(
     return Ranking(problem, choices, "mean error" if trainer.deadbeat else "mean cost", notes)
 
 
+@dataclass
 class _Trainer:
     """Scores by ‖A + B K‖² / n where the optimal controller sends states to zero, and else by tr P₀ / n.
 
     Unlike 𝓔, both are over the same states for every choice, however many of its states are dependent.
     """
 
-    def __init__(
-        self, system: LQRProblem, fixed: tuple[float, int] | None, progress: Callable[[int], None] | None
-    ) -> None:
-        self.system, self.fixed, self.progress = system, fixed, progress
-        self.deadbeat = Structure(system).why_not_deadbeat is None
+    system: LQRProblem
+    deadbeat: bool
+    fixed: tuple[float, int] | None
+    progress: Callable[[int], None] | None
 
     def ranked(self, subsets: list[tuple[int, ...]]) -> list[Choice]:
         system = self.system
@@ -179,18 +172,8 @@ class _Trainer:
 
     def _trained(self, subsets: list[tuple[int, ...]]) -> list[Choice]:
         system = self.system
-        problems = [
-            LQRProblem(
-                system.A,
-                system.B,
-                system.Q,
-                system.R,
-                system.horizon,
-                system.initial_states[list(rows)],
-                system.dt,
-            )
-            for rows in subsets
-        ]
+        shared = system.A, system.B, system.Q, system.R, system.horizon
+        problems = [LQRProblem(*shared, system.initial_states[list(rows)], system.dt) for rows in subsets]
         model = LQRModel(stack_problems(problems))
         explorable = np.array([approx_explorable_projector(problem) for problem in problems])
         if self.fixed:

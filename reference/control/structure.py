@@ -84,15 +84,12 @@ class Structure:
         (A, B, Q, R), n, m = self._exact, self.problem.n, self.problem.m
         demands = [[rows @ B, rows @ A], [R, EXACT.zeros(m, n)], [EXACT.zeros(n, m), Q]]
         echelon = EXACT.row_space(EXACT.block(demands))
-        grid, inputs = (
-            np.array(echelon.tolist(), dtype=object).reshape(echelon.shape),
-            [pivot for pivot in EXACT.pivots(echelon) if pivot < m],
-        )
+        grid = np.array(echelon.tolist(), dtype=object).reshape(echelon.shape)
+        inputs = [pivot for pivot in EXACT.pivots(echelon) if pivot < m]
         K = np.zeros((m, n), dtype=object)
         K[inputs] = -grid[: len(inputs), m:]
-        return EXACT.matrix(np.vstack([grid[len(inputs) :, m:], np.zeros((1, n), dtype=int)])), EXACT.matrix(
-            K
-        )
+        rows = np.vstack([grid[len(inputs) :, m:], np.zeros((1, n), dtype=int)])
+        return EXACT.matrix(rows), EXACT.matrix(K)
 
     @cached_property
     def why_not_deadbeat(self) -> str | None:

@@ -9,14 +9,11 @@ from lqcert.reference.control.model import LQRMatrices
 from lqcert.reference.problems import LQRProblem
 
 
-def _fully_actuated(A: Floats, horizon: int | float, seen: int) -> LQRMatrices:
-    identity = np.eye(A.shape[-1])
-    return LQRMatrices(A, identity, identity, 0 * identity, horizon, identity[:seen])
-
-
-def _period(horizon: int | float) -> int | None:
-    """These systems count steps, which only an infinite horizon has to be told."""
-    return None if isinstance(horizon, Integral) else 1
+def _fully_actuated(A: Floats, horizon: int | float, seen: int) -> LQRProblem:
+    identity = np.eye(len(A))
+    # These systems count steps, which only an infinite horizon has to be told.
+    period = None if isinstance(horizon, Integral) else 1
+    return LQRProblem(A, identity, identity, 0 * identity, horizon, identity[:seen], period)
 
 
 def identity_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
@@ -28,7 +25,7 @@ def identity_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
     >>> identity_system(3, 5).initial_states.tolist()
     [[1.0, 0.0, 0.0]]
     """
-    return LQRProblem(*_fully_actuated(np.eye(D), horizon, seen)[:-1], dt=_period(horizon))
+    return _fully_actuated(np.eye(D), horizon, seen)
 
 
 def shift_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
@@ -40,9 +37,7 @@ def shift_system(D: int, horizon: int | float, seen: int = 1) -> LQRProblem:
     >>> shift_system(2, 4).A.tolist()
     [[0.0, 1.0], [1.0, 0.0]]
     """
-    return LQRProblem(
-        *_fully_actuated(np.roll(np.eye(D), 1, axis=0), horizon, seen)[:-1], dt=_period(horizon)
-    )
+    return _fully_actuated(np.roll(np.eye(D), 1, axis=0), horizon, seen)
 
 
 def random_systems(D: int, horizon: int, count: int, rng: np.random.Generator, seen: int = 1) -> LQRMatrices:
@@ -56,4 +51,5 @@ def random_systems(D: int, horizon: int, count: int, rng: np.random.Generator, s
     >>> random_systems(3, 5, 10, np.random.default_rng(0)).A.shape
     (10, 3, 3)
     """
-    return _fully_actuated(rng.standard_normal((count, D, D)) / np.sqrt(D), horizon, seen)
+    A, identity = rng.standard_normal((count, D, D)) / np.sqrt(D), np.eye(D)
+    return LQRMatrices(A, identity, identity, 0 * identity, horizon, identity[:seen])

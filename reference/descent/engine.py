@@ -74,14 +74,15 @@ class _ActiveRuns:
         finite = (at.values < np.inf) & (squares < np.inf)
         directions = self._directions(at, finite)
         slopes = dots(at.gradients, directions)
-        converged = finite & self._converged(at, norms, slopes)
+        converged = finite & (norms <= search.gradient_tolerance)
+        if self.curvature:
+            converged |= finite & (slopes > 0) & (slopes <= search.decrement_tolerance * np.abs(at.values))
 
         steps = self.first_steps * (finite & ~converged & (number < search.max_steps))
         if search.rule != "fixed":
             steps = backtrack(self.landscape, search, at, members, directions, steps, self.short_steps)
-            self.short_steps = np.minimum(
-                steps, np.where(self.short_steps > 0, _SHORT_STEP_GROWTH * self.short_steps, steps)
-            )
+            grown = np.where(self.short_steps > 0, _SHORT_STEP_GROWTH * self.short_steps, steps)
+            self.short_steps = np.minimum(steps, grown)
         moved = steps > 0
         self.points = np.where(moved[:, None], at.points - steps[:, None] * directions, at.points)
         self.failures = (self.failures + 1) * ~moved
@@ -94,10 +95,10 @@ class _ActiveRuns:
             steps = np.where(moved, steps * slopes / np.where(moved, squares, 1), steps)
 
         entries = {"point": at.points, "value": at.values, "gradient_norm": norms, "step": steps}
-        self.history.add(number, members, entries | (at.records or {}))
+        self.history.add(number, members, entries | dict(at.records))
         if not moved.all():
             self._retire(finite, converged, last=number == search.max_steps)
-        return (at.records or {}).get("loss", at.values)
+        return at.records.get("loss", at.values)
 
     def _directions(self, at: Visit, finite: Mask) -> Rows:
         if not self.curvature:
@@ -108,12 +109,6 @@ class _ActiveRuns:
         self.first_steps = np.where(moved & ~curved, 4 * self.first_steps, self.search.step)
         return self.curvature.directions(np.where(finite[:, None], at.gradients, 0), at.precondition)
 
-    def _converged(self, at: Visit, norms: Rows, slopes: Rows) -> Mask:
-        converged = norms <= self.search.gradient_tolerance
-        if self.curvature:
-            converged |= (slopes > 0) & (slopes <= self.search.decrement_tolerance * np.abs(at.values))
-        return converged
-
     def _retire(self, finite: Mask, converged: Mask, *, last: bool) -> None:
         stalled = finite & ~converged & (self.failures >= self.search.patience) & (not last)
         ended = converged | stalled
@@ -121,13 +116,11 @@ class _ActiveRuns:
         relaxed[ended] = self.landscape.relax(self.members[ended], stalled[ended])
         self.failures[relaxed] = 0
         going = finite & (relaxed | ~ended)
-        for reason, rows in (
-            (Stop.DIVERGED, ~finite),
-            (Stop.CONVERGED, converged & ~relaxed),
-            (Stop.STALLED, stalled & ~relaxed),
-            (Stop.STEP_LIMIT, going & last),
-        ):
-            self.history.stop(self.members[rows], reason)
+        stops, members = self.history.stops, self.members
+        stops[members[~finite]] = Stop.DIVERGED
+        stops[members[converged & ~relaxed]] = Stop.CONVERGED
+        stops[members[stalled & ~relaxed]] = Stop.STALLED
+        stops[members[going & last]] = Stop.STEP_LIMIT
         going &= not last
         self.members, self.points = self.members[going], self.points[going]
         self.first_steps, self.short_steps = self.first_steps[going], self.short_steps[going]

@@ -44,7 +44,7 @@ class History:
         self._best = points.copy()
         self._least = np.full(len(points), np.inf, dtype=points.dtype)
         self._steps = np.zeros(len(points), dtype=int)
-        self._stops = [Stop.INTERRUPTED] * len(points)
+        self.stops = np.array([Stop.INTERRUPTED] * len(points), dtype=object)
 
     def add(self, number: int, members: Members, entries: dict[str, Rows]) -> None:
         if not self._latest:
@@ -60,10 +60,6 @@ class History:
             self._keep(number)
             self._due = number + 1 + number // self._dense
 
-    def stop(self, members: Members, reason: Stop) -> None:
-        for member in members:
-            self._stops[member] = reason
-
     def _keep(self, number: int) -> None:
         self._kept[number] = {name: column.copy() for name, column in self._latest.items()}
 
@@ -74,4 +70,4 @@ class History:
         self._keep(int(self._steps.max()))
         history = {name: np.stack([kept[name] for kept in self._kept.values()]) for name in self._latest}
         recorded = np.array(list(self._kept))
-        return Descent(self._latest["point"], self._best, self._stops, self._steps, recorded, history)
+        return Descent(self._latest["point"], self._best, list(self.stops), self._steps, recorded, history)

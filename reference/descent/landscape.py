@@ -5,7 +5,7 @@ an array of objects. `members` says to which member of the batch each row belong
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,7 +28,7 @@ class Visit(NamedTuple):
     points: Rows
     values: Rows
     gradients: Rows
-    records: dict[str, Rows] | None = None
+    records: Mapping[str, Rows] = {}
     precondition: Callable[[Rows], Rows] | None = None
 
 

@@ -53,11 +53,8 @@ def backtrack(
     pending = np.flatnonzero((slopes > 0) & (steps > 0))
     trials = np.ones(len(steps), dtype=int)
     if landscape.stacked:
-        trials = (
-            (np.log(short_steps / steps) / np.log(search.shrink) + 2)
-            .clip(1, _MOST_TRIALS_AT_ONCE)
-            .astype(int)
-        )
+        needed = np.log(short_steps / steps) / np.log(search.shrink) + 2
+        trials = needed.clip(1, _MOST_TRIALS_AT_ONCE).astype(int)
     while len(pending):
         counts = trials[pending]
         rows, firsts = pending.repeat(counts), counts.cumsum() - counts

@@ -63,7 +63,7 @@ def lifting_jacobian(start: FilterEvaluation) -> Matrix:
     arithmetic, K, Sigma, n = start.arithmetic, start.K, start.Sigma, start.Sigma12.shape[0]
     duals = Duals(arithmetic)
     model = PlantModel(start.model.plant, duals)
-    root_two = arithmetic.sqrt(arithmetic.number(2))
+    root_two, still = arithmetic.sqrt(arithmetic.number(2)), [0.0] * dimension(K)
 
     def pairs(size: int) -> Iterable[tuple[int, int]]:
         return combinations_with_replacement(range(size), 2)
@@ -79,7 +79,5 @@ def lifting_jacobian(start: FilterEvaluation) -> Matrix:
     for i, j in pairs(2 * n):
         unit = np.zeros((2 * n, 2 * n))
         unit[i, j] = unit[j, i] = 1
-        columns.append(
-            column([0.0] * dimension(K), arithmetic.matrix(unit) * (1 if i == j else 1 / root_two))
-        )
+        columns.append(column(still, arithmetic.matrix(unit) * (1 if i == j else 1 / root_two)))
     return arithmetic.matrix(columns).mT

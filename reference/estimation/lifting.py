@@ -1,6 +1,7 @@
 """The change of variables that makes L_λ convex, in continuous time, and the path that it gives."""
 
 from functools import cached_property
+from operator import sub
 from typing import Any, NamedTuple
 
 from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
@@ -16,9 +17,6 @@ class Lifted(NamedTuple):
     L3: Matrix
     M1: Matrix
     M2: Matrix
-
-    def minus(self, other: "Lifted") -> "Lifted":
-        return Lifted(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
 
 
 def joint_norm(arithmetic: Arithmetic, matrices: Any) -> Scalar:
@@ -67,7 +65,7 @@ class LiftedPath:
         self.model, self.arithmetic, self.K = start.model, start.arithmetic, start.K
         self.V = start.Sigma12
         self.z = lift(self.model, self.K, self.model.Sigma11, *start.covariance)
-        self.direction = (optimum or lifted_optimum(self.model)).minus(self.z)
+        self.direction = Lifted(*map(sub, optimum or lifted_optimum(self.model), self.z))
 
     def at(self, t: Any) -> Realization:
         share = self.arithmetic.number(t)

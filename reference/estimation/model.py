@@ -189,7 +189,8 @@ class _PredictorProblem(FeedbackProblem):
         super().__init__(transposed(model.plant), model.arithmetic)
         self._model = model
 
-    def _solve(self) -> Matrix:
+    @cached_property
+    def solution(self) -> Matrix:
         return self._model.P
 
 
@@ -211,5 +212,6 @@ class _FilterGainProblem(_PredictorProblem):
     def sizing(self) -> FeedbackProblem:
         return self._model.feedback()
 
-    def _solve(self) -> Matrix:
+    @cached_property
+    def solution(self) -> Matrix:
         return self._model.updated_P

@@ -25,18 +25,16 @@ class FeedbackMatrices(NamedTuple):
 
 
 class FeedbackProblem:
-    """`data` in one arithmetic. `Sigma0` replaces the sum of x₀ x₀ᵀ over the initial states."""
+    """`data` in one arithmetic."""
 
-    def __init__(
-        self, data: FeedbackMatrices, arithmetic: Arithmetic = FLOAT64, Sigma0: Matrix | None = None
-    ) -> None:
-        self.data, self.arithmetic, self.discrete, self._Sigma0 = data, arithmetic, data.discrete, Sigma0
+    def __init__(self, data: FeedbackMatrices, arithmetic: Arithmetic = FLOAT64) -> None:
+        self.data, self.arithmetic, self.discrete = data, arithmetic, data.discrete
         self.A, self.B, self.Q, self.R, self.starts = map(arithmetic.matrix, data[:5])
         self.N = None if data.N is None else arithmetic.matrix(data.N)
 
     @cached_property
     def Sigma0(self) -> Matrix:
-        return self.starts.mT @ self.starts if self._Sigma0 is None else self._Sigma0
+        return self.starts.mT @ self.starts
 
     def closed_loop(self, K: Matrix) -> Matrix:
         """F = A + B K."""
@@ -63,7 +61,10 @@ class FeedbackProblem:
     @cached_property
     def solution(self) -> Matrix:
         """X, the stabilising solution of the Riccati equation. `NoSolutionError` says why there is none."""
-        return self._solve()
+        A, B, Q, R, _, discrete, N = self.data
+        if not (discrete or is_positive_definite(R)):
+            raise NoSolutionError("in continuous time the Riccati equation needs a positive definite R")
+        return kalman_covariance(A.T, B.T, Q, R, self.arithmetic, discrete=discrete, control=True, W12=N)
 
     @cached_property
     def optimal_gain(self) -> Matrix:
@@ -87,9 +88,3 @@ class FeedbackProblem:
     def sizing(self) -> "FeedbackProblem":
         """The problem whose solution gives each state its size."""
         return self
-
-    def _solve(self) -> Matrix:
-        A, B, Q, R, _, discrete, N = self.data
-        if not (discrete or is_positive_definite(R)):
-            raise NoSolutionError("in continuous time the Riccati equation needs a positive definite R")
-        return kalman_covariance(A.T, B.T, Q, R, self.arithmetic, discrete=discrete, control=True, W12=N)

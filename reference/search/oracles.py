@@ -34,7 +34,7 @@ class Oracle(ABC):
 
     def __init__(self, model: PlantModel) -> None:
         self.arithmetic: Arithmetic = model.arithmetic
-        self.discrete = model.discrete
+        self._model, self.discrete = model, model.discrete
         (m, n), p = model.C.shape[-2:], model.G.shape[-2]
         self.shapes = (n, n), (n, m), (p, n)
         matrices = model.A, model.C, model.W1, model.W2, model.G
@@ -50,7 +50,6 @@ class ExactOracle(Oracle):
 
     def __init__(self, model: PlantModel) -> None:
         super().__init__(model)
-        self._model = model
         # Computed once for the whole stack, and from then on only indexed.
         _ = model.state_measurement_covariance, model.measurement_covariance, model.output_covariance
 

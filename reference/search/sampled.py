@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import expm
 
+from lqcert.formats.options import whole_number
 from lqcert.reference.arithmetic import FLOAT64, Floats, as_array
 from lqcert.reference.descent.landscape import Layout, Members
 from lqcert.reference.estimation import PlantModel, Realization
 from lqcert.reference.search.oracles import Oracle
 
+LEAST_SAMPLES = 100
+MAX_SAMPLED_NUMBERS = 10**8
 # The time between samples, as a part of the plant's shortest time constant.
 _SPACING = 0.25
 _LEAST_TIME_CONSTANTS = 20
@@ -30,9 +33,9 @@ class SampledOracle(Oracle):
 
     def __init__(self, model: PlantModel, samples: int, generator: np.random.Generator) -> None:
         super().__init__(model)
-        self._model = model
         self.generator = generator
         m, n = model.C.shape
+        whole_number(samples, "samples", LEAST_SAMPLES, MAX_SAMPLED_NUMBERS // (2 * n + m))
         self._noise = generator.standard_normal((2 * n + m, samples))
         self._period = 1 if model.discrete else _SPACING / np.abs(np.linalg.eigvals(as_array(model.A))).max()
 

@@ -1,7 +1,8 @@
 """What `solve` is asked, what a search hands back, and the record made of the two."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Context
 from fractions import Fraction
 from typing import Any
@@ -18,8 +19,6 @@ from lqcert.reference.descent.engine import Progress
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.problems import Controller, Filter, Problem
 
-LEAST_SAMPLES = 100
-MAX_SAMPLED_NUMBERS = 10**8
 _ENDINGS = {
     Stop.CONVERGED: "the search converged",
     Stop.STALLED: "the line search could make no more progress",
@@ -49,23 +48,21 @@ class Options:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """`shortfall` is measured after the search, by the `measure` that `certify` holds to `allowed`."""
+    """What a kind's `solver` makes of its system, a policy to start from or None, and the `Options`.
+
+    `shortfall` is measured after the search, by the `measure` that `certify` holds to the tolerance.
+    """
 
     policy: Filter | Controller
     stop: Stop
     steps: int
     loss: Any
-    measure: str
     shortfall: Any
-    allowed: Any
     exhibits: list[Exhibit]
-    notes: list[str] = field(default_factory=list)
-    record: Callable[[], RunFile | None] = lambda: None
+    notes: list[str]
+    measure: str = "relative gap"
     unsettled: str | None = None  # the advice where the shortfall may be no fault of the policy
-
-
-# What a kind of problem names as its `solver`. It takes that kind's system, and a policy to start from.
-Solver = Callable[[Any, Any, Options], SearchResult]
+    record: Callable[[], RunFile | None] = lambda: None
 
 
 class Solution(Summary):
@@ -82,7 +79,7 @@ class Solution(Summary):
 
     def __init__(self, problem: Problem, options: Options, result: SearchResult) -> None:
         self.policy, self.stop, self._record = result.policy, result.stop, result.record
-        succeeded = bool(result.shortfall <= result.allowed)
+        succeeded = bool(result.shortfall < math.inf and exact_number(result.shortfall) <= options.tolerance)
         kind = type(self.policy).__name__.lower()
         measured = f"{result.measure} is about {_digits(result.shortfall, 2)}"
         ending = f"{_ENDINGS[result.stop]} after {result.steps:,} steps"
@@ -100,7 +97,7 @@ class Solution(Summary):
             "steps": result.steps,
             "loss": _digits(result.loss, options.digits or 12),
             result.measure: _digits(result.shortfall, 3),
-            "allowed": _digits(result.allowed, 3),
+            "allowed": _digits(options.tolerance, 3),
         }
         advice = (
             "Nothing here is proved; certify the policy."
@@ -115,7 +112,7 @@ class Solution(Summary):
                 succeeded=succeeded,
                 headline=headline,
                 facts=facts,
-                notes=[*problem.notes, *result.notes, advice],
+                notes=[*problem.notes, *dict.fromkeys(result.notes), advice],
                 exhibits=result.exhibits,
                 provenance=provenance(files=dict(problem.files), seed=options.seed),
             )

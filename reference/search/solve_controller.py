@@ -54,26 +54,13 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
             f"The gradient is small, but whether a static controller can do better is not known: {why}. "
             "certify says the same, unless it finds one, or --tolerance covers the gap."
         )
-    return SearchResult(
-        policy,
-        run.stops[0],
-        int(before[-1]),
-        loss,
-        measure,
-        shortfall,
-        tolerance,
-        [plot],
-        list(run.notes),
-        unsettled=unsettled,
-    )
+    stop, notes = run.stops[0], list(run.notes)
+    return SearchResult(policy, stop, int(before[-1]), loss, shortfall, [plot], notes, measure, unsettled)
 
 
 def _search(options: Options) -> Search | None:
-    for name, given in (
-        ("lam", options.lam is not None),
-        ("samples", options.samples),
-        ("record", options.record),
-    ):
+    for_filters = {"lam": options.lam is not None, "samples": options.samples, "record": options.record}
+    for name, given in for_filters.items():
         if given:
             raise InputError("applies to filters, and this is an LQR problem; leave it out", key=name)
     if options.method not in _METHODS:

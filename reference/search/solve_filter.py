@@ -11,7 +11,6 @@ import numpy as np
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_array, exact_number, to_json
-from lqcert.formats.options import whole_number
 from lqcert.formats.runs import Iterate, RunFile
 from lqcert.reference.arithmetic import FLOAT64, Multiprecision, as_array
 from lqcert.reference.descent.engine import DENSE_RECORDS, Interrupted, descend
@@ -24,13 +23,7 @@ from lqcert.reference.problems import Filter, Gain, Plant
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, FilterRun, Method
 from lqcert.reference.search.oracles import ExactOracle, Oracle
 from lqcert.reference.search.sampled import SampledOracle
-from lqcert.reference.search.solution import (
-    LEAST_SAMPLES,
-    MAX_SAMPLED_NUMBERS,
-    Options,
-    SearchResult,
-    convergence_plot,
-)
+from lqcert.reference.search.solution import Options, SearchResult, convergence_plot
 from lqcert.reference.search.starts import is_informative, random_start
 
 _ATTEMPTS = 3
@@ -41,10 +34,6 @@ _SAMPLED_SEARCH = {"decrement_tolerance": 1e-5, "least_step": 1e-4, "max_steps":
 
 
 def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) -> SearchResult:
-    if options.samples:
-        whole_number(
-            options.samples, "samples", LEAST_SAMPLES, MAX_SAMPLED_NUMBERS // (2 * plant.n + plant.m)
-        )
     precise = Multiprecision.for_digits((options.digits or 16) + _GUARD_DIGITS)
     judge = _judge(plant, precise)
     model = PlantModel(plant, precise if options.digits else FLOAT64)
@@ -55,51 +44,35 @@ def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) ->
     if start and method.regularized and _is_outdone(oracle, start, deepcopy(generator)):
         notes.append("The given filter is not informative, so a random one was the start.")
         start = None
-    restarts = options.method == "default" and start is None and not options.samples
     runs: list[FilterRun] = []
+
+    def result() -> SearchResult:
+        run = min(runs, key=lambda run: run.history["loss"].min())
+        if len(runs) > 1:
+            notes.append(f"This is the best of {len(runs)} random starts.")
+        # Near the optimum rounding decides which loss looks least, and the last iterate is the better one.
+        policy = Filter(*(run.filter if run.stop in (Stop.CONVERGED, Stop.STALLED) else run.best))
+        at = FilterEvaluation(judge, policy)
+        if start and (first := FilterEvaluation(judge, Filter(*start))).loss < at.loss:
+            notes.append("The search ended with a higher loss than it began with, so the start is kept.")
+            policy, at = Filter(*start), first
+        stop = Stop.INTERRUPTED if runs[-1].stop is Stop.INTERRUPTED else run.stop
+        plots = _exhibits(run, model, judge.optimal_loss, sampled=bool(options.samples))
+        gap, record = _worst_relative_gap(at), partial(run_file, run, method)
+        return SearchResult(policy, stop, run.steps, at.loss, gap, plots, notes, record=record)
+
+    restarts = options.method == "default" and start is None and not options.samples
     try:
         for _ in range(_ATTEMPTS if restarts else 1):
             runs.append(_attempt(oracle, start or random_start(oracle, generator), method, options, notes))
             if runs[-1].stop not in (Stop.STALLED, Stop.DIVERGED):
                 break
-        return _result(runs, start, model, judge, method, options, notes)
+        return result()
     except KeyboardInterrupt:  # in a later start, or while the result was being measured
         if not runs:
             raise
         runs[-1] = runs[-1]._replace(stop=Stop.INTERRUPTED)
-        return _result(runs, start, model, judge, method, options, notes)
-
-
-def _result(
-    runs: list[FilterRun],
-    start: Realization | None,
-    model: PlantModel,
-    judge: PlantModel,
-    method: Method,
-    options: Options,
-    notes: list[str],
-) -> SearchResult:
-    run = min(runs, key=lambda run: run.history["loss"].min())
-    if len(runs) > 1:
-        notes.append(f"This is the best of {len(runs)} random starts.")
-    # Near the optimum rounding decides which loss looks least, and the last iterate is the better one.
-    policy = Filter(*(run.filter if run.stop in (Stop.CONVERGED, Stop.STALLED) else run.best))
-    at = FilterEvaluation(judge, policy)
-    if start and (first := FilterEvaluation(judge, Filter(*start))).loss < at.loss:
-        notes.append("The search ended with a higher loss than it began with, so the start is kept.")
-        policy, at = Filter(*start), first
-    return SearchResult(
-        policy,
-        Stop.INTERRUPTED if runs[-1].stop is Stop.INTERRUPTED else run.stop,
-        run.steps,
-        at.loss,
-        "relative gap",
-        _worst_relative_gap(at),
-        judge.arithmetic.number(options.tolerance),
-        _exhibits(run, model, judge.optimal_loss, sampled=bool(options.samples)),
-        list(dict.fromkeys(notes)),
-        partial(run_file, run, method),
-    )
+        return result()
 
 
 def _judge(plant: Plant, precise: Multiprecision) -> PlantModel:

@@ -13,7 +13,8 @@ from lqcert.reference.descent.history import Stop
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems.keys import check_keywords
 from lqcert.reference.search.irpg import METHODS
-from lqcert.reference.search.solution import LEAST_SAMPLES, MAX_SAMPLED_NUMBERS, Options, Solution, Solver
+from lqcert.reference.search.sampled import LEAST_SAMPLES, MAX_SAMPLED_NUMBERS
+from lqcert.reference.search.solution import Options, Solution
 
 MAX_STEPS = 10**9
 
@@ -85,8 +86,7 @@ def solve(
         record,
         progress,
     )
-    solver: Solver = resolve_name(problem.kind.solver)
-    result = solver(problem.system, problem.policy, options)
+    result = resolve_name(problem.kind.solver)(problem.system, problem.policy, options)
     solution = Solution(problem, options, result)
     if result.stop is Stop.INTERRUPTED:
         raise Unfinished(solution)

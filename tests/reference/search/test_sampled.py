@@ -21,7 +21,7 @@ def oracle(plant, samples):
 
 @pytest.mark.parametrize(("plant", "filter_"), CASES.values(), ids=CASES)
 def test_the_discretisation_has_exactly_the_steady_covariance(plant, filter_):
-    transition, mixing = oracle(plant, 1).discretized(filter_)
+    transition, mixing = oracle(plant, 100).discretized(filter_)
     exact = FilterEvaluation(PlantModel(plant), filter_).Sigma
     assert solve_discrete_lyapunov(transition, mixing @ mixing.T) == pytest.approx(exact, abs=1e-10)
 
