@@ -59,7 +59,7 @@ def test_optimal_is_refuted_at_any_digits(name, digits):
         assert claims["stationary"]["verdict"] != "proved"
 
 
-@pytest.mark.parametrize(("name", "entry"), [("no_time_domain", "dt=0"), ("sign_of_dlqr", "feedback=u=-Kx")])
+@pytest.mark.parametrize(("name", "entry"), [("no_time_domain", "dt=0")])
 def test_what_is_not_supported_is_refused(name, entry, capsys):
     assert run(["certify", str(FOLDER / f"{name}.json"), "--set", entry]) == 2
     assert entry.partition("=")[0] in capsys.readouterr().err

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from lqcert.certify.estimation.informativity import controllable_rank, exact_evaluation, informative_filter
 from lqcert.certify.estimation.optimality import FilterLosses
 from lqcert.certify.estimation.shared import FilterWork, stable_filter
 from lqcert.certify.feedback.stationarity import (
     Slope,
     gradient_norm_value,
+    inverse_where_reached,
     is_zero,
     stationarity_finding,
     summed,
@@ -21,7 +20,6 @@ from lqcert.certify.work import per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
-from lqcert.reference.linalg.ranks import reachable_rows
 
 
 @per_precision
@@ -61,27 +59,17 @@ def require_exactly_stationary(work: FilterWork) -> None:
         raise NotApplicable("The gradient is not exactly zero.")
 
 
-def _inverse_where_reached(work: FilterWork, gramian: Matrix, A: Matrix, B: Matrix) -> Matrix:
-    """A generalised inverse of a Gramian of (A, B). Any other gives the same norm on its range."""
-    limit, balls = work.settings.elimination_order, work.balls
-    pivots = EXACT.pivots(reachable_rows(A, B, exact_order=limit))
-    if not pivots:
-        return balls.zeros(*gramian.shape)
-    chosen = balls.matrix(np.eye(gramian.shape[0])[pivots])
-    return chosen.mT @ balls.solve(chosen @ gramian @ chosen.mT, chosen)
-
-
 def _norms(work: FilterWork, evaluation: FilterEvaluation, D: Matrix) -> dict[str, Callable[[Matrix], Ball]]:
     """Each block's norm in bases with Σ22 = I and W2 = I, which needs no square root of either.
 
     Where Σ22 is singular, the rows are measured by the filter's observability Gramian instead.
     """
     balls, K, rows = work.balls, work.policy, evaluation.Sigma22
-    states = _inverse_where_reached(work, rows, K.A_K, K.B_K)
+    states = inverse_where_reached(work, rows, K.A_K, K.B_K)
     if controllable_rank(work) < K.order:
         C_K = D @ evaluation.K.C_K
         seen = evaluation.dynamics.adjoint.lyapunov(C_K.mT @ C_K)
-        rows = _inverse_where_reached(work, seen, K.A_K.T, K.C_K.T)
+        rows = inverse_where_reached(work, seen, K.A_K.T, K.C_K.T)
     sensors = balls.inv(evaluation.model.W2)
     return {
         "A_K": lambda M: abs(balls.inner(rows @ M, M @ states)).sqrt(),

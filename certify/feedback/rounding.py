@@ -39,7 +39,8 @@ def _rounded_policy(work: Work[object, Policy], claim: str) -> Policy:
         raise NotApplicable("No number of decimals was given; add --decimals N.")
     nearest = partial(round, ndigits=decimals) if claim == "optimal_rounded" else nearest_float32
     entrywise = np.frompyfunc(lambda entry: nearest(Fraction(entry)), 1, 1)
-    matrices = {key: entrywise(M) for key, M in work.policy.matrices().items()}
+    given = work.policy.matrices() | work.policy.entries()  # a gain with the sign that it is stored with
+    matrices = {key: entrywise(given[key]) for key in work.policy.MATRICES}
     return type(work.policy)(**vars(work.policy) | matrices)
 
 

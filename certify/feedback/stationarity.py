@@ -5,11 +5,14 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Work
-from lqcert.reference.arithmetic import Ball, Balls, Matrix
+from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
 from lqcert.reference.errors import EffortError, PrecisionError
+from lqcert.reference.linalg.ranks import reachable_rows
 
 
 class Slope(NamedTuple):
@@ -69,3 +72,13 @@ def gradient_norm_value(balls: Balls, exact: bool | None, blocks: Sequence[Seque
 
 def summed(terms: Sequence[Matrix]) -> Matrix:
     return sum(terms[1:], terms[0])
+
+
+def inverse_where_reached(work: Work[object, object], gramian: Matrix, A: Matrix, B: Matrix) -> Matrix:
+    """A generalised inverse of a Gramian of (A, B). Any other gives the same norm on its range."""
+    limit, balls = work.settings.elimination_order, work.balls
+    pivots = EXACT.pivots(reachable_rows(A, B, exact_order=limit))
+    if not pivots:
+        return balls.zeros(*gramian.shape)
+    chosen = balls.matrix(np.eye(gramian.shape[0])[pivots])
+    return chosen.mT @ balls.solve(chosen @ gramian @ chosen.mT, chosen)

@@ -1,10 +1,11 @@
 """How an LQR problem and its controller are read."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
+from lqcert.formats.numbers import Data
 from lqcert.reference.problems import Controller, LQRProblem
-from lqcert.reference.problems.keys import key_table
+from lqcert.reference.problems.keys import LABELS, key_table
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.shapes import fit
@@ -14,13 +15,14 @@ class Control(Kind):
     name = "control"
     system = LQRProblem
     policies = (Controller,)
-    keys = key_table(*LQRProblem.MATRICES, "horizon", "dt", "K", "D", "D_K")
+    keys = key_table(*LQRProblem.MATRICES, "horizon", "dt", "K", "feedback", "D_K")
     solver = "lqcert.reference.search.solve_controller:solve_controller"
     gain = "K"
+    harmless = ("D", *LABELS)  # state feedback uses no measurement
     is_discrete_without_dt = True
 
     def needs(self, given: Container[str]) -> list[str]:
-        return ["A", "B", "Q", "R"] + ["dt"] * ("horizon" not in given)
+        return ["A", "B", "Q", "R"] + ["dt"] * ("horizon" not in given) + ["K"] * ("feedback" in given)
 
     def series(self, merged: Merged) -> list[str]:
         is_finite = "horizon" in merged and not re.search("(?i)inf|∞", str(merged.entry("horizon").value))
@@ -31,7 +33,14 @@ class Control(Kind):
         if values.get("dt", 1) is None:
             values["dt"] = 0  # as SciPy writes continuous time
         problem = LQRProblem(**values)
-        return problem, Controller(**fit(merged.required("K"), problem.matrices())) if "K" in merged else None
+        if "K" not in merged and "feedback" not in merged:
+            return problem, None
+        return problem, read_controller(merged, problem.matrices())
+
+
+def read_controller(merged: Merged, known: Mapping[str, Data]) -> Controller:
+    """The gain with its sign. Its `K` is that of u = K x, however it was written."""
+    return Controller(**fit(merged.required("K"), known), **merged.optional("feedback"))
 
 
 KIND = Control()

@@ -40,8 +40,12 @@ _DECLARED = (
     _weight("W2", "measurement", "the measurement noise covariance", "Rn", "Rd", "R", "V"),
     Key("B_w", ("state", "noise input"), "the matrix through which the process noise enters"),
     _weight("Q_w", "noise input", "the covariance of the noise that enters through B_w", "Qn", "Q"),
+    Key("W12", ("state", "measurement"), "the covariance of the process noise with the measurement noise"),
     _weight("Q", "state", "the state weight", "Qd"),
     _weight("R", "input", "the input weight", "Rd"),
+    Key("N", ("state", "input"), "the cross weight, in 2 xᵀ N u"),
+    Key("P", ("state", "state"), "your solution of the Riccati equation"),
+    _weight("Sigma0", "state", "the covariance of the initial state"),
     Key("horizon", (), "the number of steps", default="infinite"),
     Key("initial_states", ("initial state", "state"), "the initial states", default="I"),
     Key("dt", (), "the sampling time", ("Ts",), ("sample_time", "sampling_time", "time_step"), example="1"),
@@ -52,6 +56,15 @@ _DECLARED = (
     _policy("L_predictor", ("state", "measurement"), "the observer gain in A − L C"),
     _policy("L_filter", ("state", "measurement"), "the gain of the measurement update"),
     _policy("K", ("input", "state"), "the state-feedback gain"),
+    Key("feedback", (), 'the sign of K, "u=Kx" or "u=-Kx"', example="u=-Kx", of_policy=True),
+    Key("controller_dt", (), "the period of the zero-order hold through which K acts", example="0.01"),
+    Key("uncertain", (), "the range of each uncertain parameter"),
+    Key("specs", (), "the requirements on values, such as phase_margin>=30"),
+    Key("title", (), "the name of the design"),
+    Key("revision", (), "the revision of the design"),
+    Key("state_names", (), "the names of the states"),
+    Key("input_names", (), "the names of the inputs"),
+    Key("output_names", (), "the names of the outputs"),
     Key("D", (), "direct feedthrough", unless_zero="subtract D u from the measurements and set D to 0"),
     Key(
         "D_K",
@@ -61,6 +74,7 @@ _DECLARED = (
     ),
 )
 KEYS = {key.name: key for key in _DECLARED}
+LABELS = ("title", "revision", "state_names", "input_names", "output_names")  # no verdict depends on them
 
 
 def key_table(*keys: str | Key) -> dict[str, Key]:
@@ -85,7 +99,7 @@ def canonical(name: str) -> str | None:
 
 def check_keywords(keywords: Iterable[str], function: Callable[..., object]) -> None:
     """Refuse a keyword that is neither an option of `function` nor a key, such as `tol` for `tolerance`."""
-    if unknown := [name for name in keywords if name != "filter" and not canonical(name)]:
+    if unknown := [name for name in keywords if name not in ("filter", "controller") and not canonical(name)]:
         options = [
             p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY
         ]

@@ -5,6 +5,7 @@ list where only one shape fits.
 """
 
 import math
+import re
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, Self
@@ -189,17 +190,35 @@ class LQRProblem(System):
 
 @dataclass(frozen=True, eq=False, init=False)
 class Controller(Policy):
-    """The state feedback u = K x, where `K` has a row for each input. `lqr` and `dlqr` return −K.
+    """The state feedback u = K x, where `K` has a row for each input.
+
+    `lqr` and `dlqr` return the gain of u = −K x, which `feedback="u=-Kx"` declares. The attribute `K` is
+    then the negative of what was given, so that it always is the gain of u = K x.
 
     >>> from lqcert.reference import Controller
     >>> Controller(K=[-1, "-1/3"]).to_json()
     {'K': [[-1.0, '-1/3']]}
+    >>> Controller(K=[1, 2], feedback="u=-Kx").K.tolist()
+    [[-1.0, -2.0]]
     """
 
     K: Data
+    feedback: Literal["u=Kx", "u=-Kx"]
 
-    def __init__(self, K: Any) -> None:
-        self._hold(**fit({"K": K}))
+    def __init__(self, K: Any, feedback: Any = "u=Kx") -> None:
+        law = re.sub(r"[\s*@+]", "", str(feedback).replace("−", "-")).lower().replace("k", "K")
+        if law not in ("u=Kx", "u=-Kx"):
+            raise InputError(f'is {shown(feedback)}; give "u=Kx" or "u=-Kx"', key="feedback")
+        self._hold(feedback=law)
+        self._hold(**fit({"K": self.sign * fit({"K": K})["K"] + 0}))  # adding 0 leaves no −0.0
+
+    @property
+    def sign(self) -> int:
+        """The factor between `K` and the gain as it was given."""
+        return 1 if self.feedback == "u=Kx" else -1
+
+    def entries(self) -> dict[str, Any]:
+        return {"K": self.K} if self.sign > 0 else {"K": 0 - self.K, "feedback": self.feedback}
 
 
 def sampling_time(value: Any, key: str = "dt") -> Fraction:

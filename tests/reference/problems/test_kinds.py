@@ -16,9 +16,12 @@ MANUAL = (Path(__file__).parents[3] / "docs" / "problem-files.md").read_text(enc
 HEADINGS = {"estimation": "Output estimation", "control": "LQR"}
 
 
+REFUSED = {"N", "W12", "Sigma0", "P", "controller_dt", "uncertain", "specs"}
+
+
 def test_every_subject_has_its_kind_and_every_key_is_read_by_one():
     assert [kind.name for kind in KINDS] == list(kinds.SUBJECTS)
-    assert {name for kind in KINDS for name in kind.keys} == set(KEYS)
+    assert {name for kind in KINDS for name in (*kind.keys, *kind.harmless)} | REFUSED == set(KEYS)
     for key in KEYS.values():
         assert {canonical(name) for name in (key.name, *key.spellings)} == {key.name}
 

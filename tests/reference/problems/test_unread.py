@@ -44,7 +44,7 @@ def remedies(entries):
         (REGULATOR, "options", [{"gamma": 0.5}]),
         (OBSERVER, "Form", "filter"),
         (OBSERVER, "form", "filter"),
-        (REGULATOR, "feedback", "u=-Kx"),
+        (OBSERVER, "feedback", "u=-Kx"),
         (REGULATOR | {"horizon": 9}, "starts", np.ones((40, 2))),
         (LQR, "schedule", np.ones((40, 1, 2))),
         *((OBSERVER, "A_t", np.ones(shape)) for shape in ((50, 2, 2), (2, 2, 50))),
