@@ -24,7 +24,7 @@ from lqcert.formats.errors import InputError
     "--method",
     default="default",
     metavar="NAME",
-    help="default, authors, growing, fixed, reconditioned or plain.",
+    help="default, gauss-newton, natural, authors, growing, fixed, reconditioned or plain.",
 )
 @click.option("--lam", metavar="L", help="A fixed weight of the regulariser.")
 @click.option("--step", metavar="ETA", help="The fixed step, or the line search's first.")
@@ -49,6 +49,7 @@ def solve_command(output: Path, record: Path | None, outputs: Outputs, **options
                 problem,
                 record=bool(record),
                 progress=lambda _, loss: advance(1, f"loss {loss:.10g}"),
+                notice=lambda sentence: click.echo(sentence, err=True),
                 **options,
             )
     except Unfinished as interrupt:

@@ -74,9 +74,12 @@ class _ActiveRuns:
         finite = (at.values < np.inf) & (squares < np.inf)
         directions = self._directions(at, finite)
         slopes = dots(at.gradients, directions)
+        if at.directions is not None:
+            finite &= np.abs(slopes) < np.inf
         converged = finite & (norms <= search.gradient_tolerance)
-        if self.curvature:
-            converged |= finite & (slopes > 0) & (slopes <= search.decrement_tolerance * np.abs(at.values))
+        if bent := directions is not at.gradients:
+            small = np.abs(slopes) <= search.decrement_tolerance * np.abs(at.values)
+            converged |= finite & small & ((slopes > 0) | (self.curvature is None))
 
         steps = self.first_steps * (finite & ~converged & (number < search.max_steps))
         if search.rule != "fixed":
@@ -92,6 +95,7 @@ class _ActiveRuns:
             self.curvature.forget(~moved)
             self.before = at.points, at.gradients, moved
             self.first_steps = np.where(moved, steps, search.step)
+        if bent:
             steps = np.where(moved, steps * slopes / np.where(moved, squares, 1), steps)
 
         entries = {"point": at.points, "value": at.values, "gradient_norm": norms, "step": steps}
@@ -102,7 +106,7 @@ class _ActiveRuns:
 
     def _directions(self, at: Visit, finite: Mask) -> Rows:
         if not self.curvature:
-            return at.gradients
+            return at.gradients if at.directions is None else at.directions
         points, gradients, moved = self.before
         curved = self.curvature.learn(at.points - points, at.gradients - gradients, moved & finite)
         # Where the landscape curves downward the model has nothing to say, and steps should lengthen.

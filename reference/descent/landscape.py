@@ -22,7 +22,8 @@ class Visit(NamedTuple):
     """What is known where a step starts. `points` may be equivalent to those asked about, and not equal.
 
     `records` go into the history; the best iterate is that of the least `records["loss"]`, by default the
-    value. `precondition` maps float64 rows by a guess at the inverse Hessian.
+    value. `precondition` maps float64 rows by a guess at the inverse Hessian. Steps go against the
+    `directions`, if there are any, and not against the gradients.
     """
 
     points: Rows
@@ -30,6 +31,7 @@ class Visit(NamedTuple):
     gradients: Rows
     records: Mapping[str, Rows] = {}
     precondition: Callable[[Rows], Rows] | None = None
+    directions: Rows | None = None
 
 
 class Landscape(ABC):

@@ -19,8 +19,8 @@ class Search:
     "fixed" always takes `step`. The other rules multiply a step η by `shrink` until the objective falls by
     `decrease` × η ⟨∇, direction⟩, and fail below `least_step`: "backtracking" starts from `step` each time,
     "growing" from twice the last step, and "quasi-newton" follows L-BFGS directions. A run has stalled after
-    `patience` failures in a row. It has converged when ‖∇‖ ≤ `gradient_tolerance`, or when the quasi-Newton
-    model promises a relative decrease below `decrement_tolerance`.
+    `patience` failures in a row. It has converged when ‖∇‖ ≤ `gradient_tolerance`, or when a direction
+    other than the gradient promises a relative decrease below `decrement_tolerance`.
     """
 
     rule: Literal["fixed", "backtracking", "growing", "quasi-newton"] = "quasi-newton"

@@ -14,6 +14,7 @@ from lqcert.reference.descent.landscape import Landscape, Layout, Mask, Members,
 from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization, similar
+from lqcert.reference.search.gauss_newton import disturbance_costs, gauss_newton_direction
 from lqcert.reference.search.oracles import Answers, ExactOracle, Oracle
 from lqcert.reference.search.preconditioner import approx_inverse_hessian
 
@@ -24,6 +25,7 @@ class Method:
 
     With `shares`, λ is set so that λ R_info is that share of the loss, and moves on to the next share each
     time that the search converges or stalls. Otherwise it is `lam`, and becomes 0 at a stall if `drop_lam`.
+    `gauss_newton` steps need no line search, and for them λ is set afresh each time.
     """
 
     search: Search
@@ -31,6 +33,7 @@ class Method:
     shares: tuple[float, ...] = ()
     drop_lam: bool = False
     recondition: bool = True
+    gauss_newton: bool = False
 
     @property
     def regularized(self) -> bool:
@@ -44,6 +47,9 @@ _ARMIJO = Search("backtracking", patience=3, gradient_tolerance=1e-8)
 METHODS = {
     "default": Method(
         Search("quasi-newton", max_steps=10_000, decrement_tolerance=1e-14), shares=(1, 1e-4, 0)
+    ),
+    "gauss-newton": Method(
+        Search("fixed", max_steps=200, decrement_tolerance=1e-14), shares=(1,), gauss_newton=True
     ),
     "authors": Method(_ARMIJO, lam=1e-4, drop_lam=True),
     "growing": Method(replace(_ARMIJO, rule="growing"), lam=1e-4, drop_lam=True),
@@ -126,6 +132,8 @@ class FilterLandscape(Landscape):
         self._square = K[0].shape[-1] == oracle.shapes[0][0]
         if method.regularized and not self._square:
             raise InputError("must have the plant's order, as the regulariser needs; leave it out", key="A_K")
+        if method.gauss_newton and self.stacked:
+            raise InputError("gauss-newton runs one filter at a time", key="method")
         self._last: tuple[Rows, Members, Answers] | None = None
         self._stages = np.zeros(len(self.start), dtype=int)
         self._lams = self.layout.column([oracle.arithmetic.number(method.lam)] * len(self.start))
@@ -170,14 +178,26 @@ class FilterLandscape(Landscape):
         if (unset := self._unset[members]).any():
             shares = np.take(self.method.shares, self._stages[members])
             self._lams[members[unset]] = (shares * losses * np.abs(informativity))[unset]
-            self._unset[members] = False
+            self._unset[members] = self.method.gauss_newton
         lams = self._lams[members]
         values = self._objective(answers, lams)
         records = {"loss": losses, "informativity": informativity, "lam": lams}
         if not (values < np.inf).any():
             return Visit(points, values, points * np.nan, records)
-        gradients = self.layout.rows(answers.gradient(lams if self.stacked else lams[0]))
-        return Visit(points, values, gradients, records, self._preconditioner(points, answers, lams))
+        gradient = answers.gradient(lams if self.stacked else lams[0])
+        at = Visit(points, values, self.layout.rows(gradient), records)
+        if self.method.gauss_newton:
+            return at._replace(directions=self._gauss_newton(points, answers, gradient, lams[0]))
+        return at._replace(precondition=self._preconditioner(points, answers, lams))
+
+    def _gauss_newton(self, points: Rows, answers: Answers, gradient: Realization, lam: Any) -> Rows:
+        arithmetic, discrete = self.oracle.arithmetic, self.oracle.discrete
+        K, inputs = Realization(*self.layout.matrices(points)), self.oracle.inputs(answers)
+        try:
+            Y = disturbance_costs(arithmetic, K, answers.covariance[0], lam, discrete)
+            return self.layout.rows(gauss_newton_direction(arithmetic, K, gradient, Y, inputs, discrete))
+        except NoSolutionError:
+            return points * np.nan
 
     def _reconditioned(self, points: Rows, members: Members) -> Rows:
         """A filter whose Σ22 is singular to working precision stays as it is."""
@@ -213,8 +233,20 @@ class FilterLandscape(Landscape):
 
     def run(self, descent: Descent) -> FilterRun:
         history = {name: rows if self.stacked else rows[:, 0] for name, rows in descent.history.items()}
+        if self.method.gauss_newton:
+            history["step"] = _achieved_steps(history)
         iterates = Realization(*self.layout.arrays(history.pop("point")))
         final, best = (Realization(*self.layout.matrices(rows)) for rows in (descent.points, descent.best))
         stop: Stop | list[Stop] = descent.stops if self.stacked else descent.stops[0]
         steps = descent.steps if self.stacked else int(descent.steps[0])
         return FilterRun(final, best, stop, steps, descent.recorded, history, iterates)
+
+
+@np.errstate(all="ignore")
+def _achieved_steps(history: dict[str, Rows]) -> Rows:
+    """For each step, the η of the gradient step that predicts the decrease which it achieved."""
+    values, lams, norms = (history[name][:-1] for name in ("value", "lam", "gradient_norm"))
+    after = (
+        history["loss"][1:] + lams / np.where(history["informativity"] > 0, history["informativity"], 1)[1:]
+    )
+    return np.append(np.where(values > after, (values - after) / np.where(norms > 0, norms, 1) ** 2, 0), 0)

@@ -44,6 +44,10 @@ class Oracle(ABC):
     def ask(self, K: Realization, members: Members | None = None) -> Answers:
         """`members` picks from a stack of plants the one for each filter."""
 
+    def inputs(self, answers: Answers) -> tuple[Matrix, Matrix]:
+        """What a filter sees of its own input y: E[y x̂ᵀ], and y's covariance or its noise's intensity."""
+        raise NotImplementedError("this oracle does not serve the Gauss–Newton method")
+
 
 class ExactOracle(Oracle):
     """Answers from the Lyapunov equations, in the model's arithmetic."""
@@ -57,6 +61,9 @@ class ExactOracle(Oracle):
         if not self.batch or members is None or np.array_equal(members, np.arange(self.batch[0])):
             return FilterEvaluation(self._model, K)
         return FilterEvaluation(self._members(members), K)
+
+    def inputs(self, answers: Answers) -> tuple[Matrix, Matrix]:
+        return self._model.C @ answers.covariance[0], self._model.measurement_covariance
 
     def _members(self, members: Members) -> PlantModel:
         """As much of the model of these plants as the loss, the regulariser and their gradients need."""

@@ -1,10 +1,11 @@
 """What `solve` is asked, what a search hands back, and the record made of the two."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from decimal import Context
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from decimal import Context, Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from lqcert.formats.errors import InputError
@@ -15,10 +16,13 @@ from lqcert.formats.policies import policy_text
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.runs import RunFile
 from lqcert.formats.summary import Summary, SummaryData
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Multiprecision
 from lqcert.reference.descent.engine import Progress
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.problems import Controller, Filter, Problem
 
+_GUARD_DIGITS = 24
+_EXTRA_BITS = (0, 128, 384, 896)
 _ENDINGS = {
     Stop.CONVERGED: "the search converged",
     Stop.STALLED: "the line search could make no more progress",
@@ -40,6 +44,34 @@ class Options:
     samples: int | None
     record: bool
     progress: Progress | None
+    notice: Callable[[str], None] | None
+
+    @property
+    def finishes(self) -> bool:
+        """Whether the search may raise its precision by itself, as nothing was asked that forbids it."""
+        untouched = self.lam is None and not (self.samples or self.search_changes())
+        return untouched and self.method in ("default", "gauss-newton")
+
+    @property
+    def wanted_digits(self) -> int:
+        return max(self.digits or 16, -_decimal(self.tolerance, 1).adjusted())
+
+    @cached_property
+    def precise(self) -> Multiprecision:
+        """The arithmetic that a result is measured in."""
+        return Multiprecision.for_digits(self.wanted_digits + _GUARD_DIGITS)
+
+    @property
+    def first_arithmetic(self) -> Arithmetic:
+        return self.precise if self.digits and not self.finishes else FLOAT64
+
+    def precisions(self) -> list[Multiprecision]:
+        """Those to try in turn. A Gauss–Newton search uses half of each one's bits as its tolerance."""
+        bits = max(128, 7 * self.wanted_digits + 16)
+        return [Multiprecision(bits + extra) for extra in _EXTRA_BITS]
+
+    def accepts(self, shortfall: Any) -> bool:
+        return bool(shortfall < math.inf and exact_number(shortfall) <= self.tolerance)
 
     def search_changes(self) -> dict[str, Any]:
         changes = {"step": self.step, "max_steps": self.max_steps}
@@ -61,8 +93,28 @@ class SearchResult:
     exhibits: list[Exhibit]
     notes: list[str]
     measure: str = "relative gap"
+    worst: str = ""  # the output or initial state that the shortfall is about, if there are several
     unsettled: str | None = None  # the advice where the shortfall may be no fault of the policy
     record: Callable[[], RunFile | None] = lambda: None
+
+
+def best_of(attempts: Iterable[Callable[[], SearchResult]], options: Options) -> SearchResult:
+    """The first result within the tolerance, or else the nearest. An attempt is a call that measures it."""
+    results: list[SearchResult] = []
+    unmeasured = None
+    try:
+        for unmeasured in attempts:
+            results.append(result := unmeasured())
+            unmeasured = None
+            if result.stop is Stop.INTERRUPTED:
+                raise KeyboardInterrupt
+            if options.accepts(result.shortfall):
+                return result
+    except KeyboardInterrupt:
+        if not (results := results + ([unmeasured()] if unmeasured else [])):
+            raise
+        return replace(min(results, key=lambda result: result.loss), stop=Stop.INTERRUPTED)
+    return min(results, key=lambda result: result.shortfall)
 
 
 class Solution(Summary):
@@ -79,9 +131,10 @@ class Solution(Summary):
 
     def __init__(self, problem: Problem, options: Options, result: SearchResult) -> None:
         self.policy, self.stop, self._record = result.policy, result.stop, result.record
-        succeeded = bool(result.shortfall < math.inf and exact_number(result.shortfall) <= options.tolerance)
+        succeeded = options.accepts(result.shortfall)
         kind = type(self.policy).__name__.lower()
         measured = f"{result.measure} is about {_digits(result.shortfall, 2)}"
+        measured += f" on its worst {result.worst}" * bool(result.worst)
         ending = f"{_ENDINGS[result.stop]} after {result.steps:,} steps"
         if succeeded:
             headline = f"Found a {kind} whose {measured}; {ending}."
@@ -151,10 +204,19 @@ def _remedy(stop: Stop, options: Options) -> str:
     return f"Try more precision, as with --digits {2 * (options.digits or 10)}."
 
 
+def _decimal(value: Any, digits: int) -> Decimal:
+    return Context(prec=digits).divide(*exact_number(value).as_integer_ratio())
+
+
 def _digits(value: Any, digits: int) -> str:
-    if not abs(value) < float("inf"):
-        return "inf"
-    return f"{Context(prec=digits).divide(*exact_number(value).as_integer_ratio()):g}"
+    return f"{_decimal(value, digits):g}" if abs(value) < math.inf else "inf"
+
+
+def worst_of(gaps: Iterable[Any], what: str) -> tuple[Any, str]:
+    """The largest gap, and its name. One below zero shows too low a precision, and must not pass."""
+    sizes = [abs(gap) for gap in gaps]
+    worst = sizes.index(max(sizes))
+    return sizes[worst], f"{what}, number {worst + 1}" * (len(sizes) > 1)
 
 
 def convergence_plot(title: str, y_label: str, steps: Any, curves: dict[str, Any]) -> Plot:

@@ -55,7 +55,9 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
             "certify says the same, unless it finds one, or --tolerance covers the gap."
         )
     stop, notes = run.stops[0], list(run.notes)
-    return SearchResult(policy, stop, int(before[-1]), loss, shortfall, [plot], notes, measure, unsettled)
+    return SearchResult(
+        policy, stop, int(before[-1]), loss, shortfall, [plot], notes, measure, unsettled=unsettled
+    )
 
 
 def _search(options: Options) -> Search | None:

@@ -1,5 +1,6 @@
 """`solve` for a plant: IR-PG through an oracle, and afterwards a comparison with the Kalman filter."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from fractions import Fraction
@@ -20,59 +21,109 @@ from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realizatio
 from lqcert.reference.estimation.model import transposed
 from lqcert.reference.feedback.gaps import Allowance, CostScales, approx_relative_gaps
 from lqcert.reference.problems import Filter, Gain, Plant
+from lqcert.reference.search.assumptions import failed_assumptions, learnable_order
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, FilterRun, Method
 from lqcert.reference.search.oracles import ExactOracle, Oracle
 from lqcert.reference.search.sampled import SampledOracle
-from lqcert.reference.search.solution import Options, SearchResult, convergence_plot
-from lqcert.reference.search.starts import is_informative, random_start
+from lqcert.reference.search.solution import Options, SearchResult, best_of, convergence_plot, worst_of
+from lqcert.reference.search.starts import is_informative, random_start, with_best_output
 
-_ATTEMPTS = 3
+# Where L-BFGS needs more steps than this, Gauss–Newton steps in more bits are quicker.
+_FLOAT_STEPS = 150
 _DENSELY_RECORDED_NUMBERS = 10**6
-_GUARD_DIGITS = 24
 # Sampling noise hides a smaller decrease, and each step costs many simulations.
 _SAMPLED_SEARCH = {"decrement_tolerance": 1e-5, "least_step": 1e-4, "max_steps": 200}
 
 
 def solve_filter(plant: Plant, given: Filter | Gain | None, options: Options) -> SearchResult:
-    precise = Multiprecision.for_digits((options.digits or 16) + _GUARD_DIGITS)
-    judge = _judge(plant, precise)
-    model = PlantModel(plant, precise if options.digits else FLOAT64)
-    generator, notes = np.random.default_rng(options.seed), list[str]()
-    oracle = SampledOracle(model, options.samples, generator) if options.samples else ExactOracle(model)
-    method = _method(options, precise)
-    start = _given_start(model, oracle, given, notes)
-    if start and method.regularized and _is_outdone(oracle, start, deepcopy(generator)):
-        notes.append("The given filter is not informative, so a random one was the start.")
-        start = None
-    runs: list[FilterRun] = []
+    return best_of(_FilterSearch(plant, given, options).attempts(), options)
 
-    def result() -> SearchResult:
-        run = min(runs, key=lambda run: run.history["loss"].min())
-        if len(runs) > 1:
-            notes.append(f"This is the best of {len(runs)} random starts.")
+
+class _FilterSearch:
+    def __init__(self, plant: Plant, given: Filter | Gain | None, options: Options) -> None:
+        self.plant, self.options, self.method = plant, options, _method(options)
+        self.judge = _judge(plant, options.precise)
+        self.order = learnable_order(plant)
+        self.notes = failed_assumptions(plant, self.order)
+        if options.notice and self.notes:
+            options.notice(self.notes[0])
+        self.model = model = PlantModel(plant, options.first_arithmetic)
+        self.generator, samples = np.random.default_rng(options.seed), options.samples
+        self.oracle = SampledOracle(model, samples, self.generator) if samples else ExactOracle(model)
+        self.given = start = _given_start(model, self.oracle, given, self.notes)
+        if start and self.method.regularized and _is_outdone(self.oracle, start, deepcopy(self.generator)):
+            self.notes.append("The given filter is not informative, so a random one was the start.")
+            self.given = None
+
+    def attempts(self) -> Iterator[partial[SearchResult]]:
+        start, method, notes = self.given or random_start(self.oracle, self.generator), self.method, []
+        if method.regularized and not is_informative(self.oracle, start):
+            notes.append("No informative start was found at this precision, so the regulariser was left out.")
+            method = replace(method, lam=0, shares=())
+        yield self._attempt(self.oracle, start, method, notes)
+        if not (self.options.finishes and self.order):
+            return
+        method = METHODS["gauss-newton"]
+        if self.order < self.plant.n:
+            method = replace(method, shares=())
+        for number, precise in enumerate(self.options.precisions()):
+            # A given start may be exactly uninformative, which no precision would mend.
+            if self.order < len(as_array(start.A_K)) or (number == 1 and self.given):
+                start = random_start(self.oracle, self.generator, self.order)
+            model = PlantModel(self.plant, precise)
+            oracle = ExactOracle(model)
+            try:
+                fitted = with_best_output(oracle, model.realization(start))
+            except NoSolutionError:
+                continue
+            note = f"float64 fell short, so this is a new search, by Gauss–Newton in {precise.bits} bits."
+            rule = method.with_search(decrement_tolerance=precise.context.ldexp(1, -precise.bits // 2))
+            yield self._attempt(oracle, fitted, rule, [note])
+
+    def _attempt(
+        self, oracle: Oracle, start: Realization, method: Method, notes: list[str]
+    ) -> partial[SearchResult]:
+        landscape, progress = FilterLandscape(oracle, start, method), self.options.progress
+        dense = min(DENSE_RECORDS, 1 + _DENSELY_RECORDED_NUMBERS // landscape.start.size)
+        try:
+            descent = descend(landscape, landscape.start, method.search, dense=dense, progress=progress)
+        except Interrupted as interrupt:
+            descent = interrupt.descent
+        return partial(self._result, landscape.run(descent), method, notes)
+
+    def _result(self, run: FilterRun, method: Method, notes: list[str]) -> SearchResult:
+        judge, options, notes = self.judge, self.options, self.notes + notes
         # Near the optimum rounding decides which loss looks least, and the last iterate is the better one.
-        policy = Filter(*(run.filter if run.stop in (Stop.CONVERGED, Stop.STALLED) else run.best))
+        end = run.filter if run.stop in (Stop.CONVERGED, Stop.STALLED) else run.best
+        policy = _padded(self.plant, end)
         at = FilterEvaluation(judge, policy)
-        if start and (first := FilterEvaluation(judge, Filter(*start))).loss < at.loss:
+        if self.given and (first := FilterEvaluation(judge, Filter(*self.given))).loss < at.loss:
             notes.append("The search ended with a higher loss than it began with, so the start is kept.")
-            policy, at = Filter(*start), first
-        stop = Stop.INTERRUPTED if runs[-1].stop is Stop.INTERRUPTED else run.stop
-        plots = _exhibits(run, model, judge.optimal_loss, sampled=bool(options.samples))
-        gap, record = _worst_relative_gap(at), partial(run_file, run, method)
-        return SearchResult(policy, stop, run.steps, at.loss, gap, plots, notes, record=record)
+            policy, at = Filter(*self.given), first
+        gap, worst = _worst_relative_gap(at)
+        if not (options.digits or isinstance(end.A_K, np.ndarray)) and options.accepts(gap):
+            rounded = Filter(*map(FLOAT64.matrix, at.K))
+            measured = _worst_relative_gap(coarse := FilterEvaluation(judge, rounded))
+            if options.accepts(measured[0]):
+                policy, at, (gap, worst) = rounded, coarse, measured
+            else:
+                notes.append(
+                    "Rounded to float64 the filter would miss the tolerance, so it keeps more digits."
+                )
+        plots = _exhibits(run, self.model, judge.optimal_loss, sampled=bool(options.samples))
+        record = partial(run_file, run, method) if end.A_K.shape == self.plant.A.shape else lambda: None
+        return SearchResult(
+            policy, run.stop, run.steps, at.loss, gap, plots, notes, worst=worst, record=record
+        )
 
-    restarts = options.method == "default" and start is None and not options.samples
-    try:
-        for _ in range(_ATTEMPTS if restarts else 1):
-            runs.append(_attempt(oracle, start or random_start(oracle, generator), method, options, notes))
-            if runs[-1].stop not in (Stop.STALLED, Stop.DIVERGED):
-                break
-        return result()
-    except KeyboardInterrupt:  # in a later start, or while the result was being measured
-        if not runs:
-            raise
-        runs[-1] = runs[-1]._replace(stop=Stop.INTERRUPTED)
-        return result()
+
+def _padded(plant: Plant, K: Realization) -> Filter:
+    """The same filter with the plant's order. The states that it gains stay at rest."""
+    (A_K, B_K, C_K), idle = map(as_array, K), plant.n - K.A_K.shape[0]
+    A_K = np.pad(A_K, (0, idle))
+    if not plant.discrete:
+        A_K[range(-idle, 0), range(-idle, 0)] = -1
+    return Filter(A_K, np.pad(B_K, ((0, idle), (0, 0))), np.pad(C_K, ((0, 0), (0, idle))))
 
 
 def _judge(plant: Plant, precise: Multiprecision) -> PlantModel:
@@ -93,13 +144,21 @@ def _judge(plant: Plant, precise: Multiprecision) -> PlantModel:
     return judge
 
 
-def _method(options: Options, precise: Multiprecision) -> Method:
+def _method(options: Options) -> Method:
+    if options.method not in METHODS:
+        raise InputError(f"applies to regulators; for filters choose from {', '.join(METHODS)}", key="method")
     method = METHODS[options.method]
+    if method.gauss_newton and (options.samples or options.step):
+        raise InputError(
+            "gauss-newton takes whole steps on exact answers; leave out samples and step", key="method"
+        )
+    if options.finishes:
+        return method.with_search(max_steps=_FLOAT_STEPS)
     if options.lam is not None:
         method = replace(method, lam=options.lam, shares=())
     if options.digits:
-        small = precise.context.mpf(10) ** -(options.digits + 6)
-        gradient = method.search.gradient_tolerance and precise.sqrt(small)
+        small = options.precise.context.mpf(10) ** -(options.digits + 6)
+        gradient = method.search.gradient_tolerance and options.precise.sqrt(small)
         method = method.with_search(decrement_tolerance=small, gradient_tolerance=gradient)
     return method.with_search(**(_SAMPLED_SEARCH if options.samples else {}) | options.search_changes())
 
@@ -131,25 +190,10 @@ def _is_outdone(oracle: Oracle, start: Realization, generator: np.random.Generat
         return is_informative(oracle, rival) or bool(oracle.ask(rival).loss < oracle.ask(start).loss)
 
 
-def _attempt(
-    oracle: Oracle, start: Realization, method: Method, options: Options, notes: list[str]
-) -> FilterRun:
-    if method.regularized and not is_informative(oracle, start):
-        notes.append("No informative start was found at this precision, so the regulariser was left out.")
-        method = replace(method, lam=0, shares=())
-    landscape = FilterLandscape(oracle, start, method)
-    dense = min(DENSE_RECORDS, 1 + _DENSELY_RECORDED_NUMBERS // landscape.start.size)
-    try:
-        descent = descend(landscape, landscape.start, method.search, dense=dense, progress=options.progress)
-    except Interrupted as interrupt:
-        descent = interrupt.descent
-    return landscape.run(descent)
-
-
-def _worst_relative_gap(at: FilterEvaluation) -> Any:
+def _worst_relative_gap(at: FilterEvaluation) -> tuple[Any, str]:
     """Over the outputs, each against its own least loss or, if that is exactly zero, its rounding scale."""
     if not at.stable:
-        return np.inf
+        return np.inf, ""
     model, scales = at.model, CostScales(transposed(at.model.plant))
 
     def allowance(i: int) -> Allowance:
@@ -157,8 +201,7 @@ def _worst_relative_gap(at: FilterEvaluation) -> Any:
         return Allowance(scales.scale(model.feedback(), output) if free else None, free)
 
     losses, least = (as_array(M).diagonal() for M in (at.error_covariance, model.optimal_error_covariance))
-    # A gap below zero shows that the precision is too low for that output, and must not pass.
-    return max(map(abs, approx_relative_gaps(losses, least, allowance)))
+    return worst_of(approx_relative_gaps(losses, least, allowance), "output")
 
 
 def _exhibits(run: FilterRun, model: PlantModel, optimum: Any, *, sampled: bool) -> list[Exhibit]:

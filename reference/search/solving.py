@@ -1,5 +1,6 @@
 """`solve`, the one call that finds a filter or a controller by policy search."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from pkgutil import resolve_name
 from typing import Any
@@ -45,6 +46,7 @@ def solve(
     samples: int | None = None,
     record: bool = False,
     progress: Progress | None = None,
+    notice: Callable[[str], None] | None = None,
     **entries: Any,
 ) -> Solution:
     """Search for a plant's optimal filter by IR-PG, or for an LQR controller by policy gradient.
@@ -52,7 +54,8 @@ def solve(
     `sources` and `entries` are as for `certify`; a policy among them is the start. `digits` asks for the
     optimal loss to that many digits, in multiprecision. `samples` makes IR-PG model-free, on a simulated
     trajectory of that length. `lam`, `step` and `max_steps` replace the method's own. `method` is a name
-    in `METHODS`, and `seed` fixes the random start. `progress(step, loss)` is called after each step.
+    in `METHODS`, and `seed` fixes the random start. `progress(step, loss)` is called after each step,
+    and `notice(sentence)` before the first, if the plant fails one of the paper's assumptions.
     `record=True` refuses, before searching, a problem whose run could not be saved.
 
     The result is true only if the policy's relative gap, measured after the search, is within `tolerance`:
@@ -85,6 +88,7 @@ def solve(
         samples,
         record,
         progress,
+        notice,
     )
     result = resolve_name(problem.kind.solver)(problem.system, problem.policy, options)
     solution = Solution(problem, options, result)

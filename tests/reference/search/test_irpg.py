@@ -6,6 +6,7 @@ import pytest
 from instances import random_plant
 from scipy.linalg import solve_continuous_lyapunov, sqrtm
 
+from lqcert.formats.errors import InputError
 from lqcert.reference import Balls, FilterEvaluation, Multiprecision, Plant, PlantModel, Realization
 from lqcert.reference.estimation.model import PlantMatrices
 from lqcert.reference.search import Stop
@@ -64,7 +65,7 @@ def test_a_run_with_a_fixed_step_repeats_that_step():
     assert markov_parameters(run.filter) == pytest.approx(markov_parameters(K), rel=1e-10)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "gauss-newton"])
 @pytest.mark.parametrize(("n", "discrete"), [(2, False), (3, True)])
 def test_a_batch_of_plants_follows_the_single_runs(name, n, discrete):
     plants, starts = zip(*(instance(seed, n, 2, discrete) for seed in range(4)), strict=True)
@@ -134,3 +135,8 @@ def test_random_starts_are_informative_in_any_unit_of_time(speed):
     start = random_start(oracle, np.random.default_rng(1))
     assert is_informative(oracle, start)
     assert 0.01 < np.abs(np.linalg.eigvals(start.A_K)).max() / speed < 100
+
+
+def test_gauss_newton_refuses_a_batch():
+    with pytest.raises(InputError, match="one filter at a time"):
+        irpg(PLANT, Realization(np.stack([START.A_K] * 2), START.B_K, START.C_K), "gauss-newton")

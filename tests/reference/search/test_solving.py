@@ -1,3 +1,6 @@
+import json
+import re
+
 import numpy as np
 import pytest
 from instances import random_plant, scipy_gain
@@ -66,7 +69,7 @@ def test_the_default_leaves_that_point_and_says_how():
 def test_a_plant_with_no_informative_filter_is_solved_without_the_regulariser():
     plant = Plant([[-1, 0], [0, -2]], [[1, 0]], "I", 1)
     solution = solve(plant)
-    assert certify(plant, solution.policy) and "left out" in solution.data["notes"][0]
+    assert certify(plant, solution.policy) and "left out" in solution.data["notes"][1]
 
 
 def test_there_a_good_start_is_kept_and_a_useless_one_is_replaced():
@@ -136,6 +139,7 @@ def test_success_agrees_with_certify_for_lqr(horizon, options):
         ([PLANT], {"digits": 10**6}, "digits"),
         ([PLANT], {"samples": 10**12}, "samples"),
         ([PLANT], {"samples": 1000, "digits": 30}, "samples or digits"),
+        ([PLANT], {"method": "gauss-newton", "samples": 1000}, "exact answers"),
         ([LQR], {"samples": 1000}, "applies to filters"),
         ([LQR], {"method": "authors"}, "applies to filters"),
         ([LQR], {"step": 0.1}, "needs one of the methods"),
@@ -149,6 +153,59 @@ def test_bad_input_names_its_cause(sources, options, message):
 def test_a_search_never_hands_back_less_than_it_was_given(shared_data):
     plant = as_problem(shared_data / "plants" / "carex_1_6_jet_engine.json").system
     assert certify(plant, solve(plant, L=scipy_gain(plant), max_steps=300).policy)
+
+
+@pytest.mark.parametrize(
+    ("name", "assumptions"),
+    [
+        ("carex_1_3_l1011", "3"),
+        ("carex_1_5_ammonia", ""),
+        ("carex_2_2_near_singular_R", "3"),
+        ("ctdsx_1_8_drum_boiler", ""),
+        ("ctdsx_2_3_missile", ""),
+        pytest.param("controlgym_cm1", "3", marks=pytest.mark.slow),
+        pytest.param("controlgym_je1", "2", marks=pytest.mark.slow),
+        pytest.param("carex_1_6_jet_engine", "34", marks=pytest.mark.slow),
+    ],
+)
+def test_the_default_solves_the_public_plants(shared_data, name, assumptions):
+    path = shared_data / "plants" / f"{name}.json"
+    plant, said = as_problem(path).system, []
+    solution = solve(plant, notice=said.append)
+    least = float(json.loads(path.read_text())["expected"]["optimal_loss"])
+    assert solution and float(solution.data["facts"]["loss"]) == pytest.approx(least, rel=1e-8)
+    # The aircraft's W1 is no covariance, which `certify` does not let pass.
+    assert bool(certify(plant, solution.policy)) == ("l1011" not in name)
+    assert "".join(re.findall(r"Assumption 2\.(\d)", "".join(said))) == assumptions
+
+
+@pytest.mark.parametrize("dt", [0, 1])
+def test_a_plant_that_needs_a_smaller_filter_is_finished_at_that_order(dt):
+    A = np.diag([0.5, 0.25, 0.125]) - (not dt) * np.eye(3)
+    plant, events = Plant(A, [[1, 1, 0]], "I", 1, dt=dt), []
+    solution = solve(plant, digits=30, notice=events.append, progress=lambda *step: events.append(step))
+    assert "needs only 2 of 3 states" in events[0]
+    assert solution.policy.order == 3 and certify(plant, solution.policy, tolerance="1e-30")
+
+
+def test_a_tight_tolerance_raises_the_precision():
+    assert certify(PLANT, solve(PLANT, tolerance="1e-60").policy, tolerance="1e-60")
+
+
+def test_the_gap_names_its_output():
+    plant = Plant([[-1, 0], [0, -2]], "I", "I", "I")
+    solution = solve(plant, L=np.diag([2**0.5 - 1, 9]), method="fixed", step=1e-9, max_steps=1)
+    assert "on its worst output, number 2" in solution.headline
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+@pytest.mark.parametrize("digits", [None, 30])
+def test_gauss_newton_converges_in_a_few_steps(discrete, digits):
+    plant = random_plant(np.random.default_rng(5), 3, 2, discrete=discrete)
+    solution = solve(plant, method="gauss-newton", digits=digits, max_steps=12)
+    assert solution.stop is Stop.CONVERGED
+    assert certify(plant, solution.policy, tolerance=f"1e-{digits or 8}")
+    assert discrete or certify(plant, run=solution.run)
 
 
 def test_a_mistyped_option_is_named():
