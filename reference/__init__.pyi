@@ -32,6 +32,8 @@ from .estimation import (
     similar as similar,
 )
 from .loading import as_problem as as_problem
+from .loop import DynamicController as DynamicController, ObserverController as ObserverController
+from .lqg import LQGEvaluation as LQGEvaluation, LQGModel as LQGModel, LQGProblem as LQGProblem
 from .problems import (
     Controller as Controller,
     Filter as Filter,

@@ -30,8 +30,8 @@ __all__ = ["as_problem", "as_problems", "assignments"]
 def as_problem(*sources: Any, use: Any = None, ignore: Any = None, **entries: Any) -> Problem:
     """Merge `sources` into one problem. They are paths, mappings, state-space objects or lqcert's own.
 
-    The keywords in `entries` give single entries, and win over the sources. `filter=` takes a filter as a
-    state-space object, as (A_K, B_K, C_K) or as any source. From files and mappings, `use="A=Ad,C"` reads
+    The keywords in `entries` give single entries, and win over the sources. `filter=` and `controller=` take
+    a state-space object, (A_K, B_K, C_K) or any source. From files and mappings, `use="A=Ad,C"` reads
     just those entries, under those keys, and `ignore="gamma,x0"` leaves those out; a dict or list also does.
 
     >>> from lqcert.reference import as_problem
@@ -43,8 +43,9 @@ def as_problem(*sources: Any, use: Any = None, ignore: Any = None, **entries: An
         return problem
     selection = Selection.of(use, ignore)
     given = _opened(sources, selection)
-    if (filter_ := entries.pop("filter", None)) is not None:
-        given.append(as_source(filter_, is_filter=True, names=selection.use.values()))
+    for policy in (entries.pop("filter", None), entries.pop("controller", None)):
+        if policy is not None:
+            given.append(as_source(policy, is_filter=True, names=selection.use.values()))
     selection.check_ignored(given)
     return _problem([*given, keywords(entries)], selection)
 

@@ -52,7 +52,7 @@ class Loop:
         return cls(arithmetic, A, B, C, arithmetic.block([[D_K, C_K], [B_K, A_K]]), discrete, q)
 
     def within(self, arithmetic: Arithmetic) -> "Loop":
-        """An exact loop in another arithmetic. In balls, it can still be proved to be only marginally stable."""
+        """An exact loop in another arithmetic. Balls can still prove it only marginally stable."""
         A, B, C, Theta = map(arithmetic.matrix, (self.A, self.B, self.C, self.Theta))
         return replace(self, arithmetic=arithmetic, A=A, B=B, C=C, Theta=Theta)
 

@@ -1,10 +1,11 @@
 """A plant without weights, and the controllers that feed its measurements back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, Literal
 
+from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Data, number_to_json
 from lqcert.reference.arithmetic import Arithmetic, Matrix
 from lqcert.reference.loop.closed_loop import Compensator, Loop
@@ -30,13 +31,17 @@ class LoopProblem(System):
     B: Data
     C: Data
     dt: Fraction
-    notes = ()
+    notes: tuple[str, ...] = field(default=(), init=False, repr=False)
 
     def __init__(self, A: Any, B: Any, C: Any = "I", *, dt: Any) -> None:
         self._hold(**fit({"A": A, "B": B, "C": C}), dt=sampling_time(dt))
 
     def entries(self) -> dict[str, Any]:
         return self.matrices() | {"dt": number_to_json(self.dt)}
+
+    @property
+    def admits_feedthrough(self) -> bool:
+        return True
 
 
 class OutputFeedback(Policy, ABC):
@@ -85,6 +90,14 @@ class DynamicController(OutputFeedback):
     @property
     def has_feedthrough(self) -> bool:
         return bool(self.D_K.any())
+
+    def check_suits(self, system: System) -> None:
+        if self.has_feedthrough and isinstance(system, LoopProblem) and not system.admits_feedthrough:
+            raise InputError(
+                "passes white noise to the control, so in continuous time the cost is infinite; "
+                "leave out the weights and the noises to judge stability and margins alone",
+                key="D_K",
+            )
 
     def compensator(self, arithmetic: Arithmetic, A: Matrix, B: Matrix, C: Matrix) -> Compensator:
         return Compensator(*map(arithmetic.matrix, self.matrices().values()))

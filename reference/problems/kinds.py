@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lqcert.reference.problems.problem import Policy, System
 
 # The folders of reference/ and certify/ that are subjects. Entries that suit two equally go to the first.
-SUBJECTS = ("estimation", "control")
+SUBJECTS = ("estimation", "control", "lqg", "loop")
 
 
 class Kind(ABC):
@@ -27,6 +27,7 @@ class Kind(ABC):
     solver: str  # "module:function", imported when `solve` needs it
     gain: str | None = None  # the key under which an unread gain is offered
     harmless: tuple[str, ...] = ()  # keys of other kinds that cannot change the answer
+    caveat: str | None = None  # what to say beside the entries that it would leave unread
     is_discrete_without_dt = False
 
     @abstractmethod

@@ -47,7 +47,14 @@ class Reading:
     def misfit(self) -> tuple[int, ...]:
         """Lowest for the kind that was most likely meant."""
         faults = len(self.missing) + len(self.refused) + len(self.unused_overrides)
-        return faults, len(self.missing), not self.names_policy, len(self.guessed), -len(self.read)
+        return (
+            faults,
+            len(self.missing),
+            not self.names_policy,
+            len(self.doubtful),
+            len(self.guessed),
+            -len(self.read),
+        )
 
     @property
     def has_policy(self) -> bool:

@@ -119,7 +119,7 @@ def as_source(source: Any, *, is_filter: bool = False, names: Iterable[str] = ()
         return Source(
             "the Problem", entries, files=dict(source.files), notes=source.notes, reading=source.reading
         )
-    name = "the filter" if is_filter else f"the {type(source).__name__}"
+    name = "the filter or controller" if is_filter else f"the {type(source).__name__}"
     if isinstance(source, System):
         table = source.entries() | ({} if source.dt is None else {"dt": source.dt})
         return Source(name, list(_entries(table, name)), notes=source.notes)
@@ -174,7 +174,9 @@ def _entries(
             _check_format(value, source)
         elif key is None and isinstance(value, Mapping):
             if name.lower() not in _HARMLESS_TABLES:
-                yield from _entries(value, source, is_filter or name.lower() == "filter", path)
+                yield from _entries(
+                    value, source, is_filter or name.lower() in ("filter", "controller"), path
+                )
         elif any(outer.lower() in _DESCRIPTIVE_TABLES for outer in around):
             yield Entry(None, ".".join(path), value, source)
         elif name != "about" or not isinstance(value, str):

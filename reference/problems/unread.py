@@ -26,6 +26,8 @@ def _findings(reading: Reading, with_sources: bool) -> Iterator[str]:
     keys = reading.kind.keys
     names = [f"{e.name} ({e.source or 'the arguments'})" if with_sources else e.name for e in reading.refused]
     yield f"{', '.join(names)} would not be read, but could be part of the problem."
+    if reading.kind.caveat:
+        yield reading.kind.caveat
     for key in reading.missing:
         yield (
             f"{key} is missing ({keys[key].meaning}); put its name in place of NAME, "

@@ -100,7 +100,7 @@ def test_a_subject_registered_by_one_line_is_certified_verified_and_batched(monk
 def test_each_policy_has_one_subject_whose_values_have_their_claims(kind):
     subjects = subjects_for(kind.name)
     assert sorted((each.policy for each in subjects), key=str) == sorted(
-        [type(None), *kind.policies], key=str
+        [*[type(None)] * (kind.name != "loop"), *kind.policies], key=str
     )
     for subject in subjects:
         assert {value.claim for value in subject.values} <= {claim.name for claim in subject.claims}

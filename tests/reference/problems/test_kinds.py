@@ -12,8 +12,9 @@ from lqcert.reference.problems.keys import KEYS, canonical, check_keywords, key_
 from lqcert.reference.problems.shapes import fit
 
 KINDS = list(kinds.kinds())
-MANUAL = (Path(__file__).parents[3] / "docs" / "problem-files.md").read_text(encoding="utf-8")
-HEADINGS = {"estimation": "Output estimation", "control": "LQR"}
+DOCS = Path(__file__).parents[3] / "docs"
+MANUAL = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("problem-files.md", "lqg.md"))
+HEADINGS = {"estimation": ["Output estimation"], "control": ["LQR"], "lqg": ["LQG", "The controller"]}
 
 
 REFUSED = {"N", "W12", "Sigma0", "P", "controller_dt", "uncertain", "specs"}
@@ -33,9 +34,10 @@ def test_a_kind_has_all_its_parts(kind):
     assert {*matrices, *kind.needs(()), *kind.needs(KEYS), kind.gain} - {None} <= set(kind.keys)
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=kinds.SUBJECTS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.name != "loop"], ids=lambda kind: kind.name)
 def test_the_manual_lists_each_key_with_its_spellings_and_shape(kind):
-    section = MANUAL.split(f"### {HEADINGS[kind.name]}\n")[1].split("\n#")[0]
+    """A loop has some of the keys of an LQG problem."""
+    section = "".join(MANUAL.split(f"### {heading}\n")[1].split("\n#")[0] for heading in HEADINGS[kind.name])
     rows = re.findall(r"^\| (`.*?`) \|(.*?)\|", section, re.MULTILINE)
     shapes = {
         name: re.findall(r"\w", shape) for names, shape in rows for name in re.findall(r"`(\w+)`", names)

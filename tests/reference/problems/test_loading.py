@@ -164,7 +164,7 @@ def test_state_space_objects(state_space):
     assert as_problem(plant(dt=0.25), Q="I", R=1, horizon=3).system.m == 1
     for sources, entries, words in [
         ([plant(D=1)], NOISE, "D: is not zero"),
-        ([plant()], NOISE | {"filter": filter_(D=1)}, "the filter: D: is not zero"),
+        ([plant()], NOISE | {"filter": filter_(D=1)}, "the filter or controller: D: is not zero"),
         ([plant()], NOISE | {"dt": 0.1}, "discretise"),
         ([plant(), filter_()], NOISE, "filter="),
         ([plant(dt=0.5)], NOISE | {"filter": filter_(dt=0.25)}, "the same dt"),

@@ -1,0 +1,1 @@
+"""Claims about an LQG problem and its controller."""
