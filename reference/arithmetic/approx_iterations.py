@@ -8,12 +8,16 @@ import numpy as np
 from flint import arb
 
 from lqcert.reference.arithmetic.approx_schur import Floats
+from lqcert.reference.arithmetic.approx_smith import approx_float_inverse
+from lqcert.reference.arithmetic.arb_matrices import on_limbs
 from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.arithmetic.base import Arithmetic, Matrix
 from lqcert.reference.arithmetic.dense import dense
-from lqcert.reference.errors import PrecisionError
+from lqcert.reference.errors import PrecisionError, SingularError
 
 _SAFE_EXPONENT = 400
+FLOAT_BITS = 53
+_SPARE_BITS = 12
 _LEAST_GAIN_BITS = 3
 _SIGN_PASSES = 60
 _NORM_SCALING_PASSES = 10
@@ -24,11 +28,17 @@ def approx_floats(M: Matrix) -> Floats:
         return M
     if isinstance(source := dense(M).source, np.ndarray):
         return source
+    if on_limbs(M):
+        middle = dense(M).raw.middle
+        with np.errstate(all="ignore"):
+            return np.ldexp(middle.floats, max(-4000, min(middle.exponent, 4000)))
     return np.fromiter(map(float, dense(M).raw.entries()), float).reshape(M.shape)
 
 
 def approx_split(M: Matrix) -> tuple[Floats, int]:
     """F and e with M ≈ 2ᵉ F and F well within float64's range."""
+    if on_limbs(M):
+        return dense(M).raw.middle.floats, dense(M).raw.middle.exponent
     floats = approx_floats(M)
     if isinstance(M, np.ndarray) or 2.0**-_SAFE_EXPONENT < np.abs(floats).max() < 2.0**_SAFE_EXPONENT:
         return floats, 0
@@ -65,7 +75,7 @@ def approx_refine(
     """Correct X in float64 until it has all its bits; the flag is false if that stalled.
 
     `correct` maps a residual to a step, and `update(X, step, residual)` gives the next residual.
-    `size` is that of the first X.
+    The step's arithmetic has the bits that this still needs. `size` is that of the first X.
     """
     arithmetic: Any = dense(X).arithmetic
     previous = math.inf
@@ -79,11 +89,53 @@ def approx_refine(
         gain = previous - step_size
         if not (step_size < math.inf and gain >= _LEAST_GAIN_BITS):
             return X, False
-        step = times_power_of_two(arithmetic.from_grid(correction), exponent)
+        step = times_power_of_two(arithmetic.of_floats(correction, FLOAT_BITS), exponent)
         X, size = X + step, max(size, step_size)
-        if step_size - (0 if previous == math.inf else min(gain, 53)) <= size - arithmetic.bits:
+        if step_size - (0 if previous == math.inf else min(gain, FLOAT_BITS)) <= size - arithmetic.bits:
             return X, True
+        if on_limbs(step):
+            step = type(arithmetic)(arithmetic.bits - int(size - step_size) + _SPARE_BITS).matrix(step)
         residual, previous = update(X, step, residual), step_size
+
+
+def approx_inverse(A: Matrix, bits: int) -> Matrix:
+    """An R with R A = I to about `bits`, by products alone. A is a matrix of `Multiprecision`.
+
+    Far from the inverse, R A is better conditioned than A by nearly float64's digits, so inverting it again
+    in float64 makes progress (Rump). Near it, Newton's iteration doubles the digits.
+    """
+    arithmetic: Any = dense(A).arithmetic
+    n, (floats, size) = A.shape[0], approx_split(A)
+    R, near_identity, previous = (identity := arithmetic.eye(n)), A, math.inf
+    for _ in range(arithmetic.bits // 20 + 8):
+        error = identity - near_identity
+        if (missed := approx_size(error) + math.log2(n)) < -bits or previous <= min(missed, -8):
+            return R
+        if missed < -8:
+            R = R + type(arithmetic)(_SPARE_BITS - int(missed)).matrix(error) @ R
+        else:
+            R = _rough_inverse(near_identity) @ R
+            inverse, exponent = approx_split(R)
+            # Σ |Rᵢⱼ Aⱼᵢ| is a condition number that units do not change.
+            if _log2_largest(inverse * floats.T) + exponent + size > arithmetic.bits:
+                break
+        near_identity, previous = R @ A, missed
+    raise SingularError("the matrix is singular to working precision")
+
+
+def _rough_inverse(M: Matrix) -> Matrix:
+    floats, exponent = approx_split(M)
+    with np.errstate(all="ignore"):
+        rows = np.frexp(np.abs(floats).max(axis=1))[1]
+        floats = np.ldexp(floats, -rows[:, None])
+        if not np.isfinite(inverse := approx_float_inverse(floats)).all():
+            nudge = np.random.default_rng(0).normal(1, 2.0**-50, floats.shape)
+            inverse = approx_float_inverse(floats * nudge)
+        inverse = np.ldexp(inverse, -rows)
+    if not np.isfinite(inverse).all():
+        raise SingularError("the matrix is singular to working precision")
+    arithmetic: Any = dense(M).arithmetic
+    return times_power_of_two(arithmetic.of_floats(inverse, FLOAT_BITS), -exponent)
 
 
 def _mean_log2_eigenvalue(M: Any) -> float:

@@ -9,8 +9,8 @@ from scipy.linalg import lapack
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Exponents: TypeAlias = NDArray[np.int64]
 
-# Float64 copes with units that are fewer bits apart than this, and they are left as they are.
-HARMLESS_SPREAD = 20
+# Units that are no more bits apart than this are left as they are. A bound by norms may lose 8 times as many.
+HARMLESS_SPREAD = 6
 # With less workspace LAPACK falls back on its unblocked algorithms.
 _WORKSPACE_PER_ROW = 80
 

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
 from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
+from lqcert.reference.arithmetic.approx_iterations import approx_inverse
 from lqcert.reference.arithmetic.approx_schur import HARMLESS_SPREAD, Exponents, approx_balancing
-from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError, rescaled
+from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError, on_limbs, rescaled
 from lqcert.reference.arithmetic.ball import Ball
 from lqcert.reference.arithmetic.base import Dynamics, Matrix
 from lqcert.reference.arithmetic.dense import DenseMatrix, dense
+from lqcert.reference.arithmetic.limb_balls import series_tail
 from lqcert.reference.arithmetic.multiprecision import Multiprecision, RefinedDynamics
 from lqcert.reference.arithmetic.normal_form import inverse_operator_norm
 from lqcert.reference.errors import PrecisionError, SingularError
+
+_WITNESS_BITS = 36
 
 
 class Balls(ArbArithmetic[Ball]):
@@ -46,11 +50,20 @@ class Balls(ArbArithmetic[Ball]):
     def norm(self, M: Matrix) -> Ball:
         return self.inner(M, M).sqrt()
 
-    def solve(self, A: Matrix, B: Matrix) -> DenseMatrix:
+    def _flint_solve(self, A: arb_mat, B: arb_mat) -> DenseMatrix:
         try:
-            return super().solve(A, B)
+            return self.apply(A.solve, B)
+        except ZeroDivisionError:
+            raise PrecisionError("a matrix cannot be told from a singular one") from None
+
+    def _limb_inverse(self, A: DenseMatrix) -> DenseMatrix:
+        """With E = I − R A for any R, the inverse is R + E R + E² R + …"""
+        try:
+            R = self.point(approx_inverse(self.approx.matrix(A), self.bits // 2 + 4))
         except SingularError:
             raise PrecisionError("a matrix cannot be told from a singular one") from None
+        E = self.eye(A.shape[0]) - R @ A
+        return DenseMatrix((R + E @ R).raw.widened(series_tail(E.raw, R.raw)), self)
 
     def whitener(self, M: Matrix) -> DenseMatrix:
         try:
@@ -59,8 +72,15 @@ class Balls(ArbArithmetic[Ball]):
             raise PrecisionError("a matrix cannot be shown to be positive definite") from None
 
     def exactly(self, formula: Callable[..., Matrix], *operands: Matrix) -> Matrix:
-        exact = [self.exact_value(M) for M in operands]
-        return formula(*operands) if any(M is None for M in exact) else self.matrix(formula(*exact))
+        if any(dense(M).source is None for M in operands):
+            return formula(*operands)
+
+        def exact() -> Matrix:
+            return formula(*map(self.exact_value, operands))
+
+        if any(map(on_limbs, operands)):
+            return DenseMatrix(dense(formula(*operands)).raw, self, source=cache(exact))
+        return self.matrix(exact())
 
     def point(self, guess: Any) -> DenseMatrix:
         """A guess as a matrix of radius zero."""
@@ -75,20 +95,33 @@ class Balls(ArbArithmetic[Ball]):
         """All matrices whose entries are within `radius` of M's."""
         rows, columns = M.shape
         error = radius.hull(-radius).raw
+        if on_limbs(M):
+            return self.apply(
+                lambda X, E: X + E.arranged(_filling(rows, columns)), dense(M).raw, arb_mat([[error]])
+            )
         return dense(M) + DenseMatrix(self.build(rows, columns, [error] * (rows * columns)), self)
 
     def flushed(self, M: Matrix) -> DenseMatrix:
         """M with zero for each entry that cannot be told from zero, whose midpoint is only noise."""
+        if on_limbs(M):
+            return DenseMatrix(dense(M).raw.flushed(), self)
         return self.from_grid(np.frompyfunc(lambda entry: entry if entry != 0 else 0, 1, 1)(dense(M).grid()))
 
     def accurate_bits(self, M: Matrix) -> int:
         """About log₂ of the largest entry over the largest radius; huge for an exact matrix."""
-        entries = dense(M).raw.entries()
-        largest, radius = max(map(arb.abs_lower, entries)), max(map(arb.rad, entries))
+        if on_limbs(M):
+            largest, radius = dense(M).raw.extremes()
+        else:
+            entries = dense(M).raw.entries()
+            largest, radius = max(map(arb.abs_lower, entries)), max(map(arb.rad, entries))
         return arb(largest, radius).rel_accuracy_bits()
 
     def dynamics(self, A: Matrix, discrete: bool = False) -> "ProvedDynamics":
         return ProvedDynamics(self, A, discrete, self.approx.dynamics(self.approx.matrix(A), discrete))
+
+
+def _filling(rows: int, columns: int) -> Callable[[Any], Any]:
+    return lambda entry: np.broadcast_to(entry, (*entry.shape[:-2], rows, columns))
 
 
 class _Balanced(NamedTuple):
@@ -138,8 +171,15 @@ class ProvedDynamics(Dynamics):
 
     @cached_property
     def _quick_decay(self) -> Ball | None:
-        factor = self._guesser.approx_quick_decay_factor()
-        return None if factor is None else self._decay_from(factor)
+        # A witness from float64 needs few bits, and the cost of limbs grows as their square.
+        low = Balls(min(self.arithmetic.bits, _WITNESS_BITS)) if on_limbs(self.A) else self.arithmetic
+        rough = ProvedDynamics(low, low.matrix(self.A), self.discrete, self._guesser)
+        for factor in self._guesser.approx_quick_decay_factors():
+            if (kappa := rough._decay_from(factor)) is not None or (
+                low is not self.arithmetic and (kappa := self._decay_from(factor)) is not None
+            ):
+                return self.arithmetic.number(kappa)
+        return None
 
     @cached_property
     def decay(self) -> Ball:

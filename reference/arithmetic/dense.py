@@ -17,7 +17,7 @@ S = TypeVar("S")
 class DenseMatrix:
     """An immutable matrix. A result belongs to the arithmetic of the left operand.
 
-    `source` is the exact data that the matrix was made from, if it is not the result of an operation.
+    `source` is the exact data that the matrix was made from, or a function that computes it, or else None.
     """
 
     __slots__ = ("arithmetic", "raw", "source")
@@ -62,7 +62,7 @@ class DenseMatrix:
         rows, columns = index[-2:]
         if isinstance(rows, int) and isinstance(columns, int):
             return self.arithmetic.to_scalar(self.raw[rows, columns])
-        return self.arithmetic.from_grid(self.grid()[rows][:, columns])
+        return self.arithmetic.arranged(self, lambda grid: grid[..., rows, :][..., columns])
 
     def grid(self) -> NDArray[np.object_]:
         """The library's own entries, as an array."""
@@ -106,6 +106,14 @@ class DenseArithmetic(Arithmetic, Generic[S]):
     def from_grid(self, grid: NDArray[Any]) -> DenseMatrix:
         rows, columns = grid.shape
         return DenseMatrix(self.build(rows, columns, grid.ravel().tolist()), self)
+
+    def arranged(self, M: Matrix, how: Callable[[Any], Any]) -> DenseMatrix:
+        """`how` selects and moves the entries of an array along its last two axes."""
+        return self.from_grid(how(dense(M).grid()))
+
+    def floats(self, M: Matrix) -> NDArray[np.float64]:
+        """The nearest float64 to each entry."""
+        return np.array(dense(M).tolist(), dtype=float).reshape(M.shape)
 
     def matrix(self, data: Any) -> DenseMatrix:
         if isinstance(data, DenseMatrix) and data.arithmetic is self:

@@ -46,7 +46,7 @@ def _kronecker_maps(n: int, k: int) -> tuple[Floats, Floats]:
 class Float64(Arithmetic):
     def matrix(self, data: Any) -> Floats:
         if isinstance(data, DenseMatrix):
-            return np.array(data.tolist(), dtype=float).reshape(data.shape)
+            return data.arithmetic.floats(data)
         return np.asarray(data, dtype=float)
 
     def number(self, value: Any) -> Scalar:

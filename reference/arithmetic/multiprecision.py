@@ -1,25 +1,26 @@
 """Floating point at any precision, with mpmath's numbers as scalars. Nothing here is proved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 from scipy.linalg import lapack
 
 from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
 from lqcert.reference.arithmetic.approx_iterations import (
     approx_floats,
+    approx_inverse,
     approx_refine,
     approx_sign,
     approx_size,
     times_power_of_two,
 )
 from lqcert.reference.arithmetic.approx_schur import Floats, SchurForm, approx_schur, is_clear
+from lqcert.reference.arithmetic.approx_smith import SMITH_ORDER, SmithForm, approx_smith
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
-from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, coupled_matrix
 from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.errors import SingularError
@@ -48,7 +49,7 @@ class Multiprecision(ArbArithmetic[Scalar]):
         return context
 
     def apply(self, operation: Callable[..., Any], *operands: Any) -> DenseMatrix:
-        return DenseMatrix(at_precision(self.bits, operation, *operands).mid(), self)
+        return DenseMatrix(super().apply(operation, *operands).raw.mid(), self)
 
     def matrix(self, data: Any) -> DenseMatrix:
         if isinstance(data, DenseMatrix) and data.arithmetic is self:
@@ -67,11 +68,14 @@ class Multiprecision(ArbArithmetic[Scalar]):
     def sqrt(self, value: Scalar) -> Scalar:
         return self.context.sqrt(value)
 
-    def solve(self, A: Matrix, B: Matrix) -> DenseMatrix:
+    def _flint_solve(self, A: arb_mat, B: arb_mat) -> DenseMatrix:
         try:
-            return self.apply(lambda: dense(A).raw.solve(dense(B).raw, algorithm="approx"))
+            return self.apply(lambda: A.solve(B, algorithm="approx"))
         except ZeroDivisionError:
             raise SingularError("the matrix is singular to working precision") from None
+
+    def _limb_inverse(self, A: DenseMatrix) -> DenseMatrix:
+        return dense(approx_inverse(A, self.bits - 8))
 
     def dynamics(self, A: Matrix, discrete: bool = False) -> "RefinedDynamics":
         return RefinedDynamics(self, A, discrete)
@@ -85,6 +89,10 @@ class RefinedDynamics(Dynamics):
     @cached_property
     def floats(self) -> Floats:
         return approx_floats(self.A)
+
+    @cached_property
+    def smith(self) -> SmithForm | None:
+        return approx_smith(self.floats, self.discrete) if len(self.floats) >= SMITH_ORDER else None
 
     @cached_property
     def schur(self) -> SchurForm | None:
@@ -103,17 +111,30 @@ class RefinedDynamics(Dynamics):
     @cached_property
     def adjoint(self) -> "RefinedDynamics":
         adjoint = type(self)(self.arithmetic, self.A.mT, self.discrete)
-        adjoint.schur = self.schur and self.schur.adjoint()
+        adjoint.smith = self.smith and self.smith.adjoint()
+        if not self.smith:
+            adjoint.schur = self.schur and self.schur.adjoint()
         return adjoint
 
-    def sylvester(self, other: "RefinedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
+    def _float_solvers(self, other: "RefinedDynamics") -> Iterator[Callable[..., Floats]]:
+        if self.smith and other.smith:
+            shift = self.smith.shift
+            same = other.smith.shift == shift
+            if partner := other.smith if same else approx_smith(other.floats, self.discrete, shift):
+                yield partial(self.smith.sylvester, partner)
         if self.schur and other.schur:
-            X, converged = approx_refine(
-                self.arithmetic.zeros(*W.shape),
-                W,
-                partial(self.schur.sylvester, other.schur, symmetric=symmetric),
-                lambda X, step, residual: self.residual(other, step, residual, symmetric=symmetric),
-            )
+            yield partial(self.schur.sylvester, other.schur)
+
+    def sylvester(self, other: "RefinedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
+        def update(X: Matrix, step: Matrix, residual: Matrix) -> Matrix:
+            within, lower = dense(step).arithmetic, self
+            if within is not self.arithmetic:
+                lower = RefinedDynamics(within, within.matrix(self.A), self.discrete)
+            return lower.residual(other, step, residual, symmetric=symmetric)
+
+        for solver in self._float_solvers(other):
+            zero = self.arithmetic.zeros(*W.shape)
+            X, converged = approx_refine(zero, W, partial(solver, symmetric=symmetric), update)
             if converged:
                 return X
         X = self._without_floats(other, W)
@@ -141,13 +162,14 @@ class RefinedDynamics(Dynamics):
 
     # Witnesses for `balls` to check. A bad one can cost a proof, but never falsify one.
 
-    def approx_quick_decay_factor(self) -> Floats | None:
-        """A Z with Z Zᵀ ≈ Lyap(A, I), from float64 alone."""
-        if not (self.schur and self.schur.excess < 0):
-            return None
-        with np.errstate(all="ignore"):
-            Z, failed = lapack.dpotrf(self.schur.lyapunov(np.eye(len(self.floats))), lower=True)
-        return None if failed or not np.isfinite(Z).all() else Z
+    def approx_quick_decay_factors(self) -> Iterator[Floats]:
+        """Matrices Z with Z Zᵀ ≈ Lyap(A, I), from float64 alone."""
+        if self.smith or (self.schur and self.schur.excess < 0):
+            for solver in self._float_solvers(self):
+                with np.errstate(all="ignore"):
+                    Z, failed = lapack.dpotrf(solver(np.eye(len(self.floats)), symmetric=True), lower=True)
+                if not failed and np.isfinite(Z).all():
+                    yield Z
 
     def approx_decay_factor(self) -> Matrix:
         """The same at full precision."""

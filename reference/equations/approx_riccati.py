@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Matrix, Multiprecision
 from lqcert.reference.arithmetic.approx_iterations import (
+    FLOAT_BITS,
     approx_floats,
     approx_refine,
     approx_sign,
@@ -15,21 +17,32 @@ from lqcert.reference.arithmetic.approx_iterations import (
     times_power_of_two,
 )
 from lqcert.reference.arithmetic.approx_schur import Exponents, Floats, approx_balancing, approx_schur
+from lqcert.reference.arithmetic.approx_smith import (
+    SMITH_ORDER,
+    approx_float_inverse,
+    approx_shift,
+    approx_smith,
+)
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
 
 _FLOAT_NEWTON_STEPS = 30
 _FLOAT_SIGN_BITS = 40
+_DOUBLINGS = 40
+
+# A float64 solution, and the solver of the equation's derivative there.
+Start: TypeAlias = tuple[Floats, Callable[[Floats], Floats]]
 
 
 def approx_solutions(
     equation: RiccatiEquation, bits: int, before_slow: Callable[[], None]
 ) -> Iterator[Matrix]:
-    """Guesses for this many bits: a cheap one, and then a slow one."""
-    with suppress(PrecisionError, SingularError):
-        with np.errstate(all="ignore"):
-            P = _refined_from_floats(equation.within(Multiprecision(bits)), bits)
-        yield P
+    """Guesses for this many bits: cheap ones, and then a slow one."""
+    for start in (_by_doubling, _by_newton)[equation.A.shape[0] < SMITH_ORDER :]:
+        with suppress(PrecisionError, SingularError):
+            with np.errstate(all="ignore"):
+                P = _refined(equation.within(Multiprecision(bits)), bits, start)
+            yield P
     before_slow()
     wide = Multiprecision(2 * bits)
     with suppress(PrecisionError, SingularError):
@@ -65,10 +78,9 @@ def _by_sign(equation: RiccatiEquation, bits: int) -> Matrix:
     return times_power_of_two(P + P.mT, shift - 1)
 
 
-def _refined_from_floats(equation: RiccatiEquation, bits: int) -> Matrix:
-    coarse = equation.within(FLOAT64, approx_floats)
-    start, correct = _float_newton(coarse, _by_sign(coarse, _FLOAT_SIGN_BITS))
-    P = equation.arithmetic.matrix(start)
+def _refined(equation: RiccatiEquation, bits: int, begin: Callable[[RiccatiEquation], Start]) -> Matrix:
+    start, correct = begin(equation.within(FLOAT64, approx_floats))
+    P: Matrix = Multiprecision(bits).of_floats(start, FLOAT_BITS)
     residual = equation.residual(P)
     P, converged = approx_refine(
         P, residual, correct, lambda P, step, residual: equation.residual(P), size=approx_size(start)
@@ -79,9 +91,33 @@ def _refined_from_floats(equation: RiccatiEquation, bits: int) -> Matrix:
     raise PrecisionError("refinement from float64 stalls")
 
 
-def _float_newton(equation: RiccatiEquation, P: Matrix) -> tuple[Matrix, Callable[[Floats], Floats]]:
-    """Newton's method down to rounding level, and the solver of its last linear equation."""
-    previous = math.inf
+def _by_doubling(equation: RiccatiEquation) -> Start:
+    """The structure-preserving doubling algorithm. It needs W2⁻¹, and noise on each unstable mode."""
+    hamiltonian, n = approx_floats(equation._replace(discrete=False).hamiltonian()), equation.A.shape[0]
+    A, G, P, identity = hamiltonian[:n, :n], -hamiltonian[:n, n:], -hamiltonian[n:, :n], np.eye(n)
+    if not equation.discrete:
+        shift = approx_shift(hamiltonian)
+        shifted = A - shift * identity
+        J = approx_float_inverse(shifted)
+        JG = J @ G
+        V = approx_float_inverse(shifted.T + P @ JG) * (2 * shift)
+        A, G, P = identity + V.T, JG @ V, V @ P @ J
+    for _ in range(_DOUBLINGS):
+        V = approx_float_inverse(identity + G @ P)
+        VA = V @ A
+        P, following = P + A.T @ (P @ VA), A @ VA
+        if not 2.0**-FLOAT_BITS < np.vdot(following, following) < math.inf:
+            break
+        A, G = following, G + A @ V @ G @ A.T
+    P = (P + P.T) / 2
+    if smith := approx_smith(approx_floats(equation.closed_loop(P)), equation.discrete):
+        return P, smith.lyapunov
+    raise PrecisionError("doubling finds no stabilising solution")
+
+
+def _by_newton(equation: RiccatiEquation) -> Start:
+    """Newton's method from the sign function's solution, down to rounding level."""
+    P, previous = approx_floats(_by_sign(equation, _FLOAT_SIGN_BITS)), math.inf
     for _ in range(_FLOAT_NEWTON_STEPS):
         residual, F = approx_floats(equation.residual(P)), approx_floats(equation.closed_loop(P))
         if not np.isfinite(residual + F).all():

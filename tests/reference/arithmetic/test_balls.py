@@ -118,7 +118,7 @@ def test_wrong_guesses_never_give_a_wrong_enclosure(monkeypatch, discrete):
 @BOTH_TIMES
 def test_forged_witnesses_never_decide_stability_wrongly(monkeypatch, discrete):
     rng = np.random.default_rng(3)
-    monkeypatch.setattr(RefinedDynamics, "approx_quick_decay_factor", lambda _: rng.normal(size=(1, 1)))
+    monkeypatch.setattr(RefinedDynamics, "approx_quick_decay_factors", lambda _: [rng.normal(size=(1, 1))])
     monkeypatch.setattr(
         RefinedDynamics,
         "approx_growth_witness",
