@@ -236,9 +236,9 @@ class ProvedDynamics(Dynamics):
 
     def sylvester(self, other: "ProvedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
         balls = self.arithmetic
-        if self.stable and other.stable and (self._balanced or other._balanced):
+        if self._balanced or other._balanced:
             (first, rows), (second, columns) = self._units, other._units
-            first.stable = second.stable = True
+            first.stable, second.stable = self.stable, other.stable
             X = first.sylvester(second, rescaled(W, -rows, -columns), symmetric=symmetric)
             return rescaled(X, rows, columns)
         if self.stable and other.stable:
