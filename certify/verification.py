@@ -1,5 +1,6 @@
 """Verifies a saved certificate: what it states is proved again, and the rest is compared with a fresh one."""
 
+import math
 import os
 from collections.abc import Iterator
 from time import perf_counter
@@ -26,6 +27,7 @@ from lqcert.formats.certificate_file import read_certificate
 from lqcert.formats.certificate_migration import ADDED_CLAIMS, migrated
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
+from lqcert.reference.arithmetic.limb_balls import limbs_from
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
 from lqcert.reference.problems.keys import check_keywords
@@ -34,6 +36,7 @@ from lqcert.reference.problems.keys import check_keywords
 _NOT_COMPARED = ("inputs", "reading", "notes", "exhibits", "provenance", "witness", "lower", "upper")
 
 
+@limbs_from(math.inf)  # FLINT alone, so that this is a route independent of BLAS
 def verify(
     certificate: Certificate | dict[str, Any] | str | os.PathLike[str],
     *sources: object,
