@@ -59,7 +59,14 @@ def test_optimal_is_refuted_at_any_digits(name, digits):
         assert claims["stationary"]["verdict"] != "proved"
 
 
-@pytest.mark.parametrize(("name", "entry"), [("no_time_domain", "dt=0")])
-def test_what_is_not_supported_is_refused(name, entry, capsys):
-    assert run(["certify", str(FOLDER / f"{name}.json"), "--set", entry]) == 2
-    assert entry.partition("=")[0] in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("name", "options", "status"),
+    [
+        ("no_time_domain", "--set dt=0", 0),
+        ("no_time_domain", "--set dt=1", 1),
+        ("sign_of_dlqr", "--set feedback=u=-Kx", 0),
+        ("unread_cross_covariance", "--use dt,A,C,W1,W2,W12=S,L_predictor", 1),
+    ],
+)
+def test_the_remedy_gives_the_right_verdict(name, options, status):
+    assert run(["certify", str(FOLDER / f"{name}.json"), *options.split()]) == status

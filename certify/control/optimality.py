@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 
+from lqcert.certify.control import steady
 from lqcert.certify.control.lower_bound import against_bound, allowance, least_costs, lower_bound, own_costs
 from lqcert.certify.control.rivals import best_found, dominated
 from lqcert.certify.control.shared import (
@@ -17,21 +18,26 @@ from lqcert.certify.control.shared import (
     structure,
     writable,
 )
+from lqcert.certify.feedback.solution import culprit
 from lqcert.certify.findings import Finding, proved, refuted, undecided
 from lqcert.certify.values import Value, about
 from lqcert.reference.arithmetic import EXACT
+from lqcert.reference.control.model import regulator
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.feedback.gaps import ROUNDING
 
 _EXACT_WEIGHTS = 'Give Q and R exactly semidefinite, with entries such as "0.1" or "1/3".'
 
 
-def optimum(work: ProblemWork) -> Finding:
+def _optimum(work: ProblemWork) -> Finding:
     best = lower_bound(work)
     if best.K is not None:
         return proved("A static controller attains it.", facts={"bracketed": False})
     if best.cost == math.inf:
-        return refuted("(A, B) is not stabilisable, so every controller has an infinite cost.")
+        return refuted(
+            "(A, B) is not stabilisable: B does not reach a mode that is not stable, so every controller has "
+            f"an infinite cost.{culprit(regulator(work.system))}"
+        )
     best_found(work)
     if best.P is None:
         return undecided(f"No lower bound was found: {best.why}.", _EXACT_WEIGHTS)
@@ -62,10 +68,10 @@ def _excess(work: ControllerWork) -> str:
     return f"the cost from initial state {i + 1}, the worst, is {text}"
 
 
-def optimal(work: ControllerWork) -> Finding:
+def _optimal(work: ControllerWork) -> Finding:
     best = lower_bound(work)
     if not balanced(work).finite:
-        return refuted("A + B K is not stable, so the cost is infinite.")
+        return refuted("The closed loop is not stable, so the cost is infinite.")
     finding = against_bound(work)
     if finding is not None and (best.K is not None or finding.verdict == "proved"):
         return finding
@@ -80,6 +86,10 @@ def optimal(work: ControllerWork) -> Finding:
         "read the claim stationary.",
         complete=not best.provisional,
     )
+
+
+optimum = steady.steady_or(steady.optimum, _optimum)
+optimal = steady.steady_or(steady.optimal, _optimal)
 
 
 def optimality_condition(work: ControllerWork) -> Finding:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.work import Work, per_case, per_precision, per_system
-from lqcert.reference.arithmetic import EXACT, Ball, Matrix
+from lqcert.reference.arithmetic import EXACT, Arithmetic, Ball, Matrix
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 from lqcert.reference.control.structure import Structure
 from lqcert.reference.control.units import Units, power_of_two
@@ -21,12 +21,18 @@ _LARGEST = Fraction(10**30_000)
 
 @per_system
 def structure(work: ProblemWork) -> Structure:
+    if not work.system.is_plain:
+        raise NotApplicable("The statement is about discrete time, without N or Sigma0.")
     return Structure(work.system)
 
 
-@per_precision
+@per_system
+def model_in(work: ProblemWork, arithmetic: Arithmetic) -> LQRModel:
+    return LQRModel(work.system, arithmetic)
+
+
 def model(work: ProblemWork) -> LQRModel:
-    return LQRModel(work.system, work.balls)
+    return model_in(work, work.balls)
 
 
 @per_precision

@@ -6,24 +6,23 @@ import numpy as np
 
 from lqcert.certify.control.optimality import optimal
 from lqcert.certify.control.shared import ControllerWork
-from lqcert.certify.feedback.slips import Design, fitting_slips
+from lqcert.certify.feedback.slips import Design, Words, fitting_slips
 from lqcert.reference.arithmetic import FLOAT64
 from lqcert.reference.problems import Controller, LQRProblem, Problem
 
 
 class _Regulator(Design):
     def problem(self) -> Problem:
-        system = LQRProblem(self.A, self.B, *self.weights(), "inf", self.starts, self.dt)
+        system = LQRProblem(self.A, self.B, *self.weights(), "inf", self.starts, self.dt, self.N)
         return Problem(system, Controller(self.K))
 
 
 def slips(work: ControllerWork) -> dict[str, str]:
     if (problem := work.system).horizon < math.inf:
         return {}
-    A, B, Q, R, starts, K = map(
-        FLOAT64.matrix, (problem.A, problem.B, problem.Q, problem.R, problem.initial_states, work.policy.K)
-    )
-    design = _Regulator(
-        A=A, B=B, outputs=np.eye(len(A)), Q=Q, R=R, starts=starts, dt=float(problem.dt or 0), K=K
-    )
+    A, B, Q, R, starts, K = map(FLOAT64.matrix, (*problem.matrices().values(), work.policy.K))
+    identity, N = np.eye(len(A)), None if problem.N is None else FLOAT64.matrix(problem.N)
+    words = Words() if work.policy.sign > 0 else Words(sign=" It is a gain for u = K x: leave out feedback.")
+    starts, dt = starts if problem.Sigma0 is None else identity, float(problem.dt or 0)
+    design = _Regulator(A=A, B=B, outputs=identity, Q=Q, R=R, starts=starts, dt=dt, K=K, N=N, words=words)
     return fitting_slips(work, design, optimal)

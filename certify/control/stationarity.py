@@ -15,6 +15,7 @@ from lqcert.certify.control.shared import (
     units,
     writable,
 )
+from lqcert.certify.control.steady import RegulatorCosts
 from lqcert.certify.feedback.comparison import at_most
 from lqcert.certify.feedback.stability import stability_finding
 from lqcert.certify.feedback.stationarity import is_zero
@@ -29,11 +30,14 @@ _LONGEST_EXACT_HORIZON = 200
 
 
 def closed_loop_stable(work: ControllerWork) -> Finding:
+    matrix = "A + B K" if work.policy.sign > 0 else "A − B K"
+    if work.system.horizon == math.inf:
+        return stability_finding(RegulatorCosts.of(work).stable, matrix, work.system.discrete)
     dynamics = work.balls.dynamics(balanced(work).F, discrete=True)
-    if dynamics.evidently_stable is None and work.system.horizon < math.inf:
+    if dynamics.evidently_stable is None:
         # The claim is optional here, and eigenvalues clustered on the circle are slow to separate.
         work.settings.limit_rationals(work.balls.exact_value(balanced(work).F) or exact_closed_loop(work))
-    return stability_finding(dynamics.stable, "A + B K", discrete=True)
+    return stability_finding(dynamics.stable, matrix, discrete=True)
 
 
 @per_case
@@ -55,7 +59,7 @@ def _has_zero_gradient(work: ControllerWork, alike: bool) -> bool:
 def _is_exactly_stationary(work: ControllerWork, alike: bool) -> bool | None:
     """None where it is not known."""
     if not balanced(work).finite:
-        raise NotApplicable("A + B K is not stable, so the cost is infinite.")
+        raise NotApplicable("The closed loop is not stable, so the cost is infinite.")
     return is_zero(work.balls, balanced_with(work, alike).gradient, lambda: _has_zero_gradient(work, alike))
 
 

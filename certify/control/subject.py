@@ -1,16 +1,31 @@
 """The two subjects of control: an LQR problem, and a controller for it."""
 
 import math
+from dataclasses import replace
 from types import NoneType
 
-from lqcert.certify.control import extrapolation, losses, optimality, stationarity
+from lqcert.certify.control import extrapolation, losses, optimality, stationarity, steady
+from lqcert.certify.control.dominance import gradient_dominance
 from lqcert.certify.control.exhibits import direction_exhibits
 from lqcert.certify.control.norm_bound import norm_bound
+from lqcert.certify.control.shared import ProblemWork
 from lqcert.certify.control.slips import slips
+from lqcert.certify.control.steady import RegulatorCosts, steady_or
 from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
+from lqcert.certify.feedback.solution import solution_claim
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
+from lqcert.certify.values import Value
 from lqcert.reference.problems import Controller, LQRProblem
 
+
+def _optimal_controller(work: ProblemWork) -> Value:
+    """With the sign of the user's own gain."""
+    value = steady_or(steady.optimal_controller, losses.optimal_controller)(work)
+    return replace(value, content=value.content * (work.policy.sign if work.policy else 1))
+
+
+_gap = steady_or(steady.gap, losses.gap)
+_SOLUTION = solution_claim(lambda problem: problem.P, RegulatorCosts.data, steady.solved)
 _OPTIMUM = ClaimRule("optimum", "The least cost is finite, and is enclosed.", optimality.optimum)
 _FLOOR = ClaimRule(
     "exploration_floor",
@@ -18,24 +33,31 @@ _FLOOR = ClaimRule(
     extrapolation.exploration_floor,
 )
 PROBLEM_VALUES = (
-    ValueRule("optimal_loss", "optimum", losses.optimal_loss),
+    ValueRule("optimal_loss", "optimum", steady_or(steady.optimal_loss, losses.optimal_loss)),
     ValueRule("baseline_error", "optimum", extrapolation.baseline_error),
-    ValueRule("optimal_controller", "optimum", losses.optimal_controller),
+    ValueRule("optimal_controller", "optimum", _optimal_controller),
     ValueRule("baseline_controller", "optimum", extrapolation.baseline_controller),
 )
 
 CONTROLLER_CLAIMS = (
     _OPTIMUM,
+    _SOLUTION,
     ClaimRule("closed_loop_stable", "The closed loop is stable.", stationarity.closed_loop_stable),
     ClaimRule(
         "stationary",
         "The mean cost over the initial states is stationary, to the tolerance.",
-        stationarity.stationary,
+        steady_or(steady.stationary, stationarity.stationary),
     ),
     ClaimRule(
         "optimal",
         "The cost from each initial state is the least possible, to the tolerance.",
         optimality.optimal,
+    ),
+    ClaimRule(
+        "gradient_dominance",
+        "The gap is at most μ × the squared gradient.",
+        gradient_dominance,
+        default=False,
     ),
     ClaimRule(
         "optimality_condition",
@@ -61,16 +83,22 @@ CONTROLLER_CLAIMS = (
     ),
 )
 CONTROLLER_VALUES = (
-    ValueRule("loss", "optimal", losses.loss),
-    ValueRule("gap", "optimal", losses.gap),
-    ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
+    ValueRule("loss", "optimal", steady_or(steady.loss, losses.loss)),
+    ValueRule("gap", "optimal", _gap),
+    ValueRule("gradient_norm", "stationary", steady_or(steady.gradient_norm, stationarity.gradient_norm)),
     ValueRule("extrapolation_error", "extrapolates", extrapolation.extrapolation_error),
     ValueRule("worst_unseen_error", "extrapolates", extrapolation.worst_unseen_error),
     ValueRule("cost_measure", "extrapolates", extrapolation.cost_measure),
 )
 
 
+def _with_solution(problem: LQRProblem, *required: str) -> tuple[str, ...]:
+    return required if problem.P is None else (*required, "solution")
+
+
 def _described(problem: LQRProblem) -> str:
+    if not problem.discrete:
+        return f"continuous-time LQR problem of order {problem.n}"
     horizon = "an infinite horizon" if problem.horizon == math.inf else f"horizon {problem.horizon:,}"
     period = "" if problem.dt is None else f" and sampling time {float(problem.dt):g}"
     return f"discrete-time LQR problem of order {problem.n} with {horizon}{period}"
@@ -81,8 +109,8 @@ SUBJECTS = (
         name="problem",
         policy=NoneType,
         title=lambda problem, _: f"A {_described(problem)}",
-        required=lambda _: ("optimum",),
-        claims=(_OPTIMUM, _FLOOR),
+        required=lambda problem: _with_solution(problem, "optimum"),
+        claims=(_OPTIMUM, _SOLUTION, _FLOOR),
         values=PROBLEM_VALUES,
         exhibits=direction_exhibits,
     ),
@@ -90,9 +118,11 @@ SUBJECTS = (
         name="controller",
         policy=Controller,
         title=lambda problem, _: f"A controller for a {_described(problem)}",
-        required=lambda lqr: ("closed_loop_stable", "optimal") if lqr.horizon == math.inf else ("optimal",),
+        required=lambda lqr: _with_solution(
+            lqr, *["closed_loop_stable"] * (lqr.horizon == math.inf), "optimal"
+        ),
         claims=(*CONTROLLER_CLAIMS, *rounding_claims(optimality.optimal, default=False)),
-        values=(*CONTROLLER_VALUES, *rounding_values(losses.gap), *PROBLEM_VALUES),
+        values=(*CONTROLLER_VALUES, *rounding_values(_gap), *PROBLEM_VALUES),
         exhibits=direction_exhibits,
         slips=slips,
     ),

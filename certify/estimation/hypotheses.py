@@ -7,7 +7,14 @@ from typing import Any
 
 from lqcert.certify.estimation.informativity import exact_evaluation, informative_filter
 from lqcert.certify.estimation.plant import kalman_is_controllable, reachable_rank
-from lqcert.certify.estimation.shared import FilterWork, PlantWork, solved_model, stable_filter, stable_model
+from lqcert.certify.estimation.shared import (
+    FilterWork,
+    PlantWork,
+    noise,
+    solved_model,
+    stable_filter,
+    stable_model,
+)
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.work import per_case, per_precision, per_system
 from lqcert.reference.arithmetic import EXACT, Ball
@@ -21,12 +28,14 @@ from lqcert.reference.linalg.eigenvalues import least_eigenvalue
 def continuous_model(work: PlantWork) -> PlantModel:
     if work.system.discrete:
         raise NotApplicable("The statement is about continuous time.")
+    if work.system.W12 is not None:
+        raise NotApplicable("The statement is about uncorrelated noises.")
     return stable_model(work)
 
 
 @per_system
 def noise_is_semidefinite(work: PlantWork) -> bool:
-    return is_positive_semidefinite(work.system.W1)
+    return is_positive_semidefinite(noise(work))
 
 
 def require_definite_noise(work: PlantWork) -> None:

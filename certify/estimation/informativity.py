@@ -9,6 +9,7 @@ from lqcert.certify.estimation.shared import (
     exact_filter,
     filter_evaluation,
     model_in,
+    noise_inlets,
     stable_filter,
 )
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
@@ -64,7 +65,7 @@ def is_informative(work: PolicyWork) -> bool:
     n = work.system.n
     with suppress(EffortError):
         # Σ12 reaches no direction that the filter's input, or the plant's noise, does not.
-        if controllable_rank(work) < n or reachable_rank(work, work.system.A, work.system.W1) < n:
+        if controllable_rank(work) < n or reachable_rank(work, work.system.A, noise_inlets(work)) < n:
             return False
     work.settings.limit_order(n, MODULAR_ORDER, "the rank of Σ12")
     with suppress(SingularError):

@@ -23,8 +23,10 @@ from lqcert.formats.numbers import Data
 from lqcert.reference.arithmetic import EXACT, Arithmetic, Matrix
 from lqcert.reference.estimation.model import transposed
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
+from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.linalg.ranks import dies_out
 from lqcert.reference.problems import Filter, Gain, Plant
+from lqcert.reference.problems.parts import joint_weight
 
 Estimator = TypeVar("Estimator", bound=Filter | Gain)
 
@@ -54,6 +56,15 @@ class GainLosses(_Losses[Gain], GainCosts[Plant, Gain]):
     def gain(policy: Gain) -> Data:
         return -policy.L.T
 
+    def _least_is_zero(self, i: int) -> bool:
+        """After the update, an output that noise-free sensors measure is known exactly."""
+        plant = model_in(self.work, EXACT)
+        if self.work.policy.form == "filter" and not is_positive_definite(plant.W2):
+            sensors, output = [plant.C, plant.W2], [plant.G[i : i + 1, :], EXACT.zeros(1, self.work.system.m)]
+            if EXACT.rank(EXACT.block([sensors, output])) == EXACT.rank(EXACT.block([sensors])):
+                return True
+        return super()._least_is_zero(i)
+
     def gradient_terms(self) -> list[Matrix]:
         self.require_stable()
         if self.work.settings.lam:
@@ -75,9 +86,10 @@ class FilterLosses(_Losses[Filter]):
         plant = model_in(self.work, EXACT)
         A_K, B_K, C_K = plant.realization(self.work.policy)
         n, (order, m) = self.work.system.n, B_K.shape
+        noises = EXACT.matrix(joint_weight(self.work.system.W1, self.work.system.W12, self.work.system.W2))
         return (
             EXACT.block([[plant.A, EXACT.zeros(n, order)], [B_K @ plant.C, A_K]]),
-            EXACT.block([[plant.W1, EXACT.zeros(n, m)], [EXACT.zeros(order, n), B_K]]),
+            EXACT.block([[EXACT.eye(n), EXACT.zeros(n, m)], [EXACT.zeros(order, n), B_K]]) @ noises,
             EXACT.block([[plant.G, -C_K]]),
         )
 
@@ -105,8 +117,8 @@ def gain_stable(work: GainWork) -> Finding:
 def optimal(work: PolicyWork) -> Finding:
     finding = losses(work).optimal()
     if finding.verdict == "proved" and noise_semidefinite(work).verdict == "refuted":
-        reason = "W1 is not a covariance, so the losses are not variances."
-        return undecided(reason, "Correct W1; see the claim noise_semidefinite.", values=finding.values)
+        reason = "The noise has no true covariance, so the losses are not variances."
+        return undecided(reason, "Correct it; see the claim noise_semidefinite.", values=finding.values)
     return finding
 
 

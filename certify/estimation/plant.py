@@ -9,10 +9,13 @@ from lqcert.certify.estimation.shared import (
     PlantWork,
     model,
     model_in,
+    noise,
+    noise_inlets,
     plant_is_stable,
     riccati_solution,
     solved_model,
 )
+from lqcert.certify.feedback.solution import culprit
 from lqcert.certify.feedback.stability import stability_finding
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted, undecided
 from lqcert.certify.rules import sentence
@@ -21,6 +24,7 @@ from lqcert.certify.values import Value
 from lqcert.certify.work import per_system
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
+from lqcert.reference.estimation.model import transposed
 from lqcert.reference.feedback.gaps import ROUNDING
 from lqcert.reference.linalg.definite import definite_floor, is_positive_definite
 from lqcert.reference.linalg.ranks import krylov_rows, reachable_rows, unreachable_part
@@ -62,21 +66,27 @@ def _nudged(W1: Matrix, share: Fraction) -> Matrix:
 @per_system
 def noise_semidefinite(work: PlantWork) -> Finding:
     """A zero on the diagonal gets no room, since in some units any other entry of its row is large."""
-    W1 = work.system.W1
-    noisy = np.flatnonzero(W1.any(axis=0))
-    if not len(noisy) or is_positive_definite(_nudged(W1[np.ix_(noisy, noisy)], _NOISE_ROUNDING)):
-        return proved("W1 is positive semidefinite, or indefinite by no more than rounding.")
+    W, name = noise(work), _noise_name(work)
+    noisy = np.flatnonzero(W.any(axis=0))
+    if not len(noisy) or is_positive_definite(_nudged(W[np.ix_(noisy, noisy)], _NOISE_ROUNDING)):
+        return proved(f"{name} is positive semidefinite, or indefinite by no more than rounding.")
     return refuted(
-        "W1 is indefinite beyond rounding, so it gives some direction a negative variance.",
-        remedy="Check its signs. If it is singular and was copied with few digits, give it as B_w and Q.",
+        f"{name} is indefinite beyond rounding, so it gives some direction a negative variance.",
+        remedy="Check its signs. If W1 is singular and was copied with few digits, give it as B_w and Q.",
     )
 
 
+def _noise_name(work: PlantWork) -> str:
+    return "W1" if noise(work) is work.system.W1 else "The joint covariance of the noises"
+
+
 def noise_definite(work: PlantWork) -> Finding:
-    """W2 ≻ 0 holds of every `Plant`. Rounding moves W1 by at most n 2⁻⁵² times its own diagonal."""
-    definite = is_positive_definite(work.system.W1)
-    fragile = is_positive_definite(_nudged(work.system.W1, -ROUNDING if definite else ROUNDING)) != definite
-    reason = "W1 and W2 are positive definite." if definite else "W1 is singular or indefinite."
+    """Rounding moves a covariance by at most n 2⁻⁵² times its own diagonal."""
+    definite = is_positive_definite(noise(work))
+    fragile = is_positive_definite(_nudged(noise(work), -ROUNDING if definite else ROUNDING)) != definite
+    reason = (
+        "W1 and W2 are positive definite." if definite else f"{_noise_name(work)} is singular or indefinite."
+    )
     verdict = proved if definite else refuted
     return verdict(f"{reason} {FRAGILE}" if fragile else reason, facts={"fragile": fragile})
 
@@ -85,7 +95,7 @@ def optimum(work: PlantWork) -> Finding:
     try:
         riccati_solution(work)
     except NoSolutionError as error:
-        return refuted(sentence(error))
+        return refuted(sentence(error) + culprit(transposed(work.system)))
     except EffortError as error:
         return undecided(
             sentence(error), "Check that W1 is positive semidefinite, and rescale extreme units."
@@ -113,7 +123,7 @@ def kalman_is_controllable(work: PlantWork) -> bool:
     except PrecisionError:
         # Neither noise nor the gain reaches a stable mode that W1 does not.
         small = work.system.n <= work.settings.elimination_order
-        quiet = unreachable_part(work.system.A, work.system.W1) if small else None
+        quiet = unreachable_part(work.system.A, noise_inlets(work)) if small else None
         if quiet is not None and EXACT.is_stable(quiet, solved.discrete):
             return False
         if (gain := _rational_kalman_gain(work)) is None:
@@ -130,9 +140,9 @@ def _learnable_everywhere(work: PlantWork) -> bool:
         if krylov_rows(MODULAR, image.A, image.state_measurement_covariance).shape[0] == plant.n:
             return True
     with suppress(EffortError):
-        if reachable_rank(work, plant.A, plant.W1) < plant.n:
+        if reachable_rank(work, plant.A, noise_inlets(work)) < plant.n:
             return False
-    settings.limit_rationals(plant.A, plant.C, plant.W1)
+    settings.limit_rationals(plant.A, plant.C, noise_inlets(work))
     return reachable_rank(work, plant.A, model_in(work, EXACT).state_measurement_covariance) == plant.n
 
 

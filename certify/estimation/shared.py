@@ -3,10 +3,13 @@
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.settings import SPECTRUM_ORDER
 from lqcert.certify.work import Work, per_case, per_precision, per_system, per_system_and_precision
+from lqcert.formats.numbers import Data
 from lqcert.reference.arithmetic import EXACT, Arithmetic, Matrix
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
+from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.problems import Filter, Gain, Plant
+from lqcert.reference.problems.parts import joint_weight
 
 PlantWork = Work[Plant, Filter | Gain | None]
 PolicyWork = Work[Plant, Filter | Gain]
@@ -23,6 +26,20 @@ def model_in(work: PlantWork, arithmetic: Arithmetic) -> PlantModel:
 
 def model(work: PlantWork) -> PlantModel:
     return model_in(work, work.balls)
+
+
+@per_system
+def noise(work: PlantWork) -> Data:
+    """The covariance whose sign is in doubt: W1, or that of both noises unless W2 ≻ 0 and W12 = 0."""
+    plant = work.system
+    if plant.W12 is None and is_positive_definite(plant.W2):
+        return plant.W1
+    return joint_weight(plant.W1, plant.W12, plant.W2)
+
+
+def noise_inlets(work: PlantWork) -> Data:
+    """Its columns span all that the noises drive, even if they are indefinite by rounding."""
+    return noise(work)[: work.system.n]
 
 
 @per_case

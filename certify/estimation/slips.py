@@ -21,6 +21,7 @@ _WORDS = Words(
     weights="noise",
     roots="standard deviations",
     squares="variances",
+    cross="W12",
     sign="",
     dual="a Riccati solver made for control needs Aᵀ and Cᵀ",
 )
@@ -33,12 +34,25 @@ class _Observer(Design):
     form: str
 
     def problem(self) -> Problem:
-        plant = Plant(self.A.T, self.B.T, *self.weights(), self.starts, self.dt)
+        plant = Plant(self.A.T, self.B.T, *self.weights(), self.starts, self.dt, self.N)
         return Problem(plant, Gain(-self.K.T, self.form if self.dt else "predictor"))
 
     def feedback(self) -> FeedbackProblem:
-        plant = PlantMatrices(self.A.T, self.B.T, *self.weights(), self.starts, bool(self.dt))
-        return PlantModel(plant).feedback(self.form if self.dt else "predictor")
+        if not (self.dt and self.form == "filter"):
+            return super().feedback()
+        return PlantModel(PlantMatrices(self.A.T, self.B.T, *self.weights(), self.starts, True)).feedback(
+            "filter"
+        )
+
+    def unsampled(self, step: Floats, integral: Floats) -> Iterator[Design]:
+        plain = replace(self, dt=0.0, A=step / self.dt)
+        held = np.linalg.lstsq(integral.T, self.outputs.T / self.dt)[0].T
+        for design in (
+            plain,
+            replace(plain, Q=self.Q / self.dt, R=self.R * self.dt),
+            replace(plain, outputs=held),
+        ):
+            yield from (design, replace(design, K=self.K / self.dt))
 
     def slips(self) -> Iterator[Slip]:
         yield from super().slips()
@@ -80,8 +94,9 @@ def slips(work: PolicyWork) -> dict[str, str]:
         return {}
     L, form = (policy.L, policy.form) if isinstance(policy, Gain) else (policy.B_K, "predictor")
     K, words = -FLOAT64.matrix(L).T, _WORDS._replace(Q="Q") if plant.noise_input else _WORDS
+    N = None if plant.W12 is None else FLOAT64.matrix(plant.W12)
     design = _Observer(
-        A=A.T, B=C.T, outputs=B_w.T, Q=Q, R=R, starts=G, dt=float(plant.dt), K=K, words=words, form=form
+        A=A.T, B=C.T, outputs=B_w.T, Q=Q, R=R, starts=G, dt=float(plant.dt), K=K, N=N, words=words, form=form
     )
     return fitting_slips(work, design, optimal)
 

@@ -20,6 +20,7 @@ from lqcert.certify.work import per_case, per_precision
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
+from lqcert.reference.linalg.definite import is_positive_definite
 
 
 @per_precision
@@ -62,7 +63,8 @@ def require_exactly_stationary(work: FilterWork) -> None:
 def _norms(work: FilterWork, evaluation: FilterEvaluation, D: Matrix) -> dict[str, Callable[[Matrix], Ball]]:
     """Each block's norm in bases with Σ22 = I and W2 = I, which needs no square root of either.
 
-    Where Σ22 is singular, the rows are measured by the filter's observability Gramian instead.
+    Where Σ22 is singular, the rows are measured by the filter's observability Gramian instead. Where W2
+    is singular, the covariance of the measurements takes its place.
     """
     balls, K, rows = work.balls, work.policy, evaluation.Sigma22
     states = inverse_where_reached(work, rows, K.A_K, K.B_K)
@@ -70,7 +72,8 @@ def _norms(work: FilterWork, evaluation: FilterEvaluation, D: Matrix) -> dict[st
         C_K = D @ evaluation.K.C_K
         seen = evaluation.dynamics.adjoint.lyapunov(C_K.mT @ C_K)
         rows = inverse_where_reached(work, seen, K.A_K.T, K.C_K.T)
-    sensors = balls.inv(evaluation.model.W2)
+    model = evaluation.model
+    sensors = balls.inv(model.W2 if is_positive_definite(work.system.W2) else model.measurement_covariance)
     return {
         "A_K": lambda M: abs(balls.inner(rows @ M, M @ states)).sqrt(),
         "B_K": lambda M: abs(balls.inner(rows @ M, M @ sensors)).sqrt(),

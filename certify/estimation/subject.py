@@ -1,13 +1,16 @@
 """The three subjects of estimation: a plant, a dynamic filter and an observer gain."""
 
+from collections.abc import Callable
 from types import NoneType
 
 from lqcert.certify.estimation import informativity, optimality, paper, plant, rate, stationarity
 from lqcert.certify.estimation.optimality import GainLosses
 from lqcert.certify.estimation.runs import read_run
+from lqcert.certify.estimation.shared import solved_model
 from lqcert.certify.estimation.slips import slips
 from lqcert.certify.estimation.spectra import poles
 from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
+from lqcert.certify.feedback.solution import solution_claim
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.reference.problems import Filter, Gain, Plant
 
@@ -18,6 +21,7 @@ _PLANT_CLAIMS = (
     ClaimRule("noise_semidefinite", "W1 is a covariance, up to rounding.", plant.noise_semidefinite),
     ClaimRule("noise_definite", "Both noises are positive definite.", plant.noise_definite),
     ClaimRule("optimum", "The Kalman filter exists, and is enclosed.", plant.optimum),
+    solution_claim(lambda system: system.P, GainLosses.data, lambda work: solved_model(work).feedback()),
     ClaimRule("kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable),
     *paper.PLANT_CLAIMS,
     ClaimRule("rate", "Each step of the run descends enough for the O(1/T) bound.", rate.rate, default=False),
@@ -43,6 +47,10 @@ _LOSSES = (
 )
 
 
+def _required(*names: str) -> Callable[[Plant], tuple[str, ...]]:
+    return lambda plant: names if plant.P is None else (*names, "solution")
+
+
 def _described(plant: Plant) -> str:
     return f"{'discrete' if plant.discrete else 'continuous'}-time plant of order {plant.n}"
 
@@ -56,7 +64,7 @@ SUBJECTS = (
         name="plant",
         policy=NoneType,
         title=lambda plant, _: f"A {_described(plant)}",
-        required=lambda _: ("noise_semidefinite", "optimum"),
+        required=_required("noise_semidefinite", "optimum"),
         claims=_PLANT_CLAIMS,
         values=_PLANT_VALUES,
         exhibits=poles,
@@ -66,7 +74,7 @@ SUBJECTS = (
         name="filter",
         policy=Filter,
         title=lambda plant, K: f"A filter of order {K.order} for a {_described(plant)}",
-        required=lambda _: ("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
+        required=_required("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
         claims=(
             *_PLANT_CLAIMS,
             ClaimRule("filter_stable", _STABLE, optimality.filter_stable),
@@ -91,7 +99,7 @@ SUBJECTS = (
         name="gain",
         policy=Gain,
         title=_gain_title,
-        required=lambda _: ("noise_semidefinite", "optimum", "filter_stable", "optimal"),
+        required=_required("noise_semidefinite", "optimum", "filter_stable", "optimal"),
         claims=(
             *_PLANT_CLAIMS,
             ClaimRule("filter_stable", _STABLE, optimality.gain_stable),

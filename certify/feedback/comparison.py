@@ -1,5 +1,6 @@
 """The rule of `optimal`: each output, or initial state, is held to its own least loss and to nothing else."""
 
+import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
@@ -20,6 +21,18 @@ def at_most(value: Ball, limit: Ball | Fraction, what: str) -> bool:
     raise PrecisionError(f"{what} cannot be told from its limit")
 
 
+def excess(loss: Ball, least: Ball) -> str:
+    """Such as "175% above the least"."""
+    if least.is_nonzero():
+        return f"{about((loss - least) / abs(least) * 100)}% above the least"
+    return f"about {about(loss - least)} above the least"
+
+
+def _badness(loss: Ball, least: Ball) -> float:
+    """Decides which one a refutation names. It has three digits, so that a tie stays one at any precision."""
+    return float(f"{float((loss - least) / abs(least)):.3g}") if least.is_nonzero() else math.inf
+
+
 def compare(
     losses: Sequence[Ball],
     least: Sequence[Ball],
@@ -35,9 +48,11 @@ def compare(
     `allowance(i)` is called only for a gap that is not proved to be within the tolerance.
     """
     excused, unclear, blurred = 0, [], None
-    for i, (loss, best) in enumerate(zip(losses, least, strict=True)):
-        if (loss - best).is_at_most(abs(best) * tolerance):
-            continue
+    pairs = enumerate(zip(losses, least, strict=True))
+    beyond = {
+        i: (loss, best) for i, (loss, best) in pairs if not (loss - best).is_at_most(abs(best) * tolerance)
+    }
+    for i, (loss, best) in sorted(beyond.items(), key=lambda item: -_badness(*item[1])):
         try:
             known = allowance(i)
             if known.least_is_zero and known.loss_is_zero:
@@ -47,14 +62,14 @@ def compare(
                 excused += known.least_is_zero and known.scale is not None
                 continue
             miss = (
-                f"{part.capitalize()} {i + 1} has a {quantity} of about {about(loss)}, "
-                f"about {about(gap)} above the least"
+                f"{part.capitalize()} {i + 1} has a {quantity} of about {about(loss)}, {excess(loss, best)}"
             )
             if known.scale is not None:
                 rounding = known.scale * (ROUNDING * tolerance)
                 if not at_most(gap, rounding, "a gap"):
-                    limit = about(rounding.max(size * tolerance))
-                    return refuted(f"{miss}; the tolerance allows about {limit}.", **evidence)
+                    limit = rounding.max(size * tolerance)
+                    allowed = f"{about(limit / size * 100)}%" if best.is_nonzero() else about(limit)
+                    return refuted(f"{miss}; the tolerance allows about {allowed}.", **evidence)
             unclear.append(miss)
         except PrecisionError as error:
             blurred = error  # a later one may still refute

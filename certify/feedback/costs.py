@@ -27,7 +27,7 @@ class Costs(ABC, Generic[System, Policy]):
     """A subject says how its system is a feedback problem, and what its policy costs. The rest follows."""
 
     part, quantity = "initial state", "cost"
-    unstable = "A + B K is not stable, so the cost is infinite."
+    unstable = "The closed loop is not stable, so the cost is infinite."
 
     def __init__(self, work: Work[System, Policy]) -> None:
         self.work = work
@@ -71,7 +71,7 @@ class Costs(ABC, Generic[System, Policy]):
     def least(self) -> list[Ball]:
         self.solved()
         problem = self.problem(self.work.balls)
-        return diagonal(problem.from_starts(problem.solution))
+        return list(problem.quadratic_forms(problem.solution))
 
     @cached_property
     def costs(self) -> list[Ball]:
@@ -86,7 +86,7 @@ class Costs(ABC, Generic[System, Policy]):
         with suppress(NotApplicable, PrecisionError):
             if self.least[i].is_nonzero():
                 return False
-        return _scales(self.work, self.data).costs_nothing(self.data(self.work.system).starts[i])
+        return cost_scales(self.work, self.data).costs_nothing(self.data(self.work.system).starts[i])
 
     def _is_zero(self, i: int) -> bool:
         return not self.costs[i].is_nonzero() and _costs_nothing(self.work, type(self), i)
@@ -95,7 +95,7 @@ class Costs(ABC, Generic[System, Policy]):
         if (no_least := self._least_is_zero(i)) and self._is_zero(i):
             return Allowance(None, least_is_zero=True, loss_is_zero=True)
         start = self.data(self.work.system).starts[i]
-        return Allowance(_scales(self.work, self.data).scale(self.solved(), start), no_least)
+        return Allowance(cost_scales(self.work, self.data).scale(self.solved(), start), no_least)
 
     def sizes(self) -> list[Ball | None]:
         """Each cost, plus the rounding allowance if its least is zero; None if it is exactly zero."""
@@ -145,7 +145,7 @@ def _problem(
 
 
 @per_system
-def _scales(work: Work[System, object], data: Callable[[System], FeedbackMatrices]) -> CostScales:
+def cost_scales(work: Work[System, object], data: Callable[[System], FeedbackMatrices]) -> CostScales:
     return CostScales(data(work.system), work.settings.elimination_order)
 
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from functools import cached_property
 
-from lqcert.certify.feedback.costs import Costs, diagonal
+from lqcert.certify.feedback.costs import Costs
 from lqcert.certify.feedback.stationarity import (
     Slope,
     gradient_norm_value,
@@ -15,7 +15,7 @@ from lqcert.certify.findings import Finding
 from lqcert.certify.values import Value
 from lqcert.certify.work import Policy, System, Work, per_case
 from lqcert.formats.numbers import Data
-from lqcert.reference.arithmetic import EXACT, Arithmetic, Matrix
+from lqcert.reference.arithmetic import EXACT, Arithmetic, Ball, Matrix
 from lqcert.reference.feedback import FeedbackEvaluation
 
 
@@ -38,6 +38,12 @@ class GainCosts(Costs[System, Policy]):
         at = self.evaluation(self.work.balls)
         return at.problem.from_starts(at.P)
 
+    @cached_property
+    def costs(self) -> list[Ball]:
+        """Without the rest of `cost_matrix`, as there may be far more initial states than states."""
+        at = self.evaluation(self.work.balls)
+        return list(at.problem.quadratic_forms(at.P))
+
     def costs_nothing(self, i: int) -> bool:
         return self.evaluation(EXACT).costs_nothing(i, self.work.settings.elimination_order)
 
@@ -46,7 +52,7 @@ class GainCosts(Costs[System, Policy]):
         return self.evaluation(self.work.balls).gradient_terms
 
     @cached_property
-    def _is_stationary(self) -> bool | None:
+    def is_stationary(self) -> bool | None:
         def exactly() -> bool:
             work = self.work
             work.settings.limit_rationals(*self.data(work.system)[:5], self.gain(work.policy))
@@ -55,8 +61,8 @@ class GainCosts(Costs[System, Policy]):
         return is_zero(self.work.balls, summed(self.gradient_terms()), exactly)
 
     def _slopes(self) -> tuple[str, list[Slope]]:
-        at, nonzero = self.evaluation(self.work.balls), self._is_stationary is False
-        parts = zip(diagonal(at.problem.from_starts(at.decrement)), self.sizes(), strict=True)
+        at, nonzero = self.evaluation(self.work.balls), self.is_stationary is False
+        parts = zip(at.problem.quadratic_forms(at.decrement), self.sizes(), strict=True)
         return "In the Gauss–Newton metric", [
             Slope(f"the gradient of {self.part} {i}", abs(square).sqrt(), size.sqrt(), nonzero)
             for i, (square, size) in enumerate(parts, 1)
@@ -65,10 +71,10 @@ class GainCosts(Costs[System, Policy]):
 
     def stationary(self) -> Finding:
         each, beside = f"each {self.part}'s gradient", f"the root of its {self.quantity}"
-        return stationarity_finding(self.work, self._is_stationary, self._slopes, each, beside)
+        return stationarity_finding(self.work, self.is_stationary, self._slopes, each, beside)
 
     def gradient_norm(self) -> Value:
-        return gradient_norm_value(self.work.balls, self._is_stationary, [self.gradient_terms()])
+        return gradient_norm_value(self.work.balls, self.is_stationary, [self.gradient_terms()])
 
 
 @per_case

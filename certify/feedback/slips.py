@@ -14,7 +14,7 @@ from typing import NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
-from scipy.linalg import logm
+from scipy.linalg import expm, logm
 
 from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.rules import decide
@@ -41,7 +41,8 @@ class Words(NamedTuple):
     weights: str = "weights"
     roots: str = "square roots"
     squares: str = "the weights themselves"
-    sign: str = " Here u = K x, whereas lqr and dlqr give the gain of u = −K x."
+    cross: str = "N"
+    sign: str = ' lqr and dlqr give the gain of u = −K x: say so with feedback="u=-Kx", or negate K.'
     dual: str = "a Riccati solver made for filtering needs Aᵀ and Bᵀ"
 
 
@@ -63,6 +64,7 @@ class Design(ABC):
     starts: Floats
     dt: float
     K: Floats
+    N: Floats | None = None
     words: Words = Words()  # noqa: RUF009
 
     @abstractmethod
@@ -70,7 +72,9 @@ class Design(ABC):
         """The design as the subject's own problem, or `InputError` if it is none."""
 
     def feedback(self) -> FeedbackProblem:
-        return FeedbackProblem(FeedbackMatrices(self.A, self.B, *self.weights(), self.starts, bool(self.dt)))
+        return FeedbackProblem(
+            FeedbackMatrices(self.A, self.B, *self.weights(), self.starts, bool(self.dt), self.N)
+        )
 
     def weights(self) -> tuple[Floats, Floats]:
         """Those of the state and of the input, exactly symmetric."""
@@ -79,9 +83,15 @@ class Design(ABC):
 
     def slips(self) -> Iterator[Slip]:
         """A subject may add its own."""
-        yield from _slips_in_the_gain(self)
-        yield from _slips_in_the_weights(self)
+        advice = f"The gain has the wrong sign: −{self.words.gain} is optimal.{self.words.sign}"
+        yield Slip("sign", advice, replace(self, K=-self.K))
         yield from _slips_in_time(self)
+        yield from _transposes(self)
+        yield from _slips_in_the_weights(self)
+
+    def unsampled(self, step: Floats, integral: Floats) -> Iterator["Design"]:
+        """Continuous designs that this may sample, if A = exp(step) and `integral` = ∫₀¹ exp(t step) dt."""
+        yield replace(self, dt=0.0, A=step / self.dt, B=np.linalg.lstsq(integral, self.B / self.dt)[0])
 
 
 def fitting_slips(
@@ -122,7 +132,7 @@ def _is_nearly_stationary(design: Design) -> bool:
     if not at.stable:
         return False
     # A state that costs nothing looks far from stationary even for the right gain, so one near it is enough.
-    decrement, costs = (FLOAT64.matrix(at.problem.from_starts(P)).diagonal() for P in (at.decrement, at.P))
+    decrement, costs = (at.problem.quadratic_forms(P) for P in (at.decrement, at.P))
     return bool((decrement <= _NEARLY_STATIONARY**2 * costs).any())
 
 
@@ -135,14 +145,13 @@ def _in_balanced_units(design: Design) -> Design:
         outputs=np.ldexp(design.outputs, -x),
         R=np.ldexp(design.R, np.add.outer(-u, -u)),
         starts=np.ldexp(design.starts, x),
+        N=None if design.N is None else np.ldexp(design.N, np.add.outer(-x, -u)),
         K=np.ldexp(design.K, np.add.outer(u, -x)),
     )
 
 
-def _slips_in_the_gain(design: Design) -> Iterator[Slip]:
+def _transposes(design: Design) -> Iterator[Slip]:
     K, words = design.K, design.words
-    advice = f"The gain has the wrong sign: −{words.gain} is optimal.{words.sign}"
-    yield Slip("sign", advice, replace(design, K=-K))
     if K.shape == K.T.shape:
         yield Slip("transpose", f"The gain is transposed: {words.gain}ᵀ is optimal.", replace(design, K=K.T))
     elif min(K.shape) > 1:
@@ -155,6 +164,9 @@ def _slips_in_the_gain(design: Design) -> Iterator[Slip]:
 
 def _slips_in_the_weights(design: Design) -> Iterator[Slip]:
     Q, R, words = design.Q, design.R, design.words
+    if design.N is not None:
+        advice = f"The design left out the cross term: the gain is optimal for {words.cross} = 0."
+        yield Slip("ignored_cross_term", advice, replace(design, N=None))
     name, advice = f"swapped_{words.weights}", f"The gain is optimal with {words.Q} and {words.R} swapped."
     if Q.shape == R.shape:
         yield Slip(name, advice, replace(design, Q=R, R=Q))
@@ -179,20 +191,18 @@ def sampled(design: Design) -> Slip:
 
 
 def _slips_in_time(design: Design) -> Iterator[Slip]:
-    if not (dt := design.dt):
+    if not design.dt:
         yield sampled(design)
         return
     advice = "The gain was designed in continuous time, but the plant is discrete: use a discrete design."
     yield Slip("continuous_for_discrete", advice, replace(design, dt=0.0))
     # The design may also have used the plant as it was before sampling, exactly or by Euler's rule.
-    identity, Q, R = np.eye(len(design.A)), design.Q, design.R
-    steps = [design.A - identity]
+    n, zero = len(design.A), np.zeros_like(design.A)
+    ways = [(design.A - np.eye(n), np.eye(n))]
     with suppress(ValueError):  # SciPy's own check of the logarithm may overflow
-        steps.append(logm(design.A))
-    for step in steps:
-        if np.isrealobj(step) and np.isfinite(step).all():
-            plain = replace(design, dt=0.0, A=step / dt)
-            held = np.linalg.lstsq((identity + step / 2 + step @ step / 6).T, design.outputs.T / dt)[0].T
-            for unsampled in (plain, replace(plain, Q=Q / dt, R=R * dt), replace(plain, outputs=held)):
-                for K in (design.K, design.K / dt):
-                    yield Slip("continuous_for_discrete", advice, replace(unsampled, K=K))
+        step = logm(design.A)
+        ways.append((step, expm(np.block([[step, np.eye(n)], [zero, zero]]))[:n, n:]))
+    for way in ways:
+        if np.isrealobj(way) and np.isfinite(way).all():
+            for unsampled in design.unsampled(*way):
+                yield Slip("continuous_for_discrete", advice, unsampled)

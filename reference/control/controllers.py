@@ -66,6 +66,8 @@ class ControllerEvaluation:
     @cached_property
     def gradient(self) -> Matrix:
         """∇J = 2 R K Σ_{h≤H} Σₕ + 2 Bᵀ Σ_{h<H} Pₕ₊₁ F Σₕ."""
+        if self.model.horizon == math.inf:
+            return self.feedback.gradient
         return (self._effort + self.model.B.mT @ self.sweep.sensitivity) * 2
 
     @cached_property

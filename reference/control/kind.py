@@ -15,7 +15,7 @@ class Control(Kind):
     name = "control"
     system = LQRProblem
     policies = (Controller,)
-    keys = key_table(*LQRProblem.MATRICES, "horizon", "dt", "K", "feedback", "D_K")
+    keys = key_table(*LQRProblem.MATRICES, *LQRProblem.OPTIONAL, "horizon", "dt", "K", "feedback", "D_K")
     solver = "lqcert.reference.search.solve_controller:solve_controller"
     gain = "K"
     harmless = ("D", *LABELS)  # state feedback uses no measurement
@@ -29,7 +29,9 @@ class Control(Kind):
         return ["initial_states"] * is_finite
 
     def build(self, merged: Merged) -> tuple[LQRProblem, Controller | None]:
-        values = merged.required("A", "B", "Q", "R") | merged.optional("horizon", "initial_states", "dt")
+        values = merged.required("A", "B", "Q", "R") | merged.optional(
+            "horizon", "initial_states", "dt", *LQRProblem.OPTIONAL
+        )
         if values.get("dt", 1) is None:
             values["dt"] = 0  # as SciPy writes continuous time
         problem = LQRProblem(**values)

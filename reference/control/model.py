@@ -49,8 +49,14 @@ def stack_problems(problems: Sequence[LQRProblem | LQRMatrices]) -> LQRMatrices:
     return LQRMatrices(A, B, Q, R, problems[0].horizon, states, counts)
 
 
+def regulator(problem: LQRProblem | LQRMatrices) -> FeedbackMatrices:
+    """The feedback problem of the infinite horizon."""
+    discrete, N = (problem.discrete, problem.N) if isinstance(problem, LQRProblem) else (True, None)
+    return FeedbackMatrices(problem.A, problem.B, problem.Q, problem.R, problem.initial_states, discrete, N)
+
+
 class LQRModel(FeedbackProblem):
-    """x⁺ = A x + B u with the stage cost xᵀ Q x + uᵀ R u, averaged over the initial states.
+    """The cost xᵀ Q x + 2 xᵀ N u + uᵀ R u along x′ = A x + B u, averaged over the initial states.
 
     `problem` is an `LQRProblem`, or a batch from `stack_problems` or `random_systems`. Every formula runs
     in `arithmetic`. `solution` and `optimal_gain` are those of the infinite horizon.
@@ -61,8 +67,7 @@ class LQRModel(FeedbackProblem):
     """
 
     def __init__(self, problem: LQRProblem | LQRMatrices, arithmetic: Arithmetic = FLOAT64) -> None:
-        data = FeedbackMatrices(problem.A, problem.B, problem.Q, problem.R, problem.initial_states, True)
-        super().__init__(data, arithmetic)
+        super().__init__(regulator(problem), arithmetic)
         self.problem, self.initial_states = problem, self.starts
         self.horizon: int | float = problem.horizon
         self.n, self.m = self.B.shape[-2:]
@@ -101,11 +106,9 @@ class LQRModel(FeedbackProblem):
     @cached_property
     def Sigma0(self) -> Matrix:
         """The mean of x₀ x₀ᵀ."""
+        if isinstance(self.problem, LQRProblem) and self.problem.Sigma0 is not None:
+            return self.arithmetic.matrix(self.problem.Sigma0)
         return self.arithmetic.scale(self.share, self.initial_states.mT @ self.initial_states)
-
-    def quadratic_forms(self, P: Matrix) -> Any:
-        """xᵀ P x for each initial state x of one problem, as an array."""
-        return (as_array(self.initial_states @ P) * as_array(self.initial_states)).sum(axis=1)
 
     @cached_property
     def _seen(self) -> tuple[Matrix, Any]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lqcert.formats.errors import InputError
 from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.linalg.definite import is_positive_definite, is_positive_semidefinite
 from lqcert.reference.linalg.ranks import dies_out, unreachable_part
@@ -12,9 +13,16 @@ from lqcert.reference.linalg.subspaces import independent_rows
 from lqcert.reference.problems import LQRProblem
 
 
+def plain_problem(problem: LQRProblem) -> LQRProblem:
+    """For the code that knows only the five matrices, and would otherwise treat another problem."""
+    if not problem.is_plain:
+        raise InputError("this takes only a discrete-time LQR problem without N or Sigma0")
+    return problem
+
+
 class Structure:
     def __init__(self, problem: LQRProblem) -> None:
-        self.problem = problem
+        self.problem = plain_problem(problem)
         self._free_steps: list[tuple[Matrix, Matrix]] = []
 
     @cached_property

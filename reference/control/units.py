@@ -11,6 +11,7 @@ import numpy as np
 
 from lqcert.reference.arithmetic import Floats
 from lqcert.reference.control.model import LQRMatrices
+from lqcert.reference.control.structure import plain_problem
 from lqcert.reference.problems import Controller, LQRProblem
 
 # A state with a tiny weight is sized by the costly states that it drives within this many steps.
@@ -25,7 +26,7 @@ class Units:
     """
 
     def __init__(self, problem: LQRProblem, policy: Controller | None = None) -> None:
-        self.problem = problem
+        self.problem = plain_problem(problem)
         A, B, Q, R, X = map(_exponents, problem.matrices().values())
         K = _exponents(np.zeros(B.T.shape) if policy is None else policy.K)
         np.fill_diagonal(A, -np.inf)

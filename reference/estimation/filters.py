@@ -50,7 +50,7 @@ class FilterEvaluation:
 
     @cached_property
     def covariance(self) -> tuple[Matrix, Matrix]:
-        """Σ12 and Σ22, of Σ = Lyap(A_cl, diag(W1, B_K W2 B_Kᵀ))."""
+        """Σ12 and Σ22, of Σ = Lyap(A_cl, [[W1, W12 B_Kᵀ], [B_K W12ᵀ, B_K W2 B_Kᵀ]])."""
         if self.stable is False:
             raise NoSolutionError("A_K is not stable, so the filter has no steady covariance")
         model, A_K, B_T = self.model, self.K.A_K, self.K.B_K.mT

@@ -18,6 +18,7 @@ class Estimation(Kind):
     policies = (Filter, Gain)
     keys = key_table(
         *Plant.MATRICES,
+        *Plant.OPTIONAL,
         "B_w",
         "Q_w",
         replace(KEYS["Q_w"], name="Q", usual_names=()),  # as `lqe` calls it
@@ -58,7 +59,7 @@ def _plant(merged: Merged) -> Plant:
     ways = [key for key in ways if merged.overrides(key)] or ways
     if len(ways) > 1:
         raise merged.entry("B_w").error("and W1 both give the process noise; keep W1, or B_w with Q_w")
-    optional = merged.optional("G", "dt")
+    optional = merged.optional("G", "dt", *Plant.OPTIONAL)
     if ways != ["B_w"]:
         return Plant(**merged.required("A", "C", "W1", "W2"), **optional)
     merged.rename(_covariance_key(merged), "Q_w")

@@ -72,7 +72,8 @@ class PlantModel:
         self.A, self.C, self.W1, self.W2, self.G = (
             arithmetic.matrix(M) for M in (plant.A, plant.C, plant.W1, plant.W2, plant.G)
         )
-        self.riccati = RiccatiEquation(arithmetic, self.A, self.C, self.W1, self.W2, self.discrete)
+        self.W12 = None if (cross := getattr(plant, "W12", None)) is None else arithmetic.matrix(cross)
+        self.riccati = RiccatiEquation(arithmetic, self.A, self.C, self.W1, self.W2, self.discrete, self.W12)
         self._feedback: dict[str, FeedbackProblem] = {}
 
     def realization(self, K: Any) -> Realization:
@@ -114,9 +115,10 @@ class PlantModel:
 
     @cached_property
     def state_measurement_covariance(self) -> Matrix:
-        """Σ11 Cᵀ, or A Σ11 Cᵀ: all that a filter can learn about the state passes through it."""
+        """Σ11 Cᵀ + W12, or A Σ11 Cᵀ + W12: all that a filter can learn about the state passes through it."""
         covariance = self.Sigma11 @ self.C.mT
-        return self.A @ covariance if self.discrete else covariance
+        covariance = self.A @ covariance if self.discrete else covariance
+        return covariance if self.W12 is None else covariance + self.W12
 
     @cached_property
     def measurement_covariance(self) -> Matrix:
@@ -134,7 +136,8 @@ class PlantModel:
         matrices = (plant.A, plant.C, plant.W1, plant.W2)
         batch = np.broadcast_shapes(*(np.shape(M)[:-2] for M in matrices))
         if not batch:
-            return kalman_covariance(*matrices, self.arithmetic, discrete=self.discrete)
+            cross = getattr(plant, "W12", None)
+            return kalman_covariance(*matrices, self.arithmetic, discrete=self.discrete, W12=cross)
         A, C, W1, W2 = (np.broadcast_to(M, batch + M.shape[-2:]) for M in matrices)
         members = [
             kalman_covariance(A[i], C[i], W1[i], W2[i], FLOAT64, discrete=self.discrete)
@@ -179,9 +182,9 @@ class PlantModel:
 
 
 def transposed(plant: Any) -> FeedbackMatrices:
-    """(Aᵀ, Cᵀ, W1, W2) as (A, B, Q, R), with the rows of G as the initial states."""
+    """(Aᵀ, Cᵀ, W1, W2, W12) as (A, B, Q, R, N), with the rows of G as the initial states."""
     A, C = (M.mT if hasattr(M, "mT") else np.transpose(M) for M in (plant.A, plant.C))
-    return FeedbackMatrices(A, C, plant.W1, plant.W2, plant.G, plant.discrete)
+    return FeedbackMatrices(A, C, plant.W1, plant.W2, plant.G, plant.discrete, getattr(plant, "W12", None))
 
 
 class _PredictorProblem(FeedbackProblem):
@@ -198,6 +201,8 @@ class _FilterGainProblem(_PredictorProblem):
     """After the update the error e obeys e⁺ = A e + w − L (C A e + C w + v), whose noises are correlated."""
 
     def __init__(self, model: PlantModel) -> None:
+        if model.W12 is not None:
+            raise NoSolutionError("with correlated noises, the gain of the update does not fix the filter")
         super().__init__(model)
         self._sensors, self.N = self.B, model.W1 @ model.C.mT
         self.B = model.arithmetic.exactly(lambda A, B: A @ B, self.A, self.B)

@@ -92,6 +92,8 @@ class FeedbackEvaluation:
     def costs_nothing(self, i: int, exact_order: float = math.inf) -> bool:
         """For an evaluation in `EXACT`: true only if the cost from initial state i is exactly zero."""
         problem = self.problem
-        charged = [problem.Q, self.K.mT @ problem.R, *([] if problem.N is None else [problem.N])]
+        charged = [problem.Q, self.K.mT @ problem.R]
+        if problem.N is not None:
+            charged = [charged[0] + self.K.mT @ problem.N.mT, charged[1] + problem.N]
         start = problem.starts[i : i + 1, :]
         return dies_out(self.F.mT, self.arithmetic.block([charged]), start, problem.discrete, exact_order)

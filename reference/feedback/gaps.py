@@ -13,6 +13,7 @@ import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, Matrix, Scalar
 from lqcert.reference.feedback.problem import FeedbackMatrices, FeedbackProblem
+from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.linalg.ranks import dies_out, reachable_rows
 
 ROUNDING = Fraction(1, 2**52)
@@ -58,12 +59,19 @@ class CostScales:
 
     def __init__(self, data: FeedbackMatrices, exact_order: float = math.inf) -> None:
         self._data, self._exact_order = data, exact_order
-        self._drift = EXACT.matrix(data.A.T)
-        self._charged = EXACT.matrix(data.Q if data.N is None else np.hstack([data.Q, data.N]))
+        A, B, Q, R = map(EXACT.matrix, data[:4])
+        if data.N is not None:
+            N = EXACT.matrix(data.N)
+            if is_positive_definite(data.R):
+                absorbed = EXACT.solve(R, N.mT)
+                A, Q = A - B @ absorbed, Q - N @ absorbed
+            else:
+                Q = EXACT.block([[Q, N]])
+        self._drift, self._charged = A.mT, Q
         self._answers: dict[tuple[Any, ...], bool] = {}
 
     def costs_nothing(self, state: Any) -> bool:
-        """Whether the state dies out, unseen by Q and N, with no control. That proves X x = 0."""
+        """Whether the state dies out at no cost under u = −R⁻¹ Nᵀ x, or u = 0. That proves X x = 0."""
         if (key := tuple(state)) not in self._answers:
             discrete, limit = self._data.discrete, self._exact_order
             self._answers[key] = dies_out(self._drift, self._charged, [key], discrete, limit)

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar, as_array
 from lqcert.reference.equations.solvers import kalman_covariance
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.linalg.definite import is_positive_definite
@@ -57,6 +57,10 @@ class FeedbackProblem:
     def from_starts(self, P: Matrix) -> Matrix:
         """The matrix whose diagonal holds x₀ᵀ P x₀ for each initial state."""
         return self.starts @ P @ self.starts.mT
+
+    def quadratic_forms(self, P: Matrix) -> Any:
+        """xᵀ P x for each initial state x of one problem, as an array."""
+        return (as_array(self.starts @ P) * as_array(self.starts)).sum(axis=1)
 
     @cached_property
     def solution(self) -> Matrix:

@@ -17,7 +17,7 @@ MANUAL = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("problem
 HEADINGS = {"estimation": ["Output estimation"], "control": ["LQR"], "lqg": ["LQG", "The controller"]}
 
 
-REFUSED = {"N", "W12", "Sigma0", "P", "controller_dt", "uncertain", "specs"}
+REFUSED = {"controller_dt", "uncertain", "specs"}
 
 
 def test_every_subject_has_its_kind_and_every_key_is_read_by_one():

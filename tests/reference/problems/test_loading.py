@@ -102,7 +102,7 @@ def test_assignments_override_files_and_are_accounted_for():
         (without(PLANT, "W1"), "W1: is missing.*--set W1=I"),
         (without(PLANT, "W1") | {"B_w": [1, 1]}, "Q_w: is missing"),
         (without(PLANT, "W1") | {"B_w": [1, 1], "Q": [[1, 0], [0, 1]]}, "Q: is 2×2 but must be 1×1"),
-        (LQR | {"dt": 0}, "dt: says continuous time"),
+        (LQR | {"dt": 0, "horizon": 3}, "horizon: is finite, which is not supported in continuous time"),
         (without(LQR, "dt"), "dt: is missing"),
     ],
 )

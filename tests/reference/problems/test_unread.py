@@ -32,9 +32,9 @@ def remedies(entries):
 @pytest.mark.parametrize(
     ("entries", "name", "value"),
     [
-        *((OBSERVER, name, "I") for name in ("P", "E", "Q_w")),
+        *((OBSERVER, name, "I") for name in ("P0", "E", "Q_w")),
         *((OBSERVER, "x", value) for value in (0, True, "1/3", "[1 2; 3]", [1, 2], [[math.nan], [None]])),
-        *((REGULATOR, name, value) for name, value in (("gamma", 0.5), ("N", [[1]]), ("Sigma0", np.eye(2)))),
+        *((REGULATOR, name, value) for name, value in (("gamma", 0.5), ("S", [[1]]), ("Qf", np.eye(2)))),
         (OBSERVER, "K", [[1, 2]]),
         (PLANT, "L_obs", "-[1; 2]"),
         (PLANT, "L_obs", "np.array([[1], [2]])"),
