@@ -20,7 +20,7 @@ def _parts(problem: Problem) -> dict[str, Any]:
     """Each entry, in a form that is equal exactly when the numbers are."""
     entries = problem.system.entries() | (problem.policy.entries() if problem.policy else {})
     exact = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in entries.items()}
-    return exact | {"dt": problem.system.dt}
+    return exact | {"dt": problem.system.dt} | problem.beside()
 
 
 def recheck_files(stored: CertificateData, fresh: CertificateData, *, run_unseen: bool) -> Rechecks:

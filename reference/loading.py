@@ -1,13 +1,15 @@
 """From files and objects to one validated problem. Nothing passes because it was not read."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.literals import Identity, matrix_entries
 from lqcert.reference.problems import Policy, Problem, System
+from lqcert.reference.problems.extras import read_extras
 from lqcert.reference.problems.keys import Key
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged, same_time_base
@@ -23,6 +25,9 @@ from lqcert.reference.problems.sources import (
     without_start,
 )
 from lqcert.reference.problems.unread import recognise
+
+if TYPE_CHECKING:
+    from lqcert.reference.problems.box import Box
 
 __all__ = ["as_problem", "as_problems", "assignments"]
 
@@ -82,6 +87,7 @@ def _problem(given: list[Source], selection: Selection) -> Problem:
     given = selection.applied(given)
     if any(source.solved for source in given):
         given = [source if source.overrides else without_start(source) for source in given]
+    given, box = _at_nominal(given)
     merged = Merged(given)
     with merged.blaming():
         kind = recognise(merged, selection)
@@ -90,10 +96,30 @@ def _problem(given: list[Source], selection: Selection) -> Problem:
                 _check_zero(merged, key)
         system, policy = kind.build(merged)
         _check_time_base(merged, system)
+        extras = read_extras(merged, system)
+        if box:
+            box.check_suits(system.entries())
+            merged.take_all("uncertain")
         for source in merged.sources:
             _account_for(source, merged, kind)
         files = {name: digest for source in merged.sources for name, digest in source.files.items()}
-        return Problem(system, policy, tuple(merged.notes), files, reading)
+        return Problem(system, policy, tuple(merged.notes), files, reading, extras, box)
+
+
+def _at_nominal(given: list[Source]) -> tuple[list[Source], "Box | None"]:
+    """The sources with each expression at the middle of its box, if there is one."""
+    merged = Merged(given)
+    if "uncertain" not in merged:
+        return given, None
+    from lqcert.reference.problems.box import UNCERTAIN_KEYS, Box  # it needs sympy, which is slow to import
+
+    with merged.blaming():
+        box = Box.read(merged.take("uncertain"), merged.optional(*UNCERTAIN_KEYS))
+    nominal = {merged.read[key]: value for key, value in box.nominal().items()}
+    return [
+        replace(source, entries=[replace(e, value=nominal[e]) if e in nominal else e for e in source.entries])
+        for source in given
+    ], box
 
 
 def _already_valid(sources: tuple[Any, ...]) -> Problem | None:

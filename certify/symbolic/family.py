@@ -1,24 +1,22 @@
 """A plant and a filter whose entries are rational functions of some parameters, and how one is read."""
 
-import keyword
 import unicodedata
 from collections.abc import Mapping
-from fractions import Fraction
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import sympy
 
-from lqcert.certify.symbolic.expressions import parse_expression
 from lqcert.certify.symbolic.signs import Domain, Interval
-from lqcert.formats.errors import InputError
+from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import printable
-from lqcert.formats.numbers import exact_number, shown
+from lqcert.formats.numbers import shown
 from lqcert.formats.records import FORMAT
 from lqcert.reference.arithmetic.symbolic import Symbolic
 from lqcert.reference.errors import EffortError
 from lqcert.reference.estimation import FilterEvaluation, PlantMatrices, PlantModel, Realization
+from lqcert.reference.problems.expressions import check_name, decimal_number, parse_expression
 from lqcert.reference.problems.parts import sampling_time
 from lqcert.reference.problems.shapes import check_sizes
 
@@ -94,17 +92,12 @@ def _check_keys(entries: Mapping[str, Any]) -> None:
 def _expression(entry: Any, names: Mapping[str, Interval]) -> tuple[sympy.Expr, list[sympy.Expr]]:
     """The entry's value and its divisors."""
     if isinstance(entry, str):
-        return parse_expression(entry, names)
+        return parse_expression(entry, names, 'add it to parameters, as "positive" or "real"')
     if not isinstance(entry, sympy.Expr):
-        return sympy.Rational(_decimal(entry)), []
-    floats = {x: sympy.Rational(_decimal(float(x))) for x in entry.atoms(sympy.Float) if x == float(x)}
+        return sympy.Rational(decimal_number(entry)), []
+    floats = {x: sympy.Rational(decimal_number(float(x))) for x in entry.atoms(sympy.Float) if x == float(x)}
     value = entry.xreplace(floats | {x: sympy.Symbol(_name(x)) for x in entry.free_symbols})
     return value, [power.base for power in sorted(value.atoms(sympy.Pow), key=str) if power.exp.is_negative]
-
-
-def _decimal(number: Any) -> Fraction:
-    """Claims here are exact, so 0.1 must be the same number with and without quotation marks."""
-    return exact_number(str(number) if isinstance(number, float) else number)
 
 
 def _name(parameter: Any) -> str:
@@ -129,9 +122,8 @@ def _parameters(entries: Mapping[str, Any]) -> dict[str, Interval]:
     if len(ranges) < len(symbols):
         raise InputError("two different symbols have the same name; rename one", key="parameters")
     for name, given in declared.items():
-        if isinstance(name, str) and (not name.isidentifier() or keyword.iskeyword(name)):
-            raise InputError(f"{shown(name)} cannot be a name; choose one such as g or lam", key="parameters")
-        ranges[_name(name)] = given
+        with blaming("parameters"):
+            ranges[check_name(name) if isinstance(name, str) else _name(name)] = given
     if not 0 < len(ranges) <= MAX_PARAMETERS:
         raise InputError(
             f"a family has 1 to {MAX_PARAMETERS} of them; for plain numbers, use certify", key="parameters"
@@ -143,7 +135,7 @@ def _interval(given: Any, name: str) -> Interval:
     ends = _RANGES.get(given.lower()) if isinstance(given, str) else given
     if isinstance(ends, list | tuple) and len(ends) == 2:
         lower, upper = (
-            None if str(end) in infinite else _decimal(end)
+            None if str(end) in infinite else decimal_number(end)
             for end, infinite in zip(ends, (("-inf", "-oo"), ("inf", "oo")), strict=True)
         )
         if lower is None or upper is None or lower < upper:

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 
 from lqcert.formats.numbers import Data
 from lqcert.reference.problems import Controller, LQRProblem
-from lqcert.reference.problems.keys import LABELS, key_table
+from lqcert.reference.problems.keys import key_table
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.shapes import fit
@@ -18,7 +18,7 @@ class Control(Kind):
     keys = key_table(*LQRProblem.MATRICES, *LQRProblem.OPTIONAL, "horizon", "dt", "K", "feedback", "D_K")
     solver = "lqcert.reference.search.solve_controller:solve_controller"
     gain = "K"
-    harmless = ("D", *LABELS)  # state feedback uses no measurement
+    harmless = ("D",)  # state feedback uses no measurement
     is_discrete_without_dt = True
 
     def needs(self, given: Container[str]) -> list[str]:

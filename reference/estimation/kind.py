@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import replace
 
 from lqcert.reference.problems import Filter, Gain, Plant
-from lqcert.reference.problems.keys import KEYS, LABELS, key_table
+from lqcert.reference.problems.keys import KEYS, key_table
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.shapes import fit
@@ -30,7 +30,7 @@ class Estimation(Kind):
     )
     solver = "lqcert.reference.search.solve_filter:solve_filter"
     gain = "L"
-    harmless = ("B", *LABELS)  # known inputs do not change an estimation error
+    harmless = ("B",)  # known inputs do not change an estimation error
 
     def needs(self, given: Container[str]) -> list[str]:
         noise = "W1" if "W1" in given or "B_w" not in given else "Q" if "Q" in given else "Q_w"

@@ -7,7 +7,7 @@ from lqcert.formats.errors import InputError
 from lqcert.reference.control.kind import read_controller
 from lqcert.reference.loop.parts import COMPENSATOR_KEYS, DynamicController, LoopProblem, ObserverController
 from lqcert.reference.problems import Controller
-from lqcert.reference.problems.keys import LABELS, key_table
+from lqcert.reference.problems.keys import key_table
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.shapes import fit
@@ -55,7 +55,7 @@ class LoopKind(Kind):
     keys = key_table("A", "B", "C", "dt", "D") | CONTROLLER_KEYS
     solver = f"{__name__}:refuse_to_solve"
     gain = "K"
-    harmless = ("C", "D", *LABELS)  # state feedback uses no measurement
+    harmless = ("C", "D")  # state feedback uses no measurement
     caveat = "Without weights, only stability and margins are judged. For optimality, read Q=NAME,R=NAME too."
 
     def needs(self, given: Container[str]) -> list[str]:

@@ -6,7 +6,7 @@ from lqcert.reference.loop import DynamicController, ObserverController
 from lqcert.reference.loop.kind import CONTROLLER_KEYS, controller_needs, output_feedback, uses_measurements
 from lqcert.reference.lqg.problem import LQGProblem
 from lqcert.reference.problems import Plant
-from lqcert.reference.problems.keys import LABELS, key_table
+from lqcert.reference.problems.keys import key_table
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 
@@ -17,7 +17,6 @@ class LQGKind(Kind):
     policies = (ObserverController, DynamicController)
     keys = key_table(*LQGProblem.MATRICES, "B_w", "Q_w", "dt", "D") | CONTROLLER_KEYS
     solver = "lqcert.reference.search.solve_lqg:solve_lqg"
-    harmless = LABELS
 
     def needs(self, given: Container[str]) -> list[str]:
         noise = ["B_w", "Q_w"] if "B_w" in given else ["W1"]

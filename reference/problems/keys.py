@@ -74,7 +74,17 @@ _DECLARED = (
     ),
 )
 KEYS = {key.name: key for key in _DECLARED}
-LABELS = ("title", "revision", "state_names", "input_names", "output_names")  # no verdict depends on them
+# Every kind of problem reads these.
+COMMON_KEYS = (
+    "title",
+    "revision",
+    "state_names",
+    "input_names",
+    "output_names",
+    "specs",
+    "controller_dt",
+    "uncertain",
+)
 
 
 def key_table(*keys: str | Key) -> dict[str, Key]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from inspect import get_annotations
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from lqcert.formats.numbers import Data, to_json
 from lqcert.reference.problems.keys import KEYS
 from lqcert.reference.problems.kinds import Kind, kinds
 from lqcert.reference.problems.shapes import check_sizes
+
+if TYPE_CHECKING:
+    from lqcert.reference.problems.box import Box
 
 
 class Part:
@@ -77,7 +80,8 @@ class Problem:
     """A `system`, and perhaps a `policy` that fits it. `as_problem` builds one from files and objects.
 
     `notes` says what reading them turned up, `files` maps each file to its SHA-256, and `reading` is the
-    user's choice of entries, such as {"use": {"A": "Ad"}, "ignore": ["gamma"]}.
+    user's choice of entries, such as {"use": {"A": "Ad"}, "ignore": ["gamma"]}. `extras` has its labels,
+    specs and `controller_dt`. If it has uncertain parameters, `box` holds them, and the system is the nominal one.
 
     >>> from lqcert.reference import Gain, Plant, Problem
     >>> problem = Problem(Plant(A=-1, C=1, W1=3, W2=1), Gain(L=1))
@@ -90,6 +94,8 @@ class Problem:
     notes: tuple[str, ...] = field(default=(), compare=False)
     files: Mapping[str, str] = field(default_factory=dict, compare=False)
     reading: dict[str, Any] = field(default_factory=dict, compare=False)
+    extras: dict[str, Any] = field(default_factory=dict, hash=False)
+    box: "Box | None" = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         system, policy, kind = self.system, self.policy, self.kind
@@ -114,4 +120,8 @@ class Problem:
 
     def to_json(self) -> dict[str, Any]:
         """The problem-file keys, from which `as_problem` builds an equal problem."""
-        return self.system.to_json() | (self.policy.to_json() if self.policy else {})
+        return self.system.to_json() | (self.policy.to_json() if self.policy else {}) | self.beside()
+
+    def beside(self) -> dict[str, Any]:
+        """The keys that the system and the policy do not hold. The box's matrices replace the system's."""
+        return self.extras | (self.box.to_json() if self.box else {})

@@ -13,7 +13,7 @@ import numpy as np
 from lqcert.formats.apparent import NO_NUMBERS
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Unreadable
-from lqcert.reference.problems.keys import LONG_AXES, plain
+from lqcert.reference.problems.keys import COMMON_KEYS, LONG_AXES, plain
 from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.parts import sampling_time
@@ -26,7 +26,7 @@ class Reading:
 
     def __init__(self, merged: Merged, kind: Kind) -> None:
         self.merged, self.kind = merged, kind
-        keys = {*kind.reads(merged), TIME_BASE}
+        keys = {*kind.reads(merged), *COMMON_KEYS, TIME_BASE}
         self.read = {key: merged.entry(key) for key in kind.keys if key in keys and key in merged}
         self.entries = [entry for source in merged.sources if source.choosable for entry in source.entries]
         self.unused_overrides = [

@@ -115,7 +115,8 @@ def as_source(source: Any, *, is_filter: bool = False, names: Iterable[str] = ()
         return Source(None, list(_entries(source, None, is_filter)), choosable=True)
     if isinstance(source, Problem):
         parts = [as_source(part) for part in (source.system, source.policy) if part is not None]
-        entries = [entry for part in parts for entry in part.entries]
+        entries = [entry for part in parts for entry in part.entries if entry.key not in source.beside()]
+        entries += _entries(source.beside(), "the Problem")
         return Source(
             "the Problem", entries, files=dict(source.files), notes=source.notes, reading=source.reading
         )

@@ -8,7 +8,7 @@ import pytest
 from lqcert.formats.errors import InputError
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Policy, System, kinds, problem, unread
-from lqcert.reference.problems.keys import KEYS, canonical, check_keywords, key_table
+from lqcert.reference.problems.keys import COMMON_KEYS, KEYS, canonical, check_keywords, key_table
 from lqcert.reference.problems.shapes import fit
 
 KINDS = list(kinds.kinds())
@@ -17,12 +17,9 @@ MANUAL = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("problem
 HEADINGS = {"estimation": ["Output estimation"], "control": ["LQR"], "lqg": ["LQG", "The controller"]}
 
 
-REFUSED = {"controller_dt", "uncertain", "specs"}
-
-
 def test_every_subject_has_its_kind_and_every_key_is_read_by_one():
     assert [kind.name for kind in KINDS] == list(kinds.SUBJECTS)
-    assert {name for kind in KINDS for name in (*kind.keys, *kind.harmless)} | REFUSED == set(KEYS)
+    assert {name for kind in KINDS for name in (*kind.keys, *kind.harmless)} | {*COMMON_KEYS} == set(KEYS)
     for key in KEYS.values():
         assert {canonical(name) for name in (key.name, *key.spellings)} == {key.name}
 

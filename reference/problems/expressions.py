@@ -5,9 +5,12 @@ expression = number | parameter | (expression) | Â±expression | expression (+ âˆ
 """
 
 import ast
+import keyword
 import operator
+import unicodedata
 import warnings
 from collections.abc import Callable, Collection
+from fractions import Fraction
 from typing import Any
 
 import sympy
@@ -26,7 +29,21 @@ _OPERATIONS: dict[type, Callable[[Any, Any], Any]] = {
 _GRAMMAR = "write numbers and parameters with + - * /, whole powers ^ and brackets, as in -2*a/(1 + b^2)"
 
 
-def parse_expression(text: str, parameters: Collection[str]) -> tuple[sympy.Expr, list[sympy.Expr]]:
+def decimal_number(number: Any) -> Fraction:
+    """Among expressions, 0.1 must be the same number with and without quotation marks."""
+    return exact_number(str(number) if isinstance(number, float) else number)
+
+
+def check_name(name: object) -> str:
+    """A parameter's name, in the form that Python's parser gives it."""
+    if not str(name).isidentifier() or keyword.iskeyword(str(name)):
+        raise InputError(f"{shown(name)} cannot be a name; choose one such as g or lam")
+    return unicodedata.normalize("NFKC", str(name))
+
+
+def parse_expression(
+    text: str, parameters: Collection[str], remedy: str
+) -> tuple[sympy.Expr, list[sympy.Expr]]:
     """The value, and its divisors as written, innermost first: sympy cancels g/g. 0.1 is exactly 1/10."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"an expression is longer than the limit of {MAX_LENGTH:,} characters")
@@ -40,7 +57,7 @@ def parse_expression(text: str, parameters: Collection[str]) -> tuple[sympy.Expr
                 return sympy.Rational(exact_number(ast.get_source_segment(source, node))), 1
             case ast.Name(id=name):
                 if name not in parameters:
-                    raise InputError(f'{name} is not declared; add it to parameters, as "positive" or "real"')
+                    raise InputError(f"{name} is not declared; {remedy}")
                 return sympy.Symbol(name), 1
             case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
                 value, size = read(node.operand)
