@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import cast
 
 from lqcert.certify.findings import Finding, NotApplicable
+from lqcert.certify.legend import legend
 from lqcert.certify.rules import ClaimRule, Subject, decide, settle
 from lqcert.certify.work import Policy, ProofCase, System, Work
 from lqcert.formats.certificate import CERTIFICATE_FORMAT, Certificate, CertificateData, Claim, overall
@@ -81,6 +82,7 @@ def issue(
     if optimal and optimal["verdict"] == "refuted" and (slips := subject.slips(work)):
         optimal["slips"] = list(slips)
         optimal["remedy"] = "A usual slip fits. " + " Another fits too. ".join(slips.values())
+    data["legend"] = legend(problem, subject, data)
     return Certificate(data, seconds)
 
 

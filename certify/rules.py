@@ -8,6 +8,7 @@ from lqcert.certify.findings import Finding, undecided
 from lqcert.certify.values import Value
 from lqcert.certify.work import Policy, ProofCase, System, Witness, Work
 from lqcert.formats.exhibits import Exhibit
+from lqcert.formats.legend import Role
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.precision import with_rising_precision
 
@@ -21,13 +22,16 @@ Policy_contra = TypeVar("Policy_contra", contravariant=True)
 class ClaimRule(Generic[System_contra, Policy_contra]):
     """`prove` returns a finding, or raises `NotApplicable`, `PrecisionError` or `EffortError`.
 
-    A claim that is not `default` is made only on request.
+    A claim that is not `default` is made only on request. `role` says where a report puts it, and `quality`
+    is the adjective by which the headline states it.
     """
 
     name: str
     statement: str
     prove: Callable[[Work[System_contra, Policy_contra]], Finding]
     default: bool = True
+    role: Role = "design"
+    quality: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class ValueRule(Generic[System_contra, Policy_contra]):
     name: str
     claim: str
     enclose: Callable[[Work[System_contra, Policy_contra]], Value]
+    role: Role = "design"
+    meaning: str = ""  # for a report, with the unit if it has one
 
 
 @dataclass(frozen=True, kw_only=True)

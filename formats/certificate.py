@@ -5,6 +5,8 @@ from collections.abc import Callable
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
+from lqcert.formats.headline import headline
+from lqcert.formats.legend import NO_LEGEND, Legend
 from lqcert.formats.records import Envelope, ExitStatus, Record
 
 if TYPE_CHECKING:
@@ -57,6 +59,7 @@ class CertificateData(Envelope):
     settings: Settings
     inputs: dict[str, Any]
     reading: NotRequired[dict[str, Any]]  # the user's choice of entries: use and ignore
+    legend: NotRequired[Legend]
 
 
 def overall(claims: dict[str, Claim], required: list[str]) -> Verdict:
@@ -151,15 +154,21 @@ class Certificate(Record[CertificateData]):
         return "discrete time" if "horizon" in inputs and "dt" not in inputs else "continuous time"
 
     @property
+    def legend(self) -> Legend:
+        return self.data.get("legend", NO_LEGEND)
+
+    @property
     def headline(self) -> str:
-        outcome = self.data["outcome"]
-        alike = ("undecided", "omitted") if outcome == "undecided" else (outcome,)
-        names = [name for name in self.data["required"] if self.verdict(name) in alike]
-        headline = f"{outcome.capitalize()}: {', '.join(names)}."
+        data, claims = self.data, self.claims
+        verdicts = {name: self.verdict(name).replace("omitted", "undecided") for name in data["required"]}
+        statements = {name: claim["statement"] for name, claim in claims.items()}
+        period = (self.time_domain or "").partition(", ")[2]
+        design = f"{data['title']} ({period})" if period else data["title"]
+        sentence = headline(data["outcome"], design, verdicts, statements, self.legend["claims"])
         # A stationary controller can be far from optimal, and a reader must not miss that.
-        if "optimal" not in names and "optimal" in self.claims and self.verdict("optimal") == "refuted":
-            headline += " Not required, but refuted: optimal."
-        return f"{headline} In {self.time_domain}." if self.time_domain else headline
+        if "optimal" not in verdicts and "optimal" in claims and self.verdict("optimal") == "refuted":
+            sentence += " It is not optimal, which was not required."
+        return sentence
 
 
 class Recheck(TypedDict):

@@ -9,6 +9,7 @@ class Table(TypedDict):
     caption: NotRequired[str]
     columns: list[str]
     rows: list[list[str]]
+    theory: NotRequired[bool]  # it folds away with the claims of that role
 
 
 class Series(TypedDict):
@@ -22,6 +23,14 @@ class Series(TypedDict):
     upper: NotRequired[list[float | None]]
 
 
+class Region(TypedDict):
+    """A part of the plane with one verdict. Later regions paint over earlier ones."""
+
+    label: str
+    verdict: Literal["proved", "refuted", "undecided"]
+    rectangles: list[list[float]]  # each is [left, right, bottom, top]
+
+
 class Plot(TypedDict):
     type: Literal["plot"]
     title: str
@@ -31,7 +40,12 @@ class Plot(TypedDict):
     x_log: NotRequired[bool]
     y_log: NotRequired[bool]
     x_ticks: NotRequired[list[str]]  # names of the positions 0, 1, 2, …
+    x_guides: NotRequired[list[float]]  # where to draw lines of reference
+    y_guides: NotRequired[list[float]]
+    stable: NotRequired[Literal["left", "disc"]]  # the part of the complex plane that is stable
+    regions: NotRequired[list[Region]]
     series: list[Series]
+    theory: NotRequired[bool]
 
 
 Exhibit = Table | Plot

@@ -47,5 +47,7 @@ def minimal(work: OutputWork) -> Finding:
     return proved("For the numbers as given, the controller is controllable and observable.")
 
 
-STABLE = ClaimRule("closed_loop_stable", "The closed loop is stable.", closed_loop_stable)
-MINIMAL = ClaimRule("minimal", "No controller of lower order does the same.", minimal)
+STABLE = ClaimRule("closed_loop_stable", "The closed loop is stable.", closed_loop_stable, quality="stable")
+MINIMAL = ClaimRule(
+    "minimal", "No controller of lower order does the same.", minimal, role="fact", quality="minimal"
+)

@@ -23,8 +23,18 @@ _CLAIMS = (
     _OPTIMUM,
     STABLE,
     MINIMAL,
-    ClaimRule("stationary", "The gradient is zero, or small by the tolerance.", stationarity.stationary),
-    ClaimRule("optimal", "The controller is the optimal one, to the tolerance.", optimality.optimal),
+    ClaimRule(
+        "stationary",
+        "The gradient is zero, or small by the tolerance.",
+        stationarity.stationary,
+        quality="stationary",
+    ),
+    ClaimRule(
+        "optimal",
+        "The controller is the optimal one, to the tolerance.",
+        optimality.optimal,
+        quality="optimal",
+    ),
     *rounding_claims(optimality.optimal, default=False),
 )
 _VALUES = (

@@ -66,7 +66,8 @@ def test_a_filter_under_other_names_is_judged_by_the_command_offered(tmp_path, c
 
 def test_the_headline_does_not_hide_a_refuted_optimum(capsys):
     assert run(["certify", SADDLE, "--require", "stationary"]) == 0
-    assert capsys.readouterr().out.startswith("Proved: stationary. Not required, but refuted: optimal.")
+    headline = capsys.readouterr().out.partition("\n")[0]
+    assert headline.startswith("Proved") and headline.endswith("It is not optimal, which was not required.")
 
 
 def test_a_fault_of_ours_is_never_a_verdict(monkeypatch):

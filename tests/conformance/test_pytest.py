@@ -70,7 +70,7 @@ def test_the_plugin_imports_nothing_heavy():
 def test_assertions_pass_only_on_proof():
     plant = Plant(-1, 1, 3, 1)
     assert assert_optimal(plant, Filter(*PlantModel(plant).kalman_filter))
-    with pytest.raises(AssertionError, match="Refuted: optimal"):
+    with pytest.raises(AssertionError, match=r"Refuted: .* optimal"):
         assert_optimal(plant, Filter(-2, 1.1, 1))
     with pytest.raises(AssertionError, match="Undecided"):
         assert_optimal(plant)

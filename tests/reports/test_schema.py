@@ -10,14 +10,16 @@ import pytest
 import sample_records
 
 from lqcert.cli.main import run
-from lqcert.formats import batch, certificate, conformance, exhibits, records, reproduction, summary
+from lqcert.formats import batch, certificate, conformance, exhibits, legend, records, reproduction, summary
 
 jsonschema = pytest.importorskip("jsonschema")
 
 SCHEMA = json.loads(files("lqcert.formats").joinpath("results.schema.json").read_text("utf-8"))
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TYPES = ChainMap(*map(vars, (batch, certificate, conformance, exhibits, records, reproduction, summary)))
+TYPES = ChainMap(
+    *map(vars, (batch, certificate, conformance, exhibits, legend, records, reproduction, summary))
+)
 # The schema keeps its published names where a type has another.
 RENAMED = {"CheckResult": "check"}
 TYPES = TYPES.new_child({name.capitalize(): TYPES[typed] for typed, name in RENAMED.items()})
