@@ -59,6 +59,7 @@ def _table(found: list[Direction], *, controlled: bool, remark: str) -> Table:
         type="table",
         title="Seen, explored and unexplored directions",
         caption=f"{_KINDS} The error of a unit state x is ‖(A + B K) x‖², in float64.{remark}",
+        theory=True,
         columns=columns,
         rows=[row[: len(columns)] for row in rows],
     )
@@ -84,5 +85,6 @@ def _plot(found: list[Direction]) -> Plot:
         caption="The baseline has no error on seen directions, and applies no control on the others.",
         x_label="direction",
         y_label="error",
+        theory=True,
         series=[entry for entry in series if entry["x"]],
     )

@@ -31,27 +31,43 @@ _FLOOR = ClaimRule(
     "exploration_floor",
     "Gradient descent in the coordinates given cannot act on directions it never explores.",
     extrapolation.exploration_floor,
+    role="theory",
 )
 PROBLEM_VALUES = (
-    ValueRule("optimal_loss", "optimum", steady_or(steady.optimal_loss, losses.optimal_loss)),
-    ValueRule("baseline_error", "optimum", extrapolation.baseline_error),
+    ValueRule(
+        "optimal_loss",
+        "optimum",
+        steady_or(steady.optimal_loss, losses.optimal_loss),
+        meaning="the least loss possible",
+    ),
+    ValueRule(
+        "baseline_error",
+        "optimum",
+        extrapolation.baseline_error,
+        role="theory",
+        meaning="extrapolation_error with no control",
+    ),
     ValueRule("optimal_controller", "optimum", _optimal_controller),
-    ValueRule("baseline_controller", "optimum", extrapolation.baseline_controller),
+    ValueRule("baseline_controller", "optimum", extrapolation.baseline_controller, role="theory"),
 )
 
 CONTROLLER_CLAIMS = (
     _OPTIMUM,
     _SOLUTION,
-    ClaimRule("closed_loop_stable", "The closed loop is stable.", stationarity.closed_loop_stable),
+    ClaimRule(
+        "closed_loop_stable", "The closed loop is stable.", stationarity.closed_loop_stable, quality="stable"
+    ),
     ClaimRule(
         "stationary",
         "The mean cost over the initial states is stationary, to the tolerance.",
         steady_or(steady.stationary, stationarity.stationary),
+        quality="stationary",
     ),
     ClaimRule(
         "optimal",
         "The cost from each initial state is the least possible, to the tolerance.",
         optimality.optimal,
+        quality="optimal",
     ),
     ClaimRule(
         "gradient_dominance",
@@ -63,17 +79,20 @@ CONTROLLER_CLAIMS = (
         "optimality_condition",
         "K sends each initial state to zero, to the tolerance.",
         optimality.optimality_condition,
+        role="theory",
     ),
     ClaimRule(
         "extrapolates",
         "K is optimal, and beats the baseline on unseen states, in the coordinates given.",
         extrapolation.extrapolates,
+        role="theory",
     ),
     _FLOOR,
     ClaimRule(
         "agrees_with_baseline",
         "K acts as the baseline does on the states unexplored in the coordinates given, to the tolerance.",
         extrapolation.agrees_with_baseline,
+        role="theory",
     ),
     ClaimRule(
         "norm_bound",
@@ -84,9 +103,14 @@ CONTROLLER_CLAIMS = (
 )
 CONTROLLER_VALUES = (
     ValueRule("loss", "optimal", steady_or(steady.loss, losses.loss)),
-    ValueRule("gap", "optimal", _gap),
+    ValueRule("gap", "optimal", _gap, meaning="loss − optimal_loss"),
     ValueRule("gradient_norm", "stationary", steady_or(steady.gradient_norm, stationarity.gradient_norm)),
-    ValueRule("extrapolation_error", "extrapolates", extrapolation.extrapolation_error),
+    ValueRule(
+        "extrapolation_error",
+        "extrapolates",
+        extrapolation.extrapolation_error,
+        meaning="K's error on states orthogonal to the initial ones",
+    ),
     ValueRule("worst_unseen_error", "extrapolates", extrapolation.worst_unseen_error),
     ValueRule("cost_measure", "extrapolates", extrapolation.cost_measure),
 )
@@ -100,8 +124,7 @@ def _described(problem: LQRProblem) -> str:
     if not problem.discrete:
         return f"continuous-time LQR problem of order {problem.n}"
     horizon = "an infinite horizon" if problem.horizon == math.inf else f"horizon {problem.horizon:,}"
-    period = "" if problem.dt is None else f" and sampling time {float(problem.dt):g}"
-    return f"discrete-time LQR problem of order {problem.n} with {horizon}{period}"
+    return f"discrete-time LQR problem of order {problem.n} with {horizon}"
 
 
 SUBJECTS = (

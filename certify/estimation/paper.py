@@ -20,9 +20,9 @@ PLANT_CLAIMS = (
 )
 
 FILTER_CLAIMS = (
-    ClaimRule("minimal", "The filter is controllable and observable.", saddle.minimal),
-    ClaimRule("saddle", "The summed loss is stationary, and curves downward.", saddle.saddle),
-    ClaimRule("weak_pl", "The gradient's norm is at least α × the gap.", weak_pl.weak_pl),
+    ClaimRule("minimal", "The filter is controllable and observable.", saddle.minimal, role="fact"),
+    ClaimRule("saddle", "The summed loss is stationary, and curves downward.", saddle.saddle, role="theory"),
+    ClaimRule("weak_pl", "The gradient's norm is at least α × the gap.", weak_pl.weak_pl, role="theory"),
     _on_request("weak_pl_dcl", "The gradient's norm is at least α_DCL × the gap.", weak_pl.weak_pl_dcl),
     _on_request("path", "Informative points on a path lead down to the optimum.", path.path),
     _on_request("corollary_3_1", "The gap in the loss is at most the gap in L_λ.", lemmas.corollary_3_1),
@@ -40,4 +40,6 @@ FILTER_CLAIMS = (
         partial(norm_bounds.bound_4_1, as_printed=True),
     ),
 )
-FILTER_VALUES = (ValueRule("alpha", "weak_pl", weak_pl.alpha),)
+FILTER_VALUES = (
+    ValueRule("alpha", "weak_pl", weak_pl.alpha, meaning="the constant of the weak-PL inequality"),
+)

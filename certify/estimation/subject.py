@@ -16,33 +16,43 @@ from lqcert.reference.problems import Filter, Gain, Plant
 
 _STABLE, _STATIONARY = "The filter is stable.", "The gradient is zero, or small by the tolerance."
 _PLANT_CLAIMS = (
-    ClaimRule("plant_stable", "The plant is stable.", plant.plant_stable),
-    ClaimRule("observable", "The plant is observable.", plant.observable),
+    ClaimRule("plant_stable", "The plant is stable.", plant.plant_stable, role="fact"),
+    ClaimRule("observable", "The plant is observable.", plant.observable, role="fact"),
     ClaimRule("noise_semidefinite", "W1 is a covariance, up to rounding.", plant.noise_semidefinite),
-    ClaimRule("noise_definite", "Both noises are positive definite.", plant.noise_definite),
+    ClaimRule("noise_definite", "Both noises are positive definite.", plant.noise_definite, role="fact"),
     ClaimRule("optimum", "The Kalman filter exists, and is enclosed.", plant.optimum),
     solution_claim(lambda system: system.P, GainLosses.data, lambda work: solved_model(work).feedback()),
-    ClaimRule("kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable),
+    ClaimRule(
+        "kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable, role="theory"
+    ),
     *paper.PLANT_CLAIMS,
     ClaimRule("rate", "Each step of the run descends enough for the O(1/T) bound.", rate.rate, default=False),
     ClaimRule("run_optimal", "The run ends at an optimal filter.", rate.run_optimal, default=False),
 )
 _PLANT_VALUES = (
-    ValueRule("optimal_loss", "optimum", optimality.optimal_loss),
+    ValueRule("optimal_loss", "optimum", optimality.optimal_loss, meaning="the least loss possible"),
     ValueRule("kalman_gain", "optimum", plant.kalman_gain),
     ValueRule("kalman_filter_gain", "optimum", plant.kalman_filter_gain),
-    ValueRule("P", "optimum", plant.P),
+    ValueRule("P", "optimum", plant.P, meaning="the Riccati equation's solution"),
 )
 _INFORMATIVITY = (
-    ClaimRule("controllable", "The filter is controllable.", informativity.controllable),
-    ClaimRule("informative", "The filter's state reflects all of the plant's.", informativity.informative),
+    ClaimRule("controllable", "The filter is controllable.", informativity.controllable, role="theory"),
+    ClaimRule(
+        "informative",
+        "The filter's state reflects all of the plant's.",
+        informativity.informative,
+        role="theory",
+    ),
 )
 _OPTIMAL = ClaimRule(
-    "optimal", "Each output's loss is the least possible, to the tolerance.", optimality.optimal
+    "optimal",
+    "Each output's loss is the least possible, to the tolerance.",
+    optimality.optimal,
+    quality="optimal",
 )
 _LOSSES = (
     ValueRule("loss", "optimal", optimality.loss),
-    ValueRule("gap", "optimal", optimality.gap),
+    ValueRule("gap", "optimal", optimality.gap, meaning="loss − optimal_loss"),
     *rounding_values(optimality.gap),
 )
 
@@ -77,9 +87,9 @@ SUBJECTS = (
         required=_required("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
         claims=(
             *_PLANT_CLAIMS,
-            ClaimRule("filter_stable", _STABLE, optimality.filter_stable),
+            ClaimRule("filter_stable", _STABLE, optimality.filter_stable, quality="stable"),
             *_INFORMATIVITY,
-            ClaimRule("stationary", _STATIONARY, stationarity.stationary),
+            ClaimRule("stationary", _STATIONARY, stationarity.stationary, quality="stationary"),
             _OPTIMAL,
             *paper.FILTER_CLAIMS,
             *rounding_claims(optimality.optimal, default=False),
@@ -88,7 +98,7 @@ SUBJECTS = (
             *_PLANT_VALUES,
             *_LOSSES,
             ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
-            ValueRule("regularizer", "informative", informativity.regularizer),
+            ValueRule("regularizer", "informative", informativity.regularizer, meaning="R_info = tr(Z⁻¹)"),
             *paper.FILTER_VALUES,
         ),
         exhibits=poles,
@@ -102,9 +112,11 @@ SUBJECTS = (
         required=_required("noise_semidefinite", "optimum", "filter_stable", "optimal"),
         claims=(
             *_PLANT_CLAIMS,
-            ClaimRule("filter_stable", _STABLE, optimality.gain_stable),
+            ClaimRule("filter_stable", _STABLE, optimality.gain_stable, quality="stable"),
             *_INFORMATIVITY,
-            ClaimRule("stationary", _STATIONARY, lambda work: GainLosses.of(work).stationary()),
+            ClaimRule(
+                "stationary", _STATIONARY, lambda work: GainLosses.of(work).stationary(), quality="stationary"
+            ),
             _OPTIMAL,
             *rounding_claims(optimality.optimal, default=True),
         ),

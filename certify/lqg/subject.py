@@ -15,7 +15,7 @@ _OPTIMUM = ClaimRule(
     "optimum", "The optimal controller exists, and its cost is enclosed.", optimality.optimum
 )
 _PROBLEM_VALUES = (
-    ValueRule("optimal_loss", "optimum", optimality.optimal_loss),
+    ValueRule("optimal_loss", "optimum", optimality.optimal_loss, meaning="the least loss possible"),
     ValueRule("optimal_controller", "optimum", optimality.optimal_controller),
     ValueRule("kalman_gain", "optimum", optimality.kalman_gain),
 )
@@ -39,7 +39,7 @@ _CLAIMS = (
 )
 _VALUES = (
     ValueRule("loss", "optimal", optimality.loss),
-    ValueRule("gap", "optimal", optimality.gap),
+    ValueRule("gap", "optimal", optimality.gap, meaning="loss − optimal_loss"),
     ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
     *rounding_values(optimality.gap),
     *_PROBLEM_VALUES,
