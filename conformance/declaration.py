@@ -1,8 +1,8 @@
 """Reading what an implementation says of itself."""
 
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
-from numbers import Real
 from typing import Any
 
 from lqcert.formats.errors import InputError, blaming
@@ -11,7 +11,6 @@ from lqcert.formats.numbers import shown
 from lqcert.properties.implementations import Declaration, Scope
 
 _KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
-_DEFAULT_ACCURACY = {"float64": 1e-6, "float32": 1e-3}
 
 
 def unknown(name: Any, what: str, known: Collection[str], **where: str | None) -> InputError:
@@ -20,7 +19,7 @@ def unknown(name: Any, what: str, known: Collection[str], **where: str | None) -
     return InputError(f"{shown(name)} is no {what}; {remedy}", **where)
 
 
-def declaration_from(entries: Any, source: str) -> Declaration:
+def declaration_from(entries: Any, source: str, functions: Collection[str] = ()) -> Declaration:
     def require(holds: bool, key: str, message: str) -> None:
         if not holds:
             raise InputError(message, key=key, source=source)
@@ -32,22 +31,41 @@ def declaration_from(entries: Any, source: str) -> Declaration:
     scope = Scope(**{key: entries[key] for key in Scope._fields if key in entries})
     # A name, or the type of NumPy or JAX, which has that name.
     scope = scope._replace(dtype=str(getattr(scope.dtype, "__name__", scope.dtype)))
-    require(scope.dtype in _DEFAULT_ACCURACY, "dtype", 'must be "float64" or "float32"')
+    require(scope.dtype in ("float64", "float32"), "dtype", 'must be "float64" or "float32"')
     order = scope.max_order
     require(order is None or (type(order) is int and order > 0), "max_order", "must be a positive integer")
-    for key in ("only_identity_G", "only_finite_horizon"):
+    for key in ("only_identity_G", "only_finite_horizon", "only_infinite_horizon"):
         require(isinstance(getattr(scope, key), bool), key, "must be true or false")
-    accuracy = entries.get("accuracy", _DEFAULT_ACCURACY[scope.dtype])
-    require(
-        isinstance(accuracy, Real) and 0 < float(accuracy) < 1, "accuracy", "must be a number between 0 and 1"
-    )
+    both = scope.only_finite_horizon and scope.only_infinite_horizon
+    require(not both, "only_infinite_horizon", "leaves no horizon, as only_finite_horizon is declared too")
+    with blaming("accuracy", source=source):
+        accuracy = _accuracies(entries.get("accuracy", {}), functions)
     conventions = entries.get("conventions", ())
     conventions = conventions.replace(",", " ").split() if isinstance(conventions, str) else conventions
     require(isinstance(conventions, list | tuple | set), "conventions", 'must be a list, such as ["u=-Kx"]')
     known_failures = checked_known_failures(entries.get("known_failures", {}), source)
     with blaming("conventions", source=source):
         by_function = _by_function(conventions) if conventions else {}
-    return Declaration(scope, float(accuracy), by_function, known_failures)
+    return Declaration(scope, accuracy, by_function, known_failures)
+
+
+def _accuracies(declared: Any, functions: Collection[str]) -> dict[str, float]:
+    """A bare number is that of `irpg`, so that it loosens nothing else; without `irpg` it is for all."""
+    if isinstance(declared, str) and ":" in declared:
+        declared = dict(entry.partition(":")[::2] for entry in declared.split(","))
+    if not isinstance(declared, Mapping):
+        return dict.fromkeys(["irpg"] if "irpg" in functions else functions, _accuracy(declared))
+    for name in declared:
+        if name not in functions:
+            raise unknown(name, "function that is defined", functions)
+    return {name: _accuracy(value) for name, value in declared.items()}
+
+
+def _accuracy(value: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if 0 < float(value) < 1:
+            return float(value)
+    raise InputError('must be a number between 0 and 1, or one for each function, as in {"riccati": 1e-5}')
 
 
 def _by_function(declared: Iterable[Any]) -> dict[str, tuple[str, ...]]:

@@ -13,10 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from lqcert.conformance.branches import Tracer
 from lqcert.conformance.declaration import declaration_from
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import shown
 from lqcert.properties.implementations import (
+    Branch,
     BreakdownError,
     Implementation,
     MalformedError,
@@ -85,10 +87,16 @@ class PythonImplementation(Implementation):
         self.functions = tuple(self._functions)
         self.files = {}
         self._earlier: list[tuple[Any, Any]] = []
-        self.declaration = declaration_from(member(DECLARATION) or {}, name)
+        self.declaration = declaration_from(member(DECLARATION) or {}, name, self.functions)
+        self._tracer = Tracer(self._functions.values())
         if DECLARATION not in names and isinstance(member(DECLARATION.lower()), Mapping):
             raise InputError(f"must be written {DECLARATION}", key=DECLARATION.lower(), source=name)
-        self.notes = near_misses([*self._functions, *(key for key in names if key not in known)], known)
+        # A module or a constant was not meant as a function, whatever its name.
+        others = [key for key in names if key not in known and callable(_static_member(code, key))]
+        self.notes = near_misses([*self._functions, *others], known)
+
+    def take_branches(self) -> set[Branch]:
+        return self._tracer.take()
 
     def _check_signature(self, key: str, function: Callable[..., Any]) -> None:
         signature = self._signatures[key]
@@ -119,7 +127,8 @@ class PythonImplementation(Implementation):
                 for each in signature.parameters
             ]
             try:
-                result = self._functions[function](*arguments)
+                with self._tracer.watching():
+                    result = self._functions[function](*arguments)
             except NotImplementedError as error:
                 raise OutOfScopeError(str(error)) from error
             except Exception as error:
@@ -133,6 +142,18 @@ class PythonImplementation(Implementation):
             self.modified += ("the result of the call before",)
         self._earlier = list(zip(parts, values, strict=True))
         return values
+
+
+def _static_member(code: Any, key: str) -> Any:
+    """Found without running any property of the user's."""
+    return code.get(key) if isinstance(code, Mapping) else inspect.getattr_static(code, key, None)
+
+
+def _detached(value: Any) -> Any:
+    """NumPy cannot read a PyTorch tensor that requires gradients."""
+    if isinstance(value, list | tuple):
+        return [_detached(part) for part in value]
+    return value.detach().cpu().numpy() if hasattr(value, "detach") else value
 
 
 def _parts(result: Any, names: list[str]) -> list[Any]:
@@ -154,7 +175,8 @@ def _array(value: Any) -> Any:
     try:
         if value is None or isinstance(value, str | bytes):
             raise TypeError
-        return np.array(value, dtype=complex if np.iscomplexobj(value) else float)
+        data = _detached(value)
+        return np.array(data, dtype=complex if np.iscomplexobj(data) else float)
     except Exception as error:
         detail = f" ({error})" if str(error) else ""
         raise MalformedError(f"it returned {shown(value)}, which is no number or matrix{detail}") from None

@@ -9,6 +9,7 @@ import os
 import pickle
 import sys
 from binascii import a2b_base64, b2a_base64
+from contextlib import suppress
 from typing import Any
 
 from lqcert.conformance.implementation import signatures
@@ -17,7 +18,13 @@ from lqcert.conformance.targets import loaded
 from lqcert.conformance.worker import ChildImplementation, Offer
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike
-from lqcert.properties.implementations import BreakdownError, MalformedError, OutOfScopeError, RefusalError
+from lqcert.properties.implementations import (
+    Branch,
+    BreakdownError,
+    MalformedError,
+    OutOfScopeError,
+    RefusalError,
+)
 from lqcert.properties.signatures import Inputs, Values
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
@@ -59,6 +66,12 @@ class Isolated(ChildImplementation):
             raise result
         return result
 
+    def take_branches(self) -> set[Branch]:
+        if self._ready:
+            with suppress(BreakdownError):
+                return _message(self._exchange(_line(None), self.timeout))
+        return set()
+
 
 def serve(target: str) -> None:
     """The child's side. The code under test gets an empty stdin, and its stdout goes to stderr."""
@@ -80,7 +93,8 @@ def serve(target: str) -> None:
     code.captures_output = False
     reply(Offer(code.functions, code.declaration, code.notes, dict(code.files)))
     for line in requests:
+        call = _message(line)
         try:
-            reply((code.call(*_message(line)), code.modified))
+            reply((code.call(*call), code.modified) if call else code.take_branches())
         except (OutOfScopeError, RefusalError, MalformedError, BreakdownError) as error:
             reply((error, code.modified))

@@ -112,7 +112,9 @@ class Worker(ChildImplementation):
             raise InputError("must be stdin or file", key="requests", source=self.name)
         self._child.reads_file = channel == "file"
         functions = tuple(name for name in known if name in names)
-        return Offer(functions, declaration_from(entries, self.name), near_misses(names, known), {})
+        return Offer(
+            functions, declaration_from(entries, self.name, functions), near_misses(names, known), {}
+        )
 
     def __getattr__(self, name: str) -> Any:
         try:

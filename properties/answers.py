@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lqcert.properties.cache import remembered
 from lqcert.properties.definitions import Definition, View, stacked
 from lqcert.properties.implementations import MalformedError
 from lqcert.properties.signatures import Inputs, Values
@@ -95,6 +96,13 @@ class Case:
     @cached_property
     def verified(self) -> Values | None:
         """The exact answer, rounded to float64; None if there is no finite one, or none could be enclosed."""
+        return tuple(remembered(("answer", *self._question), self._proved) or ()) or None
+
+    @property
+    def _question(self) -> tuple[object, ...]:
+        return self.function.name, self.conventions, self.inputs
+
+    def _proved(self) -> Values | None:
         try:
             return with_rising_precision(self._enclosed, _PRECISIONS, lambda values: values is not None)
         except (NoSolutionError, PrecisionError):
@@ -120,22 +128,26 @@ class Case:
         return self._answers[roundoff]
 
     def _measured(self, values: Values, roundoff: float) -> Answer | None:
+        view, residual = self.function.comparison.view, self.function.residual
+        exact = [(view, seen_through(view, self.inputs, values))]
+        if residual and not self.conventions:
+            exact.append((residual, (np.zeros_like(values[0]),)))
+        levels = remembered(("noise", roundoff, *self._question), lambda: self._noise(exact, roundoff))
+        answer = Answer(values, *(Target(*of, tuple(noise)) for of, noise in zip(exact, levels, strict=True)))
+        # An answer of exactly zero has no size to be swamped, so its tolerance must be small outright.
+        limit = _SWAMPED if size_of(values) else roundoff ** (1 / 3)
+        return answer if PASS_MARK * answer.target.relative_noise <= limit else None
+
+    def _noise(self, exact: list[tuple[View, Values]], roundoff: float) -> list[list[float]]:
         noisy = Noisy(roundoff)
         samples = self.function.formula_under(self.conventions, textbook=True)(noisy, self.inputs)
-
-        def measured(view: View, exact: Values) -> Target:
-            floor = roundoff * size_of(exact) or _NEGLIGIBLE
-            pairs = zip(view(noisy, self.inputs, samples), exact, strict=True)
-            return Target(view, exact, tuple(max(noisy.level(noisy.matrix(M), N), floor) for M, N in pairs))
-
-        view, residual = self.function.comparison.view, self.function.residual
-        target = measured(view, seen_through(view, self.inputs, values))
-        # An answer of exactly zero has no size to be swamped, so its tolerance must be small outright.
-        if not PASS_MARK * target.relative_noise <= (_SWAMPED if size_of(values) else roundoff ** (1 / 3)):
-            return None
-        if residual is None or self.conventions:
-            return Answer(values, target)
-        return Answer(values, target, measured(residual, (np.zeros_like(values[0]),)))
+        return [
+            [
+                max(noisy.level(noisy.matrix(M), N), roundoff * size_of(values) or _NEGLIGIBLE)
+                for M, N in zip(view(noisy, self.inputs, samples), values, strict=True)
+            ]
+            for view, values in exact
+        ]
 
 
 def shaped(returned: Values, case: Case, imaginary: float) -> Values:

@@ -4,17 +4,21 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from lqcert.properties.answers import Case
+from lqcert.properties.cache import remembered
 from lqcert.properties.definitions import Definition
 from lqcert.properties.implementations import Scope
 from lqcert.properties.signatures import Inputs
 from lqcert.properties.strategies.choices import Choose
 from lqcert.properties.strategies.dynamics import FAMILIES, Shape
 from lqcert.reference.problems import Problem
+
+if TYPE_CHECKING:
+    from lqcert.properties.functions import Function
 
 Build: TypeAlias = Callable[[Choose, Shape, Scope], Inputs]
 
@@ -41,11 +45,14 @@ class Supply:
 
     @lru_cache(maxsize=16384)  # noqa: B019
     def case(
-        self, function: Definition, seed: int, index: int, scope: Scope, conventions: tuple[str, ...] = ()
+        self, function: "Function", seed: int, index: int, scope: Scope, conventions: tuple[str, ...] = ()
     ) -> Case:
         """Checks and implementations that meet the same case share its verified answer."""
-        shape = shape_at(index, scope, self.largest)
-        return self.built(function, seeded(seed, function.name, index), shape, scope, conventions)
+        shape, choose = shape_at(index, scope, self.largest), seeded(seed, function.name, index)
+        place = [check.supply for check in function.checks].index(self)
+        question = "case", function.name, place, seed, index, repr(scope)
+        inputs = remembered(question, lambda: self.build(choose, shape, scope))
+        return Case(function, function.prepared(inputs, conventions), shape.family, conventions)
 
 
 def shape_at(index: int, scope: Scope, largest: int) -> Shape:

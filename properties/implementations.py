@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from lqcert.properties.signatures import Inputs, Values
+
+# A file, and two of its lines of which the second ran after the first.
+Branch: TypeAlias = tuple[str, int, int]
 
 
 class Scope(NamedTuple):
@@ -17,6 +20,7 @@ class Scope(NamedTuple):
     max_order: int | None = None
     only_identity_G: bool = False
     only_finite_horizon: bool = False
+    only_infinite_horizon: bool = False
 
     @property
     def roundoff(self) -> float:
@@ -28,15 +32,16 @@ class Scope(NamedTuple):
             n > (self.max_order or n)
             or (self.only_identity_G and "G" in inputs and not np.array_equal(inputs["G"], np.eye(n)))
             or (self.only_finite_horizon and inputs.get("horizon") == np.inf)
+            or (self.only_infinite_horizon and inputs.get("horizon", np.inf) < np.inf)
         )
 
 
 @dataclass(frozen=True)
 class Declaration:
-    """What an implementation says of itself. `conventions` are by function; `known_failures` give reasons."""
+    """What code says of itself. `accuracy` and `conventions` are by function."""
 
     scope: Scope = field(default_factory=Scope)
-    accuracy: float = 1e-6
+    accuracy: dict[str, float] = field(default_factory=dict)
     conventions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     known_failures: dict[str, str] = field(default_factory=dict)
 
@@ -74,6 +79,10 @@ class Implementation(ABC):
     @abstractmethod
     def call(self, function: str, inputs: Inputs) -> Values:
         """The result, in whatever shapes it came, or one of the four errors above. `inputs` stay intact."""
+
+    def take_branches(self) -> set[Branch]:
+        """The branches of its code that have run since this was last asked, if they can be seen."""
+        return set()
 
     def close(self) -> None:  # noqa: B027
         """Release whatever runs the code. A later call takes it up again."""

@@ -1,10 +1,17 @@
+import atexit
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 
 # Child processes must run the working tree too, whatever is installed.
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "src")
+
+# The tests and their children share a cache of answers, and leave the user's own alone.
+_CACHE = tempfile.TemporaryDirectory(prefix="lqcert-cache-", ignore_cleanup_errors=True)
+atexit.register(_CACHE.cleanup)
+os.environ["LQCERT_CACHE"] = _CACHE.name
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 NO_DATA = f"the public benchmark data is not in {SHARED_DATA}"

@@ -14,6 +14,8 @@ LQCERT = {
     # "max_order": 6,
     # "only_identity_G": True,
     # "only_finite_horizon": True,
+    # "only_infinite_horizon": True,
+    # "accuracy": {"discrete_riccati": 1e-5},
     # "conventions": ["u=-Kx", "sum_over_states", "H_terms", "no_final_control_cost", "half_cost"],
 }
 

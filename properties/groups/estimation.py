@@ -52,6 +52,7 @@ _GRADIENT = tuple(Quantity(f"∇{name}", axes) for name, axes, _ in _FILTER.memb
 _LARGEST_REGULARISED = 16
 # A start is easy if the published algorithm comes this close in this many steps. The run gets far more.
 _EASY_GAP, _EASY_STEPS, _STEPS_ALLOWED = 1e-10, 120, 2000
+_DEFAULT_ACCURACY = {"float64": 1e-6, "float32": 1e-3}
 _RESOLVED = 0.1
 _CLEAR_INVERSE = 1e-2
 
@@ -269,7 +270,8 @@ def _descends(implementation: Implementation, case: Case) -> Judgement:
 
 
 def _converges(implementation: Implementation, case: Case) -> Judgement:
-    final, accuracy = _final_filter(implementation, case), implementation.declaration.accuracy
+    final, declared = _final_filter(implementation, case), implementation.declaration
+    accuracy = declared.accuracy.get("irpg", _DEFAULT_ACCURACY[declared.scope.dtype])
     certificate = certify(Plant(*_plant_of(case.inputs)[:5]), Filter(*final), digits=6, tolerance=accuracy)
     if certificate.data["outcome"] != "refuted":
         start = _filter_at(FLOAT64, case.inputs)
