@@ -70,7 +70,7 @@ def issue(
         except PrecisionError as error:
             data["notes"].append(f"{quantity.name} is left out: {error}. A higher --effort may enclose it.")
         else:
-            section = data["matrices"] if value.entries.ndim == 2 else data["values"]
+            section = data["matrices"] if value.is_matrix else data["values"]
             section[quantity.name] = value.enclosure(settings.digits)
 
     for name, claim in data["claims"].items():

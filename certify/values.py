@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from lqcert.formats.certificate import Enclosure
 from lqcert.reference.arithmetic import Ball
-from lqcert.reference.arithmetic.arb_matrices import bits_for
+from lqcert.reference.arithmetic.arb_matrices import bits_for, on_limbs
+from lqcert.reference.arithmetic.limb_balls import LimbMatrix
 
 Bound: TypeAlias = Fraction | float  # a float is an infinity
 _SPARE_DIGITS = 3
@@ -42,22 +43,37 @@ class Value:
         lower, upper = entry.bounds if isinstance(entry, Ball) else (entry, entry)
         return (max(lower, Fraction(0)) if self.nonnegative else lower), upper
 
+    @property
+    def is_matrix(self) -> bool:
+        return self._limbs is not None or self.entries.ndim == 2
+
+    @property
+    def _limbs(self) -> LimbMatrix | None:
+        """A large matrix, which is handled as a whole and not ball by ball."""
+        return self.content.raw if on_limbs(self.content) and not self.nonnegative else None
+
     def has_digits(self, digits: int) -> bool:
         wanted = bits_for(digits + 1) + 2
+        if self._limbs and not self.bracket:
+            middle, radius = self._limbs.approx_logarithms()
+            largest = np.logaddexp2(middle, radius)[radius + wanted > middle].max(initial=-math.inf)
+            return largest == -math.inf or self._is_negligible(Fraction(2) ** math.ceil(largest), digits)
         wide = [x for x in self.entries.flat if isinstance(x, Ball) and x.accurate_bits < wanted]
         if self.bracket or not wide:
             return True
         if self.scale is None or (self.entries.ndim == 0 and wide[0].is_nonzero()):
             return False
-        negligible = abs(self.scale) * Fraction(1, 10**digits)
-        return all(abs(x).is_at_most(negligible) for x in wide)
+        return all(self._is_negligible(abs(x), digits) for x in wide)
+
+    def _is_negligible(self, size: Ball | Fraction, digits: int) -> bool:
+        return self.scale is not None and (abs(self.scale) * Fraction(1, 10**digits)).is_at_least(size)
 
     def enclosure(self, digits: int) -> Enclosure:
-        pairs = [self._decimals(entry, digits) for entry in self.entries.flat]
-        lower, upper = (
-            np.array([pair[side] for pair in pairs], dtype=object).reshape(self.entries.shape).tolist()
-            for side in (0, 1)
-        )
+        if self._limbs:
+            lower, upper = _all_decimals(self._limbs, digits)
+        else:
+            pairs = np.array([self._decimals(entry, digits) for entry in self.entries.flat], dtype=object)
+            lower, upper = (side.reshape(self.entries.shape).tolist() for side in pairs.reshape(-1, 2).T)
         record = Enclosure(lower=lower, upper=upper)
         if self.bracket or not self.has_digits(digits):
             record["bracket"] = self.bracket or _OUT_OF_EFFORT
@@ -70,6 +86,24 @@ class Value:
             digits = min(digits, max(0, math.ceil(entry.accurate_bits * math.log10(2))))
         digits += _SPARE_DIGITS
         return _rounded(lower, digits, ROUND_FLOOR, inexact), _rounded(upper, digits, ROUND_CEILING, inexact)
+
+
+def _all_decimals(M: LimbMatrix, digits: int) -> tuple[Any, Any]:
+    """As `Value._decimals`, by whole numbers. The logarithms only choose how many places are written."""
+    (lower, upper, unit), (middle, radius) = M.ends(), M.approx_logarithms()
+    is_zero = (lower == 0) & (upper == 0)
+    middle[is_zero] = 0
+    known = np.clip(np.ceil((middle - radius) * math.log10(2)), 0, digits) + _SPARE_DIGITS
+    places = (known - 1 - np.floor(np.logaddexp2(middle, radius) * math.log10(2))).astype(int)
+    distinct, index = np.unique(places.ravel(), return_inverse=True)
+    factors = [
+        (Fraction(10) ** count * Fraction(2) ** unit).as_integer_ratio() for count in distinct.tolist()
+    ]
+    tops, bottoms = np.array(factors, dtype=object)[index].T.reshape(2, *places.shape)
+    write = np.frompyfunc(lambda whole, count: str(Decimal(f"{whole}e{-count}")).lower(), 2, 1)
+    ends = lower * tops // bottoms - 1, upper * tops // bottoms + 2
+    lower, upper = (np.where(is_zero, "0", write(end, places)).tolist() for end in ends)
+    return lower, upper
 
 
 @cache

@@ -41,7 +41,7 @@ def on_limbs(M: Matrix) -> bool:
 
 def _as_limbs(raw: Any) -> Any:
     if isinstance(raw, fmpq_mat):
-        raw = arb_mat(raw)
+        return LimbMatrix.of_rationals(raw)
     return LimbMatrix.of_flint(raw) if isinstance(raw, arb_mat) else raw
 
 
@@ -165,7 +165,11 @@ class ArbArithmetic(DenseArithmetic[S]):
         if isinstance(data, np.ndarray) and data.dtype == np.float64:
             return DenseMatrix(self.of_floats(data).raw, self, source=data)
         if isinstance(data, DenseMatrix) and data.arithmetic is EXACT:
-            return self._held(at_precision(self.bits, arb_mat, data.raw), source=data)
+            if suits_limbs(*data.shape, self.bits):
+                limbs = at_precision(self.bits, LimbMatrix.of_rationals, data.raw)
+                if limbs.is_well_scaled():
+                    return DenseMatrix(limbs, self, source=data)
+            return DenseMatrix(at_precision(self.bits, arb_mat, data.raw), self, source=data)
         if isinstance(data, DenseMatrix):
             # A rounded float no longer contains the data that it came from.
             return self._held(data.raw, data.source if data.arithmetic.encloses else None)

@@ -11,17 +11,25 @@ from flint import arb, arb_mat
 from lqcert.reference.arithmetic import spectrum
 from lqcert.reference.arithmetic.algebraic import algebraic_sylvester
 from lqcert.reference.arithmetic.approx_iterations import approx_inverse
-from lqcert.reference.arithmetic.approx_schur import HARMLESS_SPREAD, Exponents, approx_balancing
+from lqcert.reference.arithmetic.approx_schur import (
+    HARMLESS_SPREAD,
+    Exponents,
+    Floats,
+    SchurForm,
+    approx_balancing,
+)
+from lqcert.reference.arithmetic.approx_smith import SmithForm
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic, NotDefiniteError, on_limbs, rescaled
 from lqcert.reference.arithmetic.ball import Ball
-from lqcert.reference.arithmetic.base import Dynamics, Matrix
+from lqcert.reference.arithmetic.base import Dynamics, Matrix, sylvester_residual
 from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.arithmetic.limb_balls import series_tail
 from lqcert.reference.arithmetic.multiprecision import Multiprecision, RefinedDynamics
 from lqcert.reference.arithmetic.normal_form import inverse_operator_norm
+from lqcert.reference.arithmetic.rough import Rough
 from lqcert.reference.errors import PrecisionError, SingularError
 
-_WITNESS_BITS = 36
+_SPARE_BITS = 8
 
 
 class Balls(ArbArithmetic[Ball]):
@@ -116,8 +124,14 @@ class Balls(ArbArithmetic[Ball]):
             largest, radius = max(map(arb.abs_lower, entries)), max(map(arb.rad, entries))
         return arb(largest, radius).rel_accuracy_bits()
 
-    def dynamics(self, A: Matrix, discrete: bool = False) -> "ProvedDynamics":
-        return ProvedDynamics(self, A, discrete, self.approx.dynamics(self.approx.matrix(A), discrete))
+    def dynamics(self, A: Matrix, discrete: bool = False, hint: object = None) -> "ProvedDynamics":
+        """`hint` may be a float64 form of a matrix near A, which spares making one."""
+        guesser = self.approx.dynamics(self.approx.matrix(A), discrete)
+        if isinstance(hint, SmithForm):
+            guesser.smith = hint
+        elif isinstance(hint, SchurForm):
+            guesser.schur = hint
+        return ProvedDynamics(self, A, discrete, guesser)
 
 
 def _filling(rows: int, columns: int) -> Callable[[Any], Any]:
@@ -171,15 +185,23 @@ class ProvedDynamics(Dynamics):
 
     @cached_property
     def _quick_decay(self) -> Ball | None:
-        # A witness from float64 needs few bits, and the cost of limbs grows as their square.
-        low = Balls(min(self.arithmetic.bits, _WITNESS_BITS)) if on_limbs(self.A) else self.arithmetic
-        rough = ProvedDynamics(low, low.matrix(self.A), self.discrete, self._guesser)
         for factor in self._guesser.approx_quick_decay_factors():
-            if (kappa := rough._decay_from(factor)) is not None or (
-                low is not self.arithmetic and (kappa := self._decay_from(factor)) is not None
-            ):
-                return self.arithmetic.number(kappa)
+            if (kappa := self._rough_decay_from(factor)) is not None:
+                return kappa
+            if (kappa := self._decay_from(factor)) is not None:
+                return kappa
         return None
+
+    @np.errstate(all="ignore")
+    def _rough_decay_from(self, factor: Floats) -> Ball | None:
+        """The same as `_decay_from`, where float64 is enough. tr H is ‖Z‖²."""
+        if not on_limbs(self.A):
+            return None
+        A, Z, identity = Rough.of_limbs(dense(self.A).raw), Rough(factor), Rough(np.eye(len(factor)))
+        if not (defect := sylvester_residual(A, A, Z @ Z.mT, identity, self.discrete, True).norm) < 1 / 16:
+            return None
+        size = self.arithmetic.number(Z.norm)
+        return size * size / (1 - self.arithmetic.number(defect))
 
     @cached_property
     def decay(self) -> Ball:
@@ -248,7 +270,11 @@ class ProvedDynamics(Dynamics):
         if gain is None:
             return algebraic_sylvester(balls, self, other, W)
         try:
-            guess = self._guesser.sylvester(other._guesser, balls.approx.matrix(W), symmetric=symmetric)
+            # A guess need be no better than the data.
+            bits = min(balls.bits, max(balls.accurate_bits(W), 0) + _SPARE_BITS) if on_limbs(W) else None
+            guess = self._guesser.sylvester(
+                other._guesser, balls.approx.matrix(W), symmetric=symmetric, bits=bits
+            )
         except SingularError:
             raise PrecisionError("the equation is singular to working precision") from None
         X = balls.symmetric_point(guess) if symmetric else balls.point(guess)

@@ -130,10 +130,14 @@ class Dynamics(ABC):
 
     def residual(self, other: "Dynamics", X: Matrix, W: Matrix, *, symmetric: bool = False) -> Matrix:
         """The left side of the equation of `sylvester`. `symmetric` promises B = A and X = Xᵀ."""
-        AX = self.A @ X
-        if self.discrete:
-            return AX @ other.A.mT - X + W
-        return AX + (AX.mT if symmetric else X @ other.A.mT) + W
+        return sylvester_residual(self.A, other.A, X, W, self.discrete, symmetric)
+
+
+def sylvester_residual(A: Own, B: Own, X: Own, W: Own, discrete: bool, symmetric: bool) -> Own:
+    AX = A @ X
+    if discrete:
+        return AX @ B.mT - X + W
+    return AX + (AX.mT if symmetric else X @ B.mT) + W
 
 
 def cayley(arithmetic: Arithmetic, A: Matrix) -> tuple[Matrix, Matrix]:
@@ -143,14 +147,19 @@ def cayley(arithmetic: Arithmetic, A: Matrix) -> tuple[Matrix, Matrix]:
     return identity - J * 2, J
 
 
+def in_continuous_time(first: Dynamics, second: Dynamics, W: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """The A, B and W of a Sylvester equation in continuous time that has the same solution."""
+    if not first.discrete:
+        return first.A, second.A, W
+    (A, J_A), (B, J_B) = cayley(first.arithmetic, first.A), cayley(first.arithmetic, second.A)
+    return A, B, J_A @ W @ J_B.mT * 2
+
+
 def coupled_matrix(first: Dynamics, second: Dynamics, W: Matrix) -> tuple[Matrix, Matrix]:
     """M = [[A, W], [0, −Bᵀ]] and its block −Bᵀ, for the continuous-time form of a Sylvester equation.
 
     With T = [[I, X], [0, I]], M = T diag(A, −Bᵀ) T⁻¹, so every function of M reveals X.
     """
-    arithmetic, A, B = first.arithmetic, first.A, second.A
-    if first.discrete:
-        (A, J_A), (B, J_B) = cayley(arithmetic, A), cayley(arithmetic, B)
-        W = J_A @ W @ J_B.mT * 2
+    arithmetic, (A, B, W) = first.arithmetic, in_continuous_time(first, second, W)
     corner = -B.mT
     return arithmetic.block([[A, W], [arithmetic.zeros(*W.mT.shape), corner]]), corner

@@ -1,21 +1,49 @@
 """Rational numbers, and their images modulo a prime."""
 
+import operator
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
+from itertools import accumulate
 from typing import Any
 
-from flint import fmpq, fmpq_mat, nmod, nmod_mat
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat, nmod, nmod_mat
+from numpy.typing import NDArray
 
 from lqcert.reference.arithmetic import spectrum
-from lqcert.reference.arithmetic.algebraic import FieldArithmetic
+from lqcert.reference.arithmetic.algebraic import AlgebraicDynamics, FieldArithmetic
 from lqcert.reference.arithmetic.ball import rational
-from lqcert.reference.arithmetic.base import Matrix
+from lqcert.reference.arithmetic.base import Dynamics, Matrix, Scalar, in_continuous_time
 from lqcert.reference.arithmetic.dense import DenseMatrix, S, dense
 from lqcert.reference.errors import SingularError
 
 PRIME = 4_358_219_076_543_210_937
 
 
+def _is_long_array(data: Any) -> bool:
+    is_floats = isinstance(data, np.ndarray) and data.dtype == np.float64
+    return is_floats and data.size > 30 and bool(np.isfinite(data).all())
+
+
+def _binary(values: NDArray[np.float64]) -> tuple[fmpz_mat, Fraction]:
+    """Whole numbers and their unit, without a fraction for each entry."""
+    fractions, exponents = np.frexp(values)
+    lowest = int(exponents.min())
+    whole = (fractions * 2.0**53).astype(np.int64).astype(object) << exponents - lowest
+    return fmpz_mat(*values.shape, whole.ravel().tolist()), Fraction(2) ** (lowest - 53)
+
+
 class FlintField(FieldArithmetic[S]):
+    def diagonal(self, values: Sequence[Scalar]) -> DenseMatrix:
+        M = self.zeros(len(values), len(values))
+        for i, value in enumerate(values):
+            M.raw[i, i] = self.to_entry(value)
+        return M
+
+    def eye(self, n: int) -> DenseMatrix:
+        return self.diagonal([1] * n)
+
     def rank(self, M: Matrix) -> int:
         return dense(M).raw.rank()
 
@@ -34,6 +62,15 @@ class Exact(FlintField[Fraction]):
 
     def build(self, rows: int, columns: int, entries: list[Any]) -> fmpq_mat:
         return fmpq_mat(rows, columns, entries)
+
+    def matrix(self, data: Any) -> DenseMatrix:
+        if not _is_long_array(data):
+            return super().matrix(data)
+        whole, unit = _binary(data)
+        return DenseMatrix(fmpq_mat(whole), self) * unit
+
+    def zeros(self, rows: int, columns: int) -> DenseMatrix:
+        return DenseMatrix(fmpq_mat(rows, columns), self)
 
     def to_entry(self, value: Any) -> fmpq:
         return rational(Fraction(value) if isinstance(value, str) else value)
@@ -67,6 +104,9 @@ class Modular(FlintField[nmod]):
     def matrix(self, data: Any) -> DenseMatrix:
         if isinstance(data, DenseMatrix) and data.arithmetic is self:
             return data
+        if _is_long_array(data):
+            whole, unit = _binary(data)
+            return DenseMatrix(nmod_mat(whole, PRIME), self) * unit
         numerators, denominator = EXACT.matrix(data).raw.numer_denom()
         return DenseMatrix(nmod_mat(numerators, PRIME), self) * Fraction(1, int(denominator))
 
@@ -84,6 +124,49 @@ class Modular(FlintField[nmod]):
     def is_stable(self, A: Matrix, discrete: bool) -> bool:
         """Residues have no order: stability is the caller's to prove."""
         return True
+
+    def dynamics(self, A: Matrix, discrete: bool = False) -> Dynamics:
+        return _KrylovDynamics(self, A, discrete)
+
+    def zeros(self, rows: int, columns: int) -> DenseMatrix:
+        return DenseMatrix(nmod_mat(rows, columns, PRIME), self)
+
+    def generic(self, rows: int, columns: int) -> DenseMatrix:
+        """A matrix without any pattern, and the same one each time."""
+        return self.from_grid(np.random.default_rng(0).integers(PRIME, size=(rows, columns)))
+
+
+class _KrylovDynamics(AlgebraicDynamics):
+    """Sylvester equations in O(n³), where a generic vector v and its images vₖ = (−Bᵀ)ᵏ v are a basis.
+
+    The equation says that xₖ = X vₖ obeys xₖ₊₁ = A xₖ + W vₖ. So xₖ = Aᵏ x₀ + zₖ, where z obeys the same from
+    zero. The characteristic polynomial q of −Bᵀ has Σ qₖ vₖ = 0, and hence q(A) x₀ = −Σ qₖ zₖ.
+    """
+
+    def sylvester(self, other: Dynamics, W: Matrix) -> Matrix:
+        A, B, source = (dense(M).raw for M in in_continuous_time(self, other, W))
+        (n, k), step = W.shape, -B.transpose()
+        q, zero = step.charpoly(), nmod_mat(n, 1, PRIME)
+        common, inverse, _ = q.xgcd(A.charpoly())
+        if not common.is_one():
+            raise SingularError("the equation is singular modulo the prime")
+        basis = list(accumulate(range(k - 1), lambda v, _: step * v, initial=MODULAR.generic(k, 1).raw))
+        drives = [source * v for v in basis]
+
+        def driven(start: nmod_mat) -> list[nmod_mat]:
+            return list(accumulate(drives, lambda x, drive: A * x + drive, initial=start))
+
+        forced = -sum(map(operator.mul, driven(zero), q.coeffs()), zero)
+        first = reduce(lambda x, c: A * x + forced * c, reversed(inverse.coeffs()), zero)
+        try:
+            return MODULAR.solve(_as_rows(basis), _as_rows(driven(first)[:k])).mT
+        except SingularError:
+            return super().sylvester(other, W)
+
+
+def _as_rows(columns: list[nmod_mat]) -> DenseMatrix:
+    entries = [entry for column in columns for entry in column.entries()]
+    return DenseMatrix(MODULAR.build(len(columns), columns[0].nrows(), entries), MODULAR)
 
 
 EXACT = Exact()

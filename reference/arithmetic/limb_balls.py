@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat, ctx, fmpq_mat
 from numpy.typing import NDArray
 
 from lqcert.reference.arithmetic.limbs import LIMB_BITS, MOST_LIMBS, Limbs
@@ -32,6 +33,7 @@ MOST_BITS = 640
 _SPAN = LIMB_BITS * (MOST_LIMBS - 2)
 _MOST_SPREAD = 250
 _BITS_BELOW_RADIUS = 3
+_SAMPLES = 200
 _least_entries: ContextVar[float] = ContextVar("least_entries", default=24 * 24)
 
 
@@ -86,11 +88,15 @@ class LimbMatrix:
             raise PrecisionError("a matrix is not finite")
         if not entries:
             return cls(Limbs.zeros(*shape))
-        (mantissas, exponents), (radii, radius_exponents) = (
-            np.array([tuple(map(int, part(x).man_exp())) for x in entries], object).T.reshape(2, *shape)
-            for part in (arb.mid, arb.rad)
-        )
-        radius = bounding_each(radii.astype(float), radius_exponents)
+
+        def binary(part: Callable[[arb], arb]) -> NDArray[np.object_]:
+            pairs = chain.from_iterable(map(arb.man_exp, map(part, entries)))
+            return np.fromiter(map(int, pairs), object).reshape(*shape, 2).transpose(2, 0, 1)
+
+        (mantissas, exponents), radius = binary(arb.mid), None
+        if not all(map(arb.is_exact, entries)):
+            radii, radius_exponents = binary(arb.rad)
+            radius = bounding_each(radii.astype(float), radius_exponents)
         if not (present := mantissas != 0).any():
             return cls(Limbs.zeros(*shape), radius)
         top = (exponents + np.frompyfunc(int.bit_length, 1, 1)(mantissas))[present].max()
@@ -98,6 +104,19 @@ class LimbMatrix:
         shifts = np.where(present, exponents - unit, 0)
         middle = Limbs.of_integers(mantissas << np.maximum(shifts, 0) >> np.maximum(-shifts, 0), unit)
         return cls(middle, total(radius, bounding(1.0 * (shifts < 0), unit)))
+
+    @classmethod
+    def of_rationals(cls, M: fmpq_mat) -> "LimbMatrix":
+        if math.lcm(*(int(M[i % M.nrows(), i % M.ncols()].q) for i in range(_SAMPLES))) >> _SPAN:
+            return cls.of_flint(arb_mat(M))  # the common denominator would be huge
+        whole, denominator = M.numer_denom()
+        numerators = np.fromiter(map(int, whole.entries()), object).reshape(M.nrows(), M.ncols())
+        length, denominator = int(np.abs(numerators).max()).bit_length(), int(denominator)
+        if denominator.bit_count() == 1 and length <= _SPAN:
+            return cls(Limbs.of_integers(numerators, 1 - denominator.bit_length())).rounded()
+        unit = length - denominator.bit_length() + 1 - min(_SPAN, ctx.prec + _MOST_SPREAD)
+        quotients = (numerators << max(-unit, 0)) // (denominator << max(unit, 0))
+        return cls(Limbs.of_integers(quotients, unit), bounding(1.0 * (numerators != 0), unit)).rounded()
 
     def nrows(self) -> int:
         return self.middle.shape[0]
@@ -126,6 +145,26 @@ class LimbMatrix:
             arb((mantissa, unit), (radius, top + exponent))
             for mantissa, radius, exponent in zip(mantissas, radii, exponents.tolist(), strict=True)
         ]
+
+    def ends(self) -> tuple[NDArray[np.object_], NDArray[np.object_], int]:
+        """Whole numbers below and above each ball, and the exponent of their unit."""
+        middle, unit = self.middle.integers(), self.middle.last_exponent
+        if not self.radius:
+            return middle, middle, unit
+        fractions, exponents = np.frexp(self.radius.values)
+        lowest = self.radius.exponent + int(exponents.min()) - 29
+        radii = np.ceil(fractions * 2.0**29).astype(int).astype(object) << exponents - exponents.min()
+        middle, radii = middle << max(unit - lowest, 0), radii << max(lowest - unit, 0)
+        return middle - radii, middle + radii, min(unit, lowest)
+
+    def approx_logarithms(self) -> tuple[Doubles, Doubles]:
+        """log₂ of the size of each midpoint and of each radius."""
+        with np.errstate(divide="ignore"):
+            middle, radius = (
+                np.log2(part.values) + part.exponent if part else np.full(self.middle.shape, -np.inf)
+                for part in (self.middle.magnitudes, self.radius)
+            )
+        return middle, radius
 
     def to_flint(self) -> arb_mat:
         return arb_mat(self.nrows(), self.ncols(), self.entries())

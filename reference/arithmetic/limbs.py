@@ -18,14 +18,14 @@ from lqcert.reference.arithmetic.magnitudes import Doubles, Magnitudes, bounding
 LIMB_BITS = 21
 # The unit of the last limb, in those of the first, must be far from underflow.
 MOST_LIMBS = 44
-# A limb is at most 2²⁰ in size, so this many products and a carry sum to less than 2⁵³.
+# A digit is at most 2²⁰ + 1 in size, so this many products and a carry sum to less than 2⁵³.
 MOST_TERMS = 8000
 _BASE = 2.0**LIMB_BITS
 _UNITS = _BASE ** -np.arange(MOST_LIMBS + 4.0)
 
 
 class Limbs:
-    """The matrix Σₖ digits[k] 2^(exponent − 21 k), whose digits are whole numbers of at most 2²⁰ in size.
+    """The matrix Σₖ digits[k] 2^(exponent − 21 k), whose digits are whole numbers of at most 2²⁰ + 1 in size.
 
     They are stored in float32, which holds them exactly. Neither the first limb nor the last is all zeros.
     """
@@ -118,20 +118,18 @@ class Limbs:
             return other.plus(self)
         if not other.count:
             return self
-        # Places count upward from the last limb of the longer one.
-        offset, shift = divmod(other.last_exponent - self.last_exponent, LIMB_BITS)
-        places = range(min(0, offset), max(self.count, offset + other.count))
-        factor = np.float64(1 << shift)
-
-        def at(place: int) -> Any:
-            mine = self.digits[-1 - place] if 0 <= place < self.count else 0.0
-            if not 0 <= place - offset < other.count:
-                return mine
-            theirs = other.digits[offset - 1 - place]
-            return mine + (theirs * factor if shift else theirs)
-
-        last = self.last_exponent + LIMB_BITS * places.start
-        return _carried(map(at, places), len(places) + 1, self.shape, last)
+        offset, shift = divmod(other.exponent - self.exponent, LIMB_BITS)
+        # The shorter one moves onto the places of the longer, where each of its digits falls into two.
+        mine, theirs = max(offset, 0) + 1, max(-offset, 0) + 1
+        shape = (max(mine + self.count, theirs + other.count), *self.shape)
+        sums = np.zeros(shape, np.float32)
+        place = slice(theirs, theirs + other.count)
+        np.multiply(other.digits, 2.0**shift, out=sums[place])
+        if shift:
+            _carry_once(sums[theirs - 1 : place.stop])
+        sums[mine : mine + self.count] += self.digits
+        _carry_once(sums[: place.stop])
+        return Limbs(sums, self.exponent + LIMB_BITS * mine)
 
     def times(self, other: "Limbs", level: float) -> tuple["Limbs", int | None]:
         """The product down to about the bit 2^level, and an e such that what is left out is at most 2ᵉ."""
@@ -188,6 +186,14 @@ class Limbs:
 def _count_down_to(exponent: int, level: float) -> int:
     """How many limbs, the first with the unit 2^exponent, reach the bit 2^level; at most MOST_LIMBS."""
     return math.ceil(min(max((exponent - level) / LIMB_BITS + 1, 0), MOST_LIMBS))
+
+
+def _carry_once(sums: NDArray[np.float32]) -> None:
+    """Move what exceeds 2²⁰ one place up, in all places but the first. Each step is exact in float32."""
+    carries = sums[1:] * (1 / _BASE)
+    np.rint(carries, out=carries)
+    sums[1:] -= carries * _BASE
+    sums[:-1] += carries
 
 
 def _carried(sums: Iterable[Any], count: int, shape: tuple[int, ...], last_exponent: int) -> Limbs:

@@ -125,7 +125,9 @@ class RefinedDynamics(Dynamics):
         if self.schur and other.schur:
             yield partial(self.schur.sylvester, other.schur)
 
-    def sylvester(self, other: "RefinedDynamics", W: Matrix, *, symmetric: bool = False) -> Matrix:
+    def sylvester(
+        self, other: "RefinedDynamics", W: Matrix, *, symmetric: bool = False, bits: int | None = None
+    ) -> Matrix:
         def update(X: Matrix, step: Matrix, residual: Matrix) -> Matrix:
             within, lower = dense(step).arithmetic, self
             if within is not self.arithmetic:
@@ -133,7 +135,7 @@ class RefinedDynamics(Dynamics):
             return lower.residual(other, step, residual, symmetric=symmetric)
 
         for solver in self._float_solvers(other):
-            zero = self.arithmetic.zeros(*W.shape)
+            zero = (Multiprecision(bits) if bits else self.arithmetic).zeros(*W.shape)
             X, converged = approx_refine(zero, W, partial(solver, symmetric=symmetric), update)
             if converged:
                 return X

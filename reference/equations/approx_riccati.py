@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from lqcert.reference.arithmetic.approx_iterations import (
     approx_size,
     times_power_of_two,
 )
-from lqcert.reference.arithmetic.approx_schur import Exponents, Floats, approx_balancing, approx_schur
+from lqcert.reference.arithmetic.approx_schur import Exponents, SchurForm, approx_balancing, approx_schur
 from lqcert.reference.arithmetic.approx_smith import (
     SMITH_ORDER,
+    SmithForm,
     approx_float_inverse,
     approx_shift,
     approx_smith,
@@ -30,23 +31,27 @@ _FLOAT_NEWTON_STEPS = 30
 _FLOAT_SIGN_BITS = 40
 _DOUBLINGS = 40
 
-# A float64 solution, and the solver of the equation's derivative there.
-Start: TypeAlias = tuple[Floats, Callable[[Floats], Floats]]
+
+class Guess(NamedTuple):
+    """A solution, and the float64 solver of the equation's derivative there."""
+
+    P: Matrix
+    derivative: SchurForm | SmithForm | None = None
 
 
 def approx_solutions(
     equation: RiccatiEquation, bits: int, before_slow: Callable[[], None]
-) -> Iterator[Matrix]:
+) -> Iterator[Guess]:
     """Guesses for this many bits: cheap ones, and then a slow one."""
     for start in (_by_doubling, _by_newton)[equation.A.shape[0] < SMITH_ORDER :]:
         with suppress(PrecisionError, SingularError):
             with np.errstate(all="ignore"):
-                P = _refined(equation.within(Multiprecision(bits)), bits, start)
-            yield P
+                guess = _refined(equation.within(Multiprecision(bits)), bits, start)
+            yield guess
     before_slow()
     wide = Multiprecision(2 * bits)
     with suppress(PrecisionError, SingularError):
-        yield _by_sign(equation.within(wide), wide.bits)
+        yield Guess(_by_sign(equation.within(wide), wide.bits))
 
 
 def approx_units(equation: RiccatiEquation) -> tuple[Exponents, Exponents]:
@@ -78,20 +83,25 @@ def _by_sign(equation: RiccatiEquation, bits: int) -> Matrix:
     return times_power_of_two(P + P.mT, shift - 1)
 
 
-def _refined(equation: RiccatiEquation, bits: int, begin: Callable[[RiccatiEquation], Start]) -> Matrix:
-    start, correct = begin(equation.within(FLOAT64, approx_floats))
-    P: Matrix = Multiprecision(bits).of_floats(start, FLOAT_BITS)
+def _refined(equation: RiccatiEquation, bits: int, begin: Callable[[RiccatiEquation], Guess]) -> Guess:
+    start, derivative = begin(equation.within(FLOAT64, approx_floats))
+    assert derivative is not None
+    P: Matrix = Multiprecision(bits).of_floats(approx_floats(start), FLOAT_BITS)
     residual = equation.residual(P)
     P, converged = approx_refine(
-        P, residual, correct, lambda P, step, residual: equation.residual(P), size=approx_size(start)
+        P,
+        residual,
+        derivative.lyapunov,
+        lambda P, step, residual: equation.residual(P),
+        size=approx_size(start),
     )
     # Rounding in the residual ends the progress early, by as many bits as the condition number has.
     if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - bits:
-        return P
+        return Guess(P, derivative)
     raise PrecisionError("refinement from float64 stalls")
 
 
-def _by_doubling(equation: RiccatiEquation) -> Start:
+def _by_doubling(equation: RiccatiEquation) -> Guess:
     """The structure-preserving doubling algorithm. It needs W2⁻¹, and noise on each unstable mode."""
     hamiltonian, n = approx_floats(equation._replace(discrete=False).hamiltonian()), equation.A.shape[0]
     A, G, P, identity = hamiltonian[:n, :n], -hamiltonian[:n, n:], -hamiltonian[n:, :n], np.eye(n)
@@ -111,11 +121,11 @@ def _by_doubling(equation: RiccatiEquation) -> Start:
         A, G = following, G + A @ V @ G @ A.T
     P = (P + P.T) / 2
     if smith := approx_smith(approx_floats(equation.closed_loop(P)), equation.discrete):
-        return P, smith.lyapunov
+        return Guess(P, smith)
     raise PrecisionError("doubling finds no stabilising solution")
 
 
-def _by_newton(equation: RiccatiEquation) -> Start:
+def _by_newton(equation: RiccatiEquation) -> Guess:
     """Newton's method from the sign function's solution, down to rounding level."""
     P, previous = approx_floats(_by_sign(equation, _FLOAT_SIGN_BITS)), math.inf
     for _ in range(_FLOAT_NEWTON_STEPS):
@@ -128,6 +138,6 @@ def _by_newton(equation: RiccatiEquation) -> Start:
         step = schur.lyapunov(residual)
         size = approx_size(step)
         if size < approx_size(P) - _FLOAT_SIGN_BITS or size >= previous or size == -math.inf:
-            return P, schur.lyapunov
+            return Guess(P, schur)
         P, previous = P + step, size
     raise PrecisionError("float64 finds no stabilising solution")

@@ -7,9 +7,9 @@ import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
 from lqcert.reference.arithmetic.approx_schur import HARMLESS_SPREAD
-from lqcert.reference.arithmetic.arb_matrices import rescaled
+from lqcert.reference.arithmetic.arb_matrices import on_limbs, rescaled
 from lqcert.reference.arithmetic.spectrum import has_marginal_eigenvalue
-from lqcert.reference.equations.approx_riccati import approx_solutions, approx_units
+from lqcert.reference.equations.approx_riccati import Guess, approx_solutions, approx_units
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
 from lqcert.reference.linalg.definite import definite_floor
@@ -39,12 +39,12 @@ def enclose_solution(equation: RiccatiEquation, in_doubt: Callable[[], None] = l
 def _enclose(balls: Balls, equation: RiccatiEquation, in_doubt: Callable[[], None]) -> Matrix:
     for guess in approx_solutions(equation, balls.bits, in_doubt):
         with suppress(PrecisionError):
-            P = balls.symmetric_point(guess)
-            return balls.widen(P, _distance_to_solution(balls, equation, P))
+            P = balls.symmetric_point(guess.P)
+            return balls.widen(P, _distance_to_solution(balls, equation, P, guess))
     raise PrecisionError("no stabilising solution of the Riccati equation could be enclosed")
 
 
-def _distance_to_solution(balls: Balls, equation: RiccatiEquation, P: Matrix) -> Ball:
+def _distance_to_solution(balls: Balls, equation: RiccatiEquation, P: Matrix, guess: Guess) -> Ball:
     """A bound on ‖P − P*‖₂.
 
     Let H = Lyap(F, I), so that ‖H‖ ≤ κ, and ε = 2 ‖R‖. The error covariance of P's own gain is at most
@@ -54,11 +54,13 @@ def _distance_to_solution(balls: Balls, equation: RiccatiEquation, P: Matrix) ->
     A cross term changes R and F, but not how the left side grows from P to P + Δ: by F Δ + Δ Fᵀ less
     Δ Cᵀ W2⁻¹ C Δ, or by F Δ Fᵀ − Δ less F Δ Cᵀ S⁻¹ C Δ Fᵀ, with S the innovation at P + Δ.
     """
-    R, F = equation.residual(P), equation.closed_loop(P)
-    kappa = _top(balls, balls.dynamics(F, equation.discrete).decay)
-    residual = _top(balls, balls.norm(R))
+    # Only the residual needs all the bits, and the cost of limbs grows as their square.
+    low = Balls(balls.bits // 2) if on_limbs(P) else balls
+    F = equation.within(low).closed_loop(low.matrix(P))
+    kappa = _top(balls, balls.dynamics(F, equation.discrete, guess.derivative).decay)
+    residual = _top(balls, balls.norm(equation.residual(P)))
     distance = 2 * residual * kappa
-    noise_floor = definite_floor(balls, equation.innovation(P))
+    noise_floor = definite_floor(balls, equation.within(low).innovation(low.matrix(P)))
     if noise_floor is not None:
         s = balls.inner(equation.C, equation.C)
         if equation.discrete:

@@ -121,7 +121,7 @@ def kalman_covariance(
 
     def enclose(balls: Balls) -> Matrix:
         # A guess at P* = 0 is all rounding errors, and no precision gives it a correct digit.
-        zero = EXACT.zeros(len(A), len(A))
+        zero = np.zeros(A.shape)
         try:
             P = enclose_solution(data.within(balls), refuse)
         except PrecisionError:
@@ -208,7 +208,7 @@ def _rounded(balls: Balls, X: Matrix, target: Arithmetic) -> Matrix:
 
 def _is_solution(equation: RiccatiEquation, P: Matrix) -> bool:
     """Whether a rational, symmetric P is exactly the stabilising solution."""
-    equation = equation.within(EXACT)
+    equation, P = equation.within(EXACT), EXACT.matrix(P)
     return (
         is_positive_definite(equation.innovation(P))
         and EXACT.is_zero(equation.residual(P))

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from lqcert.reference.arithmetic import EXACT, FLOAT64, Ball, Balls, Matrix
 from lqcert.reference.arithmetic.approx_iterations import approx_floats
-from lqcert.reference.arithmetic.arb_matrices import NotDefiniteError
+from lqcert.reference.arithmetic.arb_matrices import NotDefiniteError, on_limbs
+from lqcert.reference.arithmetic.dense import dense
+from lqcert.reference.arithmetic.rough import Rough
 from lqcert.reference.errors import PrecisionError
 
 _BITS_BEFORE_EXACT = 256
@@ -20,12 +23,26 @@ def _approx_whiteners(balls: Balls, M: Matrix) -> Iterator[Matrix]:
     yield balls.approx.whitener(balls.approx.matrix(M))
 
 
+@np.errstate(all="ignore")
+def _rough_floor(balls: Balls, M: Matrix) -> Ball | None:
+    """The floor, where float64 is enough to prove it."""
+    rough = Rough.of_limbs(dense(M).raw)
+    factor, failed = lapack.dpotrf(rough.values, lower=True)
+    T = Rough(lapack.dtrtri(factor, lower=True)[0])
+    if failed or not (defect := (T @ rough @ T.mT - Rough(np.eye(len(factor)))).norm) < 1 / 16:
+        return None
+    floor = (1 - balls.number(defect)) / balls.number(T.norm) / balls.number(T.norm)
+    return floor if floor.is_above(0) else None
+
+
 def definite_floor(balls: Balls, M: Matrix) -> Ball | None:
     """A ball whose positive lower end is at most λmin(M), or None if M is proved not positive definite.
 
     M must be symmetric. With ‖T M Tᵀ − I‖ ≤ d < 1, M ⪰ (1 − d) / ‖T‖² I. A row v ≠ 0 with v M vᵀ ≤ 0
     refutes. Raises `PrecisionError` if neither is found.
     """
+    if on_limbs(M) and (floor := _rough_floor(balls, M)) is not None:
+        return floor
     try:
         for guess in _approx_whiteners(balls, M):
             T = balls.point(guess)

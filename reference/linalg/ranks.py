@@ -7,13 +7,21 @@ from typing import Any
 import numpy as np
 
 from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
-from lqcert.reference.arithmetic.dense import DenseMatrix
+from lqcert.reference.arithmetic.dense import DenseMatrix, dense
 from lqcert.reference.arithmetic.exact import PRIME, FlintField
 from lqcert.reference.errors import EffortError, SingularError
 
 
+def _feedback_moves_every_mode(A: Matrix, B: Matrix) -> bool:
+    """Modulo the prime. An uncontrollable mode is an eigenvalue of A + B K for every K."""
+    before, after = (dense(M).raw.charpoly() for M in (A, A + B @ MODULAR.generic(*B.mT.shape)))
+    return bool(before.gcd(after).is_one())
+
+
 def krylov_rows(field: FlintField[Any], A: Matrix, B: Matrix) -> DenseMatrix:
     """The echelon basis, as rows, of the span of the columns of B, A B, A² B, …"""
+    if field is MODULAR and _feedback_moves_every_mode(A, B):
+        return field.eye(A.shape[0])
     rows, power = field.row_space(B.mT), A.mT
     while 0 < rows.shape[0] < A.shape[0]:
         longer = field.row_space(field.block([[rows], [rows @ power]]))
@@ -42,14 +50,14 @@ def reachable_rows(A: Any, B: Any, *, exact_order: float = math.inf) -> DenseMat
     it from above. Where these two do not meet it takes rational elimination, which is slow: above
     `exact_order` states, `EffortError` is raised instead.
     """
-    A, B = EXACT.matrix(A), EXACT.matrix(B)
-    n = A.shape[0]
+    n = len(A) if isinstance(A, list) else A.shape[0]
     try:
         image = krylov_rows(MODULAR, MODULAR.matrix(A), MODULAR.matrix(B))
     except SingularError:
         image = MODULAR.zeros(0, n)
     if image.shape[0] == n:
         return EXACT.eye(n)
+    A, B = EXACT.matrix(A), EXACT.matrix(B)
     rows = EXACT.matrix(np.frompyfunc(_smallest_fraction, 1, 1)(image.grid()))
     if _spans(rows, B.mT) and _spans(rows, rows @ A.mT):
         return rows
