@@ -175,7 +175,8 @@ def _to_precision(
     balls, missing = Balls(wanted + _GUARD_BITS), math.inf
 
     def precisions() -> Iterator[int]:
-        extra = _GUARD_BITS
+        # Bounds by norms lose more bits at a larger order.
+        extra = _GUARD_BITS + max(0, 2 * order.bit_length() - 10)
         while extra <= _LEAST_EXTRA_BITS or (extra <= _MOST_EXTRA_BITS and extra**2 * order**3 <= _MOST_WORK):
             yield wanted + extra
             enough = min(4 * extra + wanted, extra + missing + _GUARD_BITS)

@@ -1,10 +1,13 @@
 import math
 from fractions import Fraction
 
+import numpy as np
 import pytest
+from limb_trials import operand
 
 from lqcert.certify.values import Value
-from lqcert.reference import Ball
+from lqcert.reference import Ball, Balls
+from lqcert.reference.arithmetic.limb_balls import limbs_from
 
 
 @pytest.mark.parametrize("bits", [3, 20, 400])
@@ -32,3 +35,17 @@ def test_zero_has_its_digits_only_against_the_terms_that_cancel():
     assert not Value(zero).has_digits(30) and not Value(zero, one * 1e-40).has_digits(30)
     assert not Value(zero + 1e-50, one).has_digits(30)
     assert Value(zero, one, nonnegative=True).enclosure(30)["lower"] == "0"
+
+
+@pytest.mark.parametrize("bits", [5, 130, 250])
+def test_a_matrix_of_limbs_is_rounded_outward_to_as_many_digits_as_its_balls(bits):
+    rng = np.random.default_rng(bits)
+    with limbs_from(1):
+        for _ in range(30):
+            M, _ = operand(rng, Balls(bits), 2, 3)
+            whole, each = (Value(content, Ball.of(1, bits)).enclosure(30) for content in (M, M.tolist()))
+            assert "bracket" in whole or "bracket" not in each
+            for i, j in np.ndindex(M.shape):
+                lower, upper = (Fraction(whole[side][i][j]) for side in ("lower", "upper"))
+                assert lower <= M[i, j].bounds[0] and M[i, j].bounds[1] <= upper
+                assert upper - lower <= 20 * (Fraction(each["upper"][i][j]) - Fraction(each["lower"][i][j]))

@@ -9,6 +9,7 @@ import numpy as np
 from lqcert.reference import EXACT, Balls, PrecisionError
 from lqcert.reference.arithmetic.arb_matrices import on_limbs, rescaled
 from lqcert.reference.arithmetic.limb_balls import limbs_from
+from lqcert.reference.arithmetic.rough import Rough
 
 PRECISIONS = (2, 5, 20, 21, 22, 42, 53, 64, 130, 250, 640)
 
@@ -88,7 +89,18 @@ def trial(rng, most=6):
         for i, j in np.ndindex(result.shape):
             assert holds(entries[i][j], exact[i, j]) and holds(result[i, j], exact[i, j]), (name, balls, i, j)
         done.append(name)
-    return done
+    return done + _rough_trial(operands)
+
+
+@np.errstate(all="ignore")
+def _rough_trial(operands):
+    (A, exact_A), (B, exact_B), (C, _) = ((Rough.of_limbs(M.raw), exact) for M, exact in operands)
+    result = (A @ B - C).mT + C.mT
+    if not np.isfinite(result.norm):
+        return []
+    error = EXACT.matrix(result.values) - (exact_A @ exact_B).mT
+    assert EXACT.inner(error, error) <= Fraction(result.error) ** 2, "rough"
+    return ["rough"]
 
 
 def trials(seeds, most=6):

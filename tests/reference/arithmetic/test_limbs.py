@@ -10,15 +10,16 @@ import pytest
 from audits import AUDITS, audit
 
 from lqcert.reference import Balls, PrecisionError, discrete_lyapunov, discrete_riccati, lyapunov, riccati
-from lqcert.reference.arithmetic import balls as balls_module, limb_balls, limbs
+from lqcert.reference.arithmetic import balls as balls_module, limb_balls, limbs, rough
 from lqcert.reference.arithmetic.arb_matrices import on_limbs
 from lqcert.reference.arithmetic.limb_balls import LimbMatrix, limbs_from
 from lqcert.reference.arithmetic.limbs import Limbs
+from lqcert.reference.linalg.definite import definite_floor
 
 
 def test_each_operation_holds_the_exact_result_on_hostile_data_at_any_precision():
     done = limb_trials.trials(range(50), most=4)
-    assert len(done) == 11 and min(done.values()) > 20
+    assert len(done) == 12 and min(done.values()) > 10
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,7 @@ def test_each_operation_holds_the_exact_result_on_hostile_data_at_any_precision(
         (Limbs, "of_floats", lambda *given, of=Limbs.of_floats: (of(*given)[0], None)),
         (LimbMatrix, "_product_radius", lambda self, other: None),
         (limb_balls, "bounding_each", lambda *_: None),
+        (rough.Rough, "__matmul__", lambda self, other: rough.Rough(self.values @ other.values)),
         (balls_module, "series_tail", lambda *_: None),
     ],
 )
@@ -87,3 +89,18 @@ def test_the_solvers_agree_with_flint_whatever_the_units(solver, spread):
     # 100 bits of the largest entry are promised, and units that are 10⁶ apart may cost the others 40.
     for mine, theirs in zip(ours.raw.entries(), flints.raw.entries(), strict=True):
         assert mine.overlaps(theirs) and mine.rel_accuracy_bits() > 55
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+def test_the_rough_checks_prove_nothing_false_near_the_boundary(discrete):
+    rng, n, balls = np.random.default_rng(0), 24, Balls(100)
+    basis = np.linalg.qr(rng.normal(size=(n, n))).Q
+    for least in (1e-3, 1e-12, -1e-12, -1e-3):
+        M = basis * np.append(rng.uniform(0.2, 1, n - 1), least) @ basis.T
+        M = balls.symmetric_point(M)
+        A = balls.eye(n) - M if discrete else -M
+        assert (definite_floor(balls, M) is not None) == (least > 0)
+        assert balls.dynamics(A, discrete).evidently_stable == (least > 0)
+        # Every matrix in the balls counts, and these reach across the boundary.
+        wide = balls.widen(A, balls.number(abs(least) * n))
+        assert balls.dynamics(wide, discrete).evidently_stable is not True

@@ -30,6 +30,7 @@ from lqcert.reference import (
     riccati,
 )
 from lqcert.reference.equations import riccati_proof
+from lqcert.reference.equations.approx_riccati import Guess
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.equations.solvers import kalman_covariance
 
@@ -102,7 +103,7 @@ def test_wrong_riccati_guesses_never_give_a_wrong_enclosure(monkeypatch, discret
     for _ in range(300):
         data, P = equation_with_known_solution(rng, int(rng.integers(1, 3)), 1, "benign", discrete)
         guess = P.astype(float) + rng.normal(size=P.shape) * 10.0 ** rng.uniform(-4, 1)
-        monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [guess])
+        monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [Guess(guess)])
         try:
             assert encloses(
                 riccati_proof.enclose_solution(RiccatiEquation(EXACT, *data, discrete).within(balls)), P
@@ -150,7 +151,7 @@ def test_wrong_guesses_never_give_a_wrong_enclosure_with_a_cross_term(monkeypatc
     for _ in range(100):
         equation, P, _ = with_cross_term(rng, int(rng.integers(1, 3)), 1, "benign", discrete, singular)
         guess = P.astype(float) + rng.normal(size=P.shape) * 10.0 ** rng.uniform(-4, 1)
-        monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [guess])
+        monkeypatch.setattr(riccati_proof, "approx_solutions", lambda *_, guess=guess: [Guess(guess)])
         with suppress(PrecisionError):
             assert encloses(riccati_proof.enclose_solution(equation.within(Balls(80))), P)
             enclosed += 1
