@@ -8,17 +8,26 @@ import itertools
 import sys
 import time
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 from joblib import Parallel, delayed, effective_n_jobs
 
+from lqcert.reference.arithmetic.limb_balls import limbs_from
+
 SUPPORT = str(Path(__file__).parents[1] / "tests" / "support")
 sys.path.append(SUPPORT)
 
 
-def audit_share(first: int, stride: int, seed: int, seconds: float) -> tuple[int, Counter[Any], int]:
+def arithmetic(limbs: bool) -> AbstractContextManager[None]:
+    return limbs_from(1) if limbs else nullcontext()
+
+
+def audit_share(
+    first: int, stride: int, seed: int, seconds: float, limbs: bool
+) -> tuple[int, Counter[Any], int]:
     """One process's instances, its statements and its violations. It prints those as it finds them."""
     sys.path.append(SUPPORT)
     from audits import AUDITS, audit
@@ -26,7 +35,8 @@ def audit_share(first: int, stride: int, seed: int, seconds: float) -> tuple[int
     start, instances, counts, violations = time.process_time(), 0, Counter[Any](), 0
     # Whole rounds, so that each audit has its share however many processes there are.
     for number in itertools.count(first, stride):
-        compared, found = audit(range(number * len(AUDITS), (number + 1) * len(AUDITS)), seed)
+        with arithmetic(limbs):
+            compared, found = audit(range(number * len(AUDITS), (number + 1) * len(AUDITS)), seed)
         instances, counts, violations = instances + len(AUDITS), counts + compared, violations + len(found)
         for index, name, error in found:
             print(f"violation in {name}, with --seed {seed} --replay {index}: {error}", flush=True)
@@ -50,15 +60,19 @@ def fuzz(files: int, seed: int) -> None:
 @click.option("--files", default=100_000, help="Problem files to damage; other input is in proportion.")
 @click.option("--seed", default=0)
 @click.option("--jobs", default=-1, help="Processes; -1 is one for each core.")
+@click.option("--limbs", is_flag=True, help="Audit with limbs for every matrix, however small.")
 @click.option("--replay", type=int, help="Run just this instance, and show its traceback.")
-def main(minutes: float, files: int, seed: int, jobs: int, replay: int | None) -> None:
+def main(minutes: float, files: int, seed: int, jobs: int, limbs: bool, replay: int | None) -> None:
     if replay is not None:
         from audits import AUDITS, run_one
 
-        print(run_one(AUDITS[replay % len(AUDITS)], replay, seed))
+        with arithmetic(limbs):
+            print(run_one(AUDITS[replay % len(AUDITS)], replay, seed))
         return
     jobs = effective_n_jobs(jobs)
-    shares = Parallel(jobs)(delayed(audit_share)(i, jobs, seed, 60 * minutes / jobs) for i in range(jobs))
+    shares = Parallel(jobs)(
+        delayed(audit_share)(i, jobs, seed, 60 * minutes / jobs, limbs) for i in range(jobs)
+    )
     instances, counts, violations = zip(*shares, strict=True)
     statements = sum(counts, Counter[Any]())
     print(f"{sum(instances):,} instances, {statements.total():,} statements, {sum(violations)} violations")
