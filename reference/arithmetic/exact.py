@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
 from itertools import accumulate
@@ -19,6 +20,7 @@ from lqcert.reference.arithmetic.dense import DenseMatrix, S, dense
 from lqcert.reference.errors import SingularError
 
 PRIME = 4_358_219_076_543_210_937
+_MOST_SAMPLES_PER_STATE = 8
 
 
 def _is_long_array(data: Any) -> bool:
@@ -137,36 +139,46 @@ class Modular(FlintField[nmod]):
 
 
 class _KrylovDynamics(AlgebraicDynamics):
-    """Sylvester equations in O(n³), where a generic vector v and its images vₖ = (−Bᵀ)ᵏ v are a basis.
+    """Sylvester equations in O(n³), where a few generic vectors v and their images vₖ = (−Bᵀ)ᵏ v span all.
 
     The equation says that xₖ = X vₖ obeys xₖ₊₁ = A xₖ + W vₖ. So xₖ = Aᵏ x₀ + zₖ, where z obeys the same from
-    zero. The characteristic polynomial q of −Bᵀ has Σ qₖ vₖ = 0, and hence q(A) x₀ = −Σ qₖ zₖ.
+    zero. The minimal polynomial q of −Bᵀ has Σ qₖ vₖ = 0, and hence q(A) x₀ = −Σ qₖ zₖ.
     """
 
     def sylvester(self, other: Dynamics, W: Matrix) -> Matrix:
         A, B, source = (dense(M).raw for M in in_continuous_time(self, other, W))
         (n, k), step = W.shape, -B.transpose()
-        q, zero = step.charpoly(), nmod_mat(n, 1, PRIME)
+        q = step.minpoly()
         common, inverse, _ = q.xgcd(A.charpoly())
         if not common.is_one():
             raise SingularError("the equation is singular modulo the prime")
-        basis = list(accumulate(range(k - 1), lambda v, _: step * v, initial=MODULAR.generic(k, 1).raw))
-        drives = [source * v for v in basis]
 
-        def driven(start: nmod_mat) -> list[nmod_mat]:
-            return list(accumulate(drives, lambda x, drive: A * x + drive, initial=start))
+        def sampled(width: int) -> list[DenseMatrix]:
+            """The vₖ as rows, and the xₖ likewise."""
+            start, zero = MODULAR.generic(k, width).raw, nmod_mat(n, width, PRIME)
+            images = list(accumulate(range(q.degree() - 1), lambda v, _: step * v, initial=start))
+            drives = [source * v for v in images]
+            z = accumulate(drives, lambda x, drive: A * x + drive, initial=zero)
+            forced = -sum(map(operator.mul, z, q.coeffs()), zero)
+            first = reduce(lambda x, c: A * x + forced * c, reversed(inverse.coeffs()), zero)
+            x = list(accumulate(drives[:-1], lambda x, drive: A * x + drive, initial=first))
+            return [_as_rows(images), _as_rows(x)]
 
-        forced = -sum(map(operator.mul, driven(zero), q.coeffs()), zero)
-        first = reduce(lambda x, c: A * x + forced * c, reversed(inverse.coeffs()), zero)
-        try:
-            return MODULAR.solve(_as_rows(basis), _as_rows(driven(first)[:k])).mT
-        except SingularError:
-            return super().sylvester(other, W)
+        # An eigenvalue with several eigenvectors needs as many starting vectors.
+        width = -(-k // q.degree())
+        while width * q.degree() <= _MOST_SAMPLES_PER_STATE * k:
+            V, X = sampled(width)
+            if V.shape[0] > k:
+                V, X = (mixing := MODULAR.generic(k, V.shape[0])) @ V, mixing @ X
+            with suppress(SingularError):
+                return MODULAR.solve(V, X).mT
+            width *= 2
+        return super().sylvester(other, W)
 
 
-def _as_rows(columns: list[nmod_mat]) -> DenseMatrix:
-    entries = [entry for column in columns for entry in column.entries()]
-    return DenseMatrix(MODULAR.build(len(columns), columns[0].nrows(), entries), MODULAR)
+def _as_rows(blocks: list[nmod_mat]) -> DenseMatrix:
+    entries = [entry for block in blocks for entry in block.transpose().entries()]
+    return DenseMatrix(MODULAR.build(len(entries) // blocks[0].nrows(), blocks[0].nrows(), entries), MODULAR)
 
 
 EXACT = Exact()

@@ -6,11 +6,11 @@ from lqcert.reference.errors import SingularError
 
 
 @pytest.mark.parametrize("discrete", [False, True])
-@pytest.mark.parametrize("repeated", [False, True])
+@pytest.mark.parametrize("repeated", [None, [2] * 6, [2, 2, 2, 2, 3, 4]])
 def test_a_sylvester_equation_modulo_the_prime_gives_the_image_of_the_exact_solution(discrete, repeated):
     rng = np.random.default_rng(0)
     A, W = rng.normal(size=(7, 7)), rng.normal(size=(7, 6))
-    B = np.eye(6) / 2 if repeated else rng.normal(size=(6, 6))
+    B = np.diag(repeated) / 8 if repeated else rng.normal(size=(6, 6))
     exact, image = (
         field.dynamics(field.matrix(A), discrete).sylvester(
             field.dynamics(field.matrix(B), discrete), field.matrix(W)
