@@ -47,7 +47,7 @@ def certify(
         also: Claims that are made only on request, or "all" of them.
         effort: Multiplies the limits on work. Raise it when a claim is undecided.
         decimals: Adds the claim that the policy is still optimal when rounded to this many places.
-        run: A run file or its content. It adds and requires the claims `rate` and `run_optimal`.
+        run: A run file or its content. It adds and requires `run_optimal`, and `rate` if it gives steps.
         use: Reads just these entries of the sources, under these keys, as in "A=Ad,C".
         ignore: Leaves these entries of the sources out.
         entries: Single keys of the problem, such as `L=gain`. They win over the sources.
@@ -62,19 +62,19 @@ def certify(
     """
     check_keywords(entries, certify)
     settings = Settings.checked(digits, tolerance, lam, effort, decimals)
-    problem, witnesses = as_problem(*sources, use=use, ignore=ignore, **entries), {}
+    problem, witnesses = as_problem(*sources, use=use, ignore=ignore, **entries), dict[str, Witness]()
     subject = subject_of(problem)
     if run is not None:
-        problem, witnesses["rate"] = with_run(problem, subject, run)
+        problem, witnesses = with_run(problem, subject, run)
     case = ProofCase(problem, settings, witnesses)
-    usual = [*subject.required_for(case), *witnesses]
+    usual = list(dict.fromkeys([*subject.required_for(case), *witnesses]))
     required = usual if require is None else _claim_names(require, "require")
     if not required:
         raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
     extra = _claim_names(also, "also", "all")
     if "all" in extra:
         extra = [name for name in extra if name != "all"] + [rule.name for rule in subject.claims]
-    return issue(case, subject, required, [*extra, *witnesses])
+    return issue(case, subject, required, [*extra, *witnesses, *["run_optimal"] * (run is not None)])
 
 
 def _claim_names(given: str | Iterable[str], key: str, *others: str) -> list[str]:
@@ -82,8 +82,10 @@ def _claim_names(given: str | Iterable[str], key: str, *others: str) -> list[str
     return chosen_names(given, [*all_claim_names(), *others], "claim", key) if given else []
 
 
-def with_run(problem: Problem, subject: Subject[System, Policy], run: object) -> tuple[Problem, Witness]:
-    """The problem with the run's file among its own, and the run as exact JSON."""
+def with_run(
+    problem: Problem, subject: Subject[System, Policy], run: object
+) -> tuple[Problem, dict[str, Witness]]:
+    """The problem with the run's file among its own, and the run as the witness of one claim."""
     if subject.read_run is None:
         raise InputError(f"does not apply to this kind of {subject.name}; leave it out", key="run")
     source = "run"
@@ -92,4 +94,5 @@ def with_run(problem: Problem, subject: Subject[System, Policy], run: object) ->
         run, digest = read_entries(source)
         problem = replace(problem, files={**problem.files, source: digest})
     with blaming(source=source):
-        return problem, subject.read_run(cast(System, problem.system), run)
+        exact = subject.read_run(cast(System, problem.system), run)
+    return problem, {"rate" if "step" in exact["iterates"][0] else "run_optimal": exact}

@@ -51,7 +51,7 @@ class Subject(Generic[System, Policy]):
 
     `required` names the claims that decide the outcome, unless the user names others. `slips` gives the
     advice, by name, for each usual mistake that explains a refuted `optimal`. `read_run` checks the content
-    of a run file and makes it the witness of the claim `rate`; a subject with it also has `run_optimal`.
+    of a run file, which becomes the witness of `rate` or, if it gives no steps, of `run_optimal`.
     """
 
     name: str

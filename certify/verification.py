@@ -87,12 +87,12 @@ def verify(
             found.append(("files", confirmed("They hold the certificate's inputs.")))
     elif use or ignore:
         raise InputError("use and ignore choose among the entries of files; give the files too")
-    run_unseen = run is None and "rate" in witnesses
+    run_unseen = run is None and not witnesses.keys().isdisjoint({"rate", "run_optimal"})
     if run is not None:
         problem, iterates = with_run(problem, subject, run)
         same = confirmed("It holds the given run.")
         other = fault("false", "The given run is not in the certificate.")
-        found.append(("run", same if iterates == witnesses.get("rate") else other))
+        found.append(("run", same if iterates.items() <= witnesses.items() else other))
 
     # Format 1 lacks witnesses that the mended rules need. A proof holds whoever found its witness.
     case = ProofCase(problem, settings, witnesses, searching=old)

@@ -34,7 +34,7 @@ def certificate_options(command: Callable[..., int]) -> Callable[..., int]:
 
 @click.command("certify")
 @click.argument("files", nargs=-1, metavar="FILE...")
-@click.option("--run", metavar="RUN.json", help="Also certify the rate of convergence along this run.")
+@click.option("--run", metavar="RUN.json", help="Also certify the gaps and the rate along this run.")
 @certificate_options
 @reading_options
 @result_options

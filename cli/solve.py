@@ -58,7 +58,9 @@ def solve_command(output: Path, record: Path | None, outputs: Outputs, **options
     if record and solution.run:
         solution.save_run(record)
     elif record:
-        solution.data["notes"].append(f"No step was taken, so {record} was not written.")
+        solution.data["notes"].append(
+            f"No step was taken with a policy of full order, so {record} was not written."
+        )
     return outputs.finish(solution)
 
 

@@ -16,7 +16,7 @@ from lqcert.reference import Filter, Plant, PlantModel, Realization
 from lqcert.reference.arithmetic import as_array
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search.irpg import METHODS, irpg
-from lqcert.reference.search.solve_filter import run_file
+from lqcert.reference.search.solve_filter import filter_run_file
 from lqcert.studies.evidence import Interval, enclosed, on_samples
 from lqcert.studies.findings import band, curve, observation, plot, proof, table
 from lqcert.studies.oe_samples import sample
@@ -101,7 +101,7 @@ def _trial(method: str, seed: int, count: int, steps: int) -> Result:
 def _certified_rate(seed: int, index: int) -> Certificate:
     plant, start = sample(seed, index)
     method = METHODS["authors"].with_search(max_steps=RATE_STEPS)
-    recorded = run_file(irpg(plant, start, method, dense=RATE_STEPS), method)
+    recorded = filter_run_file(irpg(plant, start, method, dense=RATE_STEPS), method)
     assert recorded, "no start is so near the optimum that it takes no step"
     return certify(plant, run=recorded.to_json(), require="rate")
 

@@ -8,6 +8,7 @@ from lqcert.certify.control import extrapolation, losses, optimality, stationari
 from lqcert.certify.control.dominance import gradient_dominance
 from lqcert.certify.control.exhibits import direction_exhibits
 from lqcert.certify.control.norm_bound import norm_bound
+from lqcert.certify.control.rate import RUNS
 from lqcert.certify.control.shared import ProblemWork
 from lqcert.certify.control.slips import slips
 from lqcert.certify.control.steady import RegulatorCosts, steady_or
@@ -133,9 +134,10 @@ SUBJECTS = (
         policy=NoneType,
         title=lambda problem, _: f"A {_described(problem)}",
         required=lambda problem: _with_solution(problem, "optimum"),
-        claims=(_OPTIMUM, _SOLUTION, _FLOOR),
+        claims=(_OPTIMUM, _SOLUTION, _FLOOR, *RUNS.claims()),
         values=PROBLEM_VALUES,
         exhibits=direction_exhibits,
+        read_run=RUNS.read,
     ),
     Subject[LQRProblem, Controller](
         name="controller",
@@ -144,9 +146,10 @@ SUBJECTS = (
         required=lambda lqr: _with_solution(
             lqr, *["closed_loop_stable"] * (lqr.horizon == math.inf), "optimal"
         ),
-        claims=(*CONTROLLER_CLAIMS, *rounding_claims(optimality.optimal, default=False)),
+        claims=(*CONTROLLER_CLAIMS, *RUNS.claims(), *rounding_claims(optimality.optimal, default=False)),
         values=(*CONTROLLER_VALUES, *rounding_values(_gap), *PROBLEM_VALUES),
         exhibits=direction_exhibits,
+        read_run=RUNS.read,
         slips=slips,
     ),
 )

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from types import NoneType
 
-from lqcert.certify.estimation import informativity, optimality, paper, plant, rate, stationarity
+from lqcert.certify.estimation import informativity, optimality, paper, plant, stationarity
 from lqcert.certify.estimation.optimality import GainLosses
-from lqcert.certify.estimation.runs import read_run
+from lqcert.certify.estimation.rate import RUNS
 from lqcert.certify.estimation.shared import solved_model
 from lqcert.certify.estimation.slips import slips
 from lqcert.certify.estimation.spectra import poles
@@ -15,7 +15,7 @@ from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.reference.problems import Filter, Gain, Plant
 
 _STABLE, _STATIONARY = "The filter is stable.", "The gradient is zero, or small by the tolerance."
-_PLANT_CLAIMS = (
+_PLANT_CLAIMS: tuple[ClaimRule[Plant, Filter | Gain | None], ...] = (
     ClaimRule("plant_stable", "The plant is stable.", plant.plant_stable, role="fact"),
     ClaimRule("observable", "The plant is observable.", plant.observable, role="fact"),
     ClaimRule("noise_semidefinite", "W1 is a covariance, up to rounding.", plant.noise_semidefinite),
@@ -26,8 +26,7 @@ _PLANT_CLAIMS = (
         "kalman_controllable", "The Kalman filter is controllable.", plant.kalman_controllable, role="theory"
     ),
     *paper.PLANT_CLAIMS,
-    ClaimRule("rate", "Each step of the run descends enough for the O(1/T) bound.", rate.rate, default=False),
-    ClaimRule("run_optimal", "The run ends at an optimal filter.", rate.run_optimal, default=False),
+    *RUNS.claims(),
 )
 _PLANT_VALUES = (
     ValueRule("optimal_loss", "optimum", optimality.optimal_loss, meaning="the least loss possible"),
@@ -78,7 +77,7 @@ SUBJECTS = (
         claims=_PLANT_CLAIMS,
         values=_PLANT_VALUES,
         exhibits=poles,
-        read_run=read_run,
+        read_run=RUNS.read,
     ),
     Subject[Plant, Filter](
         name="filter",
@@ -103,7 +102,7 @@ SUBJECTS = (
         ),
         exhibits=poles,
         slips=slips,
-        read_run=read_run,
+        read_run=RUNS.read,
     ),
     Subject[Plant, Gain](
         name="gain",
@@ -127,6 +126,6 @@ SUBJECTS = (
         ),
         exhibits=poles,
         slips=slips,
-        read_run=read_run,
+        read_run=RUNS.read,
     ),
 )

@@ -32,6 +32,11 @@ class Descent(NamedTuple):
     recorded: Rows
     history: dict[str, Rows]
 
+    @property
+    def end(self) -> Rows:
+        """What to keep of a single run. Near the optimum, rounding decides which loss looks least."""
+        return self.points if self.stops[0] in (Stop.CONVERGED, Stop.STALLED) else self.best
+
 
 class History:
     """Keeps the first `dense` iterates, about as many for each e-fold growth after that, and the last."""

@@ -17,6 +17,7 @@ from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realizatio
 from lqcert.reference.search.gauss_newton import disturbance_costs, gauss_newton_direction
 from lqcert.reference.search.oracles import Answers, ExactOracle, Oracle
 from lqcert.reference.search.preconditioner import approx_inverse_hessian
+from lqcert.reference.search.recording import achieved_steps
 
 
 @dataclass(frozen=True)
@@ -234,19 +235,11 @@ class FilterLandscape(Landscape):
     def run(self, descent: Descent) -> FilterRun:
         history = {name: rows if self.stacked else rows[:, 0] for name, rows in descent.history.items()}
         if self.method.gauss_newton:
-            history["step"] = _achieved_steps(history)
+            informativity = np.where(history["informativity"] > 0, history["informativity"], np.inf)
+            after = history["loss"][1:] + history["lam"][:-1] / informativity[1:]
+            history["step"] = achieved_steps(history["value"], after, history["gradient_norm"])
         iterates = Realization(*self.layout.arrays(history.pop("point")))
         final, best = (Realization(*self.layout.matrices(rows)) for rows in (descent.points, descent.best))
         stop: Stop | list[Stop] = descent.stops if self.stacked else descent.stops[0]
         steps = descent.steps if self.stacked else int(descent.steps[0])
         return FilterRun(final, best, stop, steps, descent.recorded, history, iterates)
-
-
-@np.errstate(all="ignore")
-def _achieved_steps(history: dict[str, Rows]) -> Rows:
-    """For each step, the η of the gradient step that predicts the decrease which it achieved."""
-    values, lams, norms = (history[name][:-1] for name in ("value", "lam", "gradient_norm"))
-    after = (
-        history["loss"][1:] + lams / np.where(history["informativity"] > 0, history["informativity"], 1)[1:]
-    )
-    return np.append(np.where(values > after, (values - after) / np.where(norms > 0, norms, 1) ** 2, 0), 0)

@@ -80,6 +80,9 @@ class SampledOracle(Oracle):
         sensor = np.vstack([zeros(n, m), eye(m), as_array(K.B_K)])
         W = sensor @ as_array(model.W2) @ sensor.T
         W[:n, :n] = model.W1
+        if model.W12 is not None:
+            cross = np.eye(2 * n + m, n) @ as_array(model.W12) @ sensor.T
+            W += cross + cross.T
         if not model.discrete:
             A, W = _van_loan(A, W, self._period)
         kept = np.r_[:n, n + m : 2 * n + m]

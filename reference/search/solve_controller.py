@@ -1,11 +1,14 @@
 """`solve` for an LQR problem: policy gradient, and afterwards a comparison with the optimum."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lqcert.formats.errors import InputError
+from lqcert.formats.runs import GAIN_RUN
 from lqcert.reference.arithmetic import Multiprecision
 from lqcert.reference.control.controllers import ControllerEvaluation
 from lqcert.reference.control.gaps import approx_worst_gap
@@ -19,14 +22,35 @@ from lqcert.reference.descent.engine import Interrupted
 from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
-from lqcert.reference.search.irpg import METHODS
-from lqcert.reference.search.solution import Options, SearchResult, convergence_plot
+from lqcert.reference.search.attempts import Options, SearchResult
+from lqcert.reference.search.gains import SEARCHES, GainSearch, check_for_control
+from lqcert.reference.search.recording import cost_plot, joined, run_file
 
-_METHODS = ("default", "fixed", "growing", "plain")
 _GUARD_BITS = 200
 
 
 def solve_controller(problem: LQRProblem, start: Controller | None, options: Options) -> SearchResult:
+    check_for_control(options)
+    steady = options.method in ("natural", "gauss-newton")
+    if problem.horizon < math.inf and (steady or options.record):
+        raise InputError("needs an infinite horizon; leave it out", key="method" if steady else "record")
+    if (
+        steady
+        or not problem.is_plain
+        or (options.digits and options.method != "default" and problem.horizon == math.inf)
+    ):
+        result = GainSearch(partial(LQRModel, problem), options, "K", "initial state").best(
+            start.K if start else None
+        )
+    else:
+        result = _trained(problem, start, options)
+    assert isinstance(result.policy, Controller)
+    return (
+        replace(result, policy=Controller(start.sign * result.policy.K, start.feedback)) if start else result
+    )
+
+
+def _trained(problem: LQRProblem, start: Controller | None, options: Options) -> SearchResult:
     try:
         run = train(problem, start, digits=options.digits, search=_search(options), progress=options.progress)
     except Interrupted as interrupt:
@@ -38,15 +62,6 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
     at = ControllerEvaluation(LQRModel(units.rescaled(alike=True), precise), units.rescaled_gain(policy.K))
     sizes = [precise.number(power_of_two(2 * start)) for start in units.starts]
     loss, tolerance = np.dot(at.state_costs, sizes) / len(sizes), precise.number(options.tolerance)
-    costs, norms = (
-        np.concatenate([stage.history[name][:, 0] for stage in run.stages])
-        for name in ("value", "gradient_norm")
-    )
-    before = np.cumsum([0, *(stage.steps[0] for stage in run.stages)])
-    steps = np.concatenate(
-        [stage.recorded + offset for stage, offset in zip(run.stages, before, strict=False)]
-    )
-    plot = convergence_plot("Convergence", "size", steps, {"cost": costs, "gradient norm": norms})
     measure, shortfall, why = _measured(at, units)
     unsettled = None
     if why and not shortfall <= tolerance and _has_converged(units, policy, precise, tolerance):
@@ -54,26 +69,30 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
             f"The gradient is small, but whether a static controller can do better is not known: {why}. "
             "certify says the same, unless it finds one, or --tolerance covers the gap."
         )
-    stop, notes = run.stops[0], list(run.notes)
+    numbers, history = joined(run.stages)
+    iterates, steps = {"K": history["point"].reshape(-1, *policy.K.shape)}, history["step"]
     return SearchResult(
-        policy, stop, int(before[-1]), loss, shortfall, [plot], notes, measure, unsettled=unsettled
+        policy,
+        run.stops[0],
+        int(numbers[-1]),
+        loss,
+        shortfall,
+        [cost_plot(run.stages)],
+        list(run.notes),
+        record=partial(run_file, GAIN_RUN, iterates, steps, 0 * steps),
+        measure=measure,
+        unsettled=unsettled,
     )
 
 
 def _search(options: Options) -> Search | None:
-    for_filters = {"lam": options.lam is not None, "samples": options.samples, "record": options.record}
-    for name, given in for_filters.items():
-        if given:
-            raise InputError("applies to filters, and this is an LQR problem; leave it out", key=name)
-    if options.method not in _METHODS:
-        raise InputError(f"applies to filters; for LQR choose from {', '.join(_METHODS)}", key="method")
     if options.method != "default":
         if options.digits:
-            raise InputError("for LQR needs the default method; leave out one of the two", key="digits")
-        return replace(METHODS[options.method].search, **options.search_changes())
+            raise InputError("needs the default method over a finite horizon; leave one out", key="digits")
+        return options.adjusted(SEARCHES[options.method])
     if changed := options.search_changes():
         raise InputError(
-            f"for LQR needs one of the methods {', '.join(_METHODS[1:])}", key=next(iter(changed))
+            f"for LQR needs one of the methods {', '.join([*SEARCHES][1:])}", key=next(iter(changed))
         )
     return None
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -11,26 +10,21 @@ import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.exhibits import Exhibit
-from lqcert.formats.numbers import exact_array, exact_number, to_json
-from lqcert.formats.runs import Iterate, RunFile
+from lqcert.formats.runs import FILTER_RUN, RunFile
 from lqcert.reference.arithmetic import FLOAT64, Multiprecision, as_array
-from lqcert.reference.descent.engine import DENSE_RECORDS, Interrupted, descend
-from lqcert.reference.descent.history import Stop
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.estimation import FilterEvaluation, PlantModel, Realization
-from lqcert.reference.estimation.model import transposed
-from lqcert.reference.feedback.gaps import Allowance, CostScales, approx_relative_gaps
 from lqcert.reference.problems import Filter, Gain, Plant
 from lqcert.reference.search.assumptions import failed_assumptions, learnable_order
+from lqcert.reference.search.attempts import Measured, Options, SearchResult, best_of, worst_gap
 from lqcert.reference.search.irpg import METHODS, FilterLandscape, FilterRun, Method
 from lqcert.reference.search.oracles import ExactOracle, Oracle
+from lqcert.reference.search.recording import convergence_plot, run_file
 from lqcert.reference.search.sampled import SampledOracle
-from lqcert.reference.search.solution import Options, SearchResult, best_of, convergence_plot, worst_of
 from lqcert.reference.search.starts import is_informative, random_start, with_best_output
 
 # Where L-BFGS needs more steps than this, Gauss–Newton steps in more bits are quicker.
 _FLOAT_STEPS = 150
-_DENSELY_RECORDED_NUMBERS = 10**6
 # Sampling noise hides a smaller decrease, and each step costs many simulations.
 _SAMPLED_SEARCH = {"decrement_tolerance": 1e-5, "least_step": 1e-4, "max_steps": 200}
 
@@ -61,12 +55,12 @@ class _FilterSearch:
             notes.append("No informative start was found at this precision, so the regulariser was left out.")
             method = replace(method, lam=0, shares=())
         yield self._attempt(self.oracle, start, method, notes)
-        if not (self.options.finishes and self.order):
+        if not self.order:
             return
         method = METHODS["gauss-newton"]
         if self.order < self.plant.n:
             method = replace(method, shares=())
-        for number, precise in enumerate(self.options.precisions()):
+        for number, (precise, search, note) in enumerate(self.options.finishing(method.search)):
             # A given start may be exactly uninformative, which no precision would mend.
             if self.order < len(as_array(start.A_K)) or (number == 1 and self.given):
                 start = random_start(self.oracle, self.generator, self.order)
@@ -76,45 +70,41 @@ class _FilterSearch:
                 fitted = with_best_output(oracle, model.realization(start))
             except NoSolutionError:
                 continue
-            note = f"float64 fell short, so this is a new search, by Gauss–Newton in {precise.bits} bits."
-            rule = method.with_search(decrement_tolerance=precise.context.ldexp(1, -precise.bits // 2))
-            yield self._attempt(oracle, fitted, rule, [note])
+            yield self._attempt(oracle, fitted, replace(method, search=search), [note])
 
     def _attempt(
         self, oracle: Oracle, start: Realization, method: Method, notes: list[str]
     ) -> partial[SearchResult]:
-        landscape, progress = FilterLandscape(oracle, start, method), self.options.progress
-        dense = min(DENSE_RECORDS, 1 + _DENSELY_RECORDED_NUMBERS // landscape.start.size)
-        try:
-            descent = descend(landscape, landscape.start, method.search, dense=dense, progress=progress)
-        except Interrupted as interrupt:
-            descent = interrupt.descent
-        return partial(self._result, landscape.run(descent), method, notes)
+        landscape = FilterLandscape(oracle, start, method)
+        descent = self.options.descend(landscape, landscape.start, method.search)
+        end = Realization(*landscape.layout.matrices(descent.end))
+        return partial(self._result, landscape.run(descent), end, method, notes)
 
-    def _result(self, run: FilterRun, method: Method, notes: list[str]) -> SearchResult:
-        judge, options, notes = self.judge, self.options, self.notes + notes
-        # Near the optimum rounding decides which loss looks least, and the last iterate is the better one.
-        end = run.filter if run.stop in (Stop.CONVERGED, Stop.STALLED) else run.best
-        policy = _padded(self.plant, end)
-        at = FilterEvaluation(judge, policy)
-        if self.given and (first := FilterEvaluation(judge, Filter(*self.given))).loss < at.loss:
+    def measure(self, K: Filter) -> Measured:
+        at = FilterEvaluation(self.judge, K)
+        if not at.stable:
+            return np.inf, np.inf, ""
+        return at.loss, *worst_gap(self.judge.feedback(), as_array(at.error_covariance).diagonal(), "output")
+
+    def _result(self, run: FilterRun, end: Realization, method: Method, notes: list[str]) -> SearchResult:
+        found = _padded(self.plant, end)
+        rounded = Filter(*map(FLOAT64.matrix, found.matrices().values()))
+        policy, (loss, gap, worst), rounding = self.options.simplest(found, rounded, self.measure)
+        notes = self.notes + notes + rounding
+        if self.given and (first := self.measure(Filter(*self.given)))[0] < loss:
             notes.append("The search ended with a higher loss than it began with, so the start is kept.")
-            policy, at = Filter(*self.given), first
-        gap, worst = _worst_relative_gap(at)
-        if not (options.digits or isinstance(end.A_K, np.ndarray)) and options.accepts(gap):
-            rounded = Filter(*map(FLOAT64.matrix, at.K))
-            measured = _worst_relative_gap(coarse := FilterEvaluation(judge, rounded))
-            if options.accepts(measured[0]):
-                policy, at, (gap, worst) = rounded, coarse, measured
-            else:
-                notes.append(
-                    "Rounded to float64 the filter would miss the tolerance, so it keeps more digits."
-                )
-        plots = _exhibits(run, self.model, judge.optimal_loss, sampled=bool(options.samples))
-        record = partial(run_file, run, method) if end.A_K.shape == self.plant.A.shape else lambda: None
-        return SearchResult(
-            policy, run.stop, run.steps, at.loss, gap, plots, notes, worst=worst, record=record
+            policy, (loss, gap, worst) = Filter(*self.given), first
+        plots = _exhibits(run, self.model, self.judge.optimal_loss, sampled=bool(self.options.samples))
+        # A run file holds filters of the plant's order.
+        record = (
+            partial(filter_run_file, run, method) if end.A_K.shape == self.plant.A.shape else lambda: None
         )
+        return SearchResult(policy, run.stop, run.steps, loss, gap, plots, notes, worst, record)
+
+
+def filter_run_file(run: FilterRun, method: Method) -> RunFile | None:
+    steps, lams = run.history["step"], run.history["lam"]
+    return run_file(FILTER_RUN, run.iterates._asdict(), steps, lams, recondition=method.recondition)
 
 
 def _padded(plant: Plant, K: Realization) -> Filter:
@@ -156,11 +146,8 @@ def _method(options: Options) -> Method:
         return method.with_search(max_steps=_FLOAT_STEPS)
     if options.lam is not None:
         method = replace(method, lam=options.lam, shares=())
-    if options.digits:
-        small = options.precise.context.mpf(10) ** -(options.digits + 6)
-        gradient = method.search.gradient_tolerance and options.precise.sqrt(small)
-        method = method.with_search(decrement_tolerance=small, gradient_tolerance=gradient)
-    return method.with_search(**(_SAMPLED_SEARCH if options.samples else {}) | options.search_changes())
+    method = method.with_search(**_SAMPLED_SEARCH) if options.samples else method
+    return replace(method, search=options.adjusted(method.search))
 
 
 def _given_start(
@@ -190,20 +177,6 @@ def _is_outdone(oracle: Oracle, start: Realization, generator: np.random.Generat
         return is_informative(oracle, rival) or bool(oracle.ask(rival).loss < oracle.ask(start).loss)
 
 
-def _worst_relative_gap(at: FilterEvaluation) -> tuple[Any, str]:
-    """Over the outputs, each against its own least loss or, if that is exactly zero, its rounding scale."""
-    if not at.stable:
-        return np.inf, ""
-    model, scales = at.model, CostScales(transposed(at.model.plant))
-
-    def allowance(i: int) -> Allowance:
-        free = scales.costs_nothing(output := model.plant.G[i])
-        return Allowance(scales.scale(model.feedback(), output) if free else None, free)
-
-    losses, least = (as_array(M).diagonal() for M in (at.error_covariance, model.optimal_error_covariance))
-    return worst_of(approx_relative_gaps(losses, least, allowance), "output")
-
-
 def _exhibits(run: FilterRun, model: PlantModel, optimum: Any, *, sampled: bool) -> list[Exhibit]:
     history = run.history
     with np.errstate(all="ignore"):
@@ -217,20 +190,3 @@ def _exhibits(run: FilterRun, model: PlantModel, optimum: Any, *, sampled: bool)
         convergence_plot("Convergence", "gap, and norm of ∇L_λ", run.recorded, descent),
         convergence_plot("The regulariser", "size", run.recorded, regularizer),
     ]
-
-
-def run_file(run: FilterRun, method: Method) -> RunFile | None:
-    """One run's recorded iterates from which a step was taken, and the next. None if it took no step."""
-    steps, lams = run.history["step"], run.history["lam"]
-    taken = np.flatnonzero(steps[:-1] > 0)
-    if not len(taken):
-        return None
-    iterates = [
-        Iterate(
-            {key: to_json(exact_array(M[t])) for key, M in run.iterates._asdict().items()},
-            exact_number(lams[t]),
-            exact_number(float(steps[t])),
-        )
-        for t in [*taken, taken[-1] + 1]
-    ]
-    return RunFile(iterates, Fraction(method.search.decrease), method.recondition)

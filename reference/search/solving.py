@@ -13,9 +13,11 @@ from lqcert.reference.descent.engine import Progress
 from lqcert.reference.descent.history import Stop
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems.keys import check_keywords
+from lqcert.reference.search.attempts import Options
+from lqcert.reference.search.gains import SEARCHES
 from lqcert.reference.search.irpg import METHODS
 from lqcert.reference.search.sampled import LEAST_SAMPLES, MAX_SAMPLED_NUMBERS
-from lqcert.reference.search.solution import Options, Solution
+from lqcert.reference.search.solution import Solution
 
 MAX_STEPS = 10**9
 
@@ -49,13 +51,13 @@ def solve(
     notice: Callable[[str], None] | None = None,
     **entries: Any,
 ) -> Solution:
-    """Search for a plant's optimal filter by IR-PG, or for an LQR controller by policy gradient.
+    """Search for a plant's optimal filter by IR-PG, or for an LQR or LQG controller by policy gradient.
 
     `sources` and `entries` are as for `certify`; a policy among them is the start. `digits` asks for the
     optimal loss to that many digits, in multiprecision. `samples` makes IR-PG model-free, on a simulated
     trajectory of that length. `lam`, `step` and `max_steps` replace the method's own. `method` is a name
-    in `METHODS`, and `seed` fixes the random start. `progress(step, loss)` is called after each step,
-    and `notice(sentence)` before the first, if the plant fails one of the paper's assumptions.
+    in `METHODS` or "natural", and `seed` fixes the random start. `progress(step, loss)` is called after
+    each step, and `notice(sentence)` before the first if the plant fails one of the paper's assumptions.
     `record=True` refuses, before searching, a problem whose run could not be saved.
 
     The result is true only if the policy's relative gap, measured after the search, is within `tolerance`:
@@ -67,8 +69,8 @@ def solve(
     """
     check_keywords(entries, solve)
     problem = as_problem(*sources, **entries)
-    if method not in METHODS:
-        raise InputError(f"{shown(method)} is no method; choose from {', '.join(METHODS)}", key="method")
+    if method not in (known := dict.fromkeys([*METHODS, *SEARCHES])):
+        raise InputError(f"{shown(method)} is no method; choose from {', '.join(known)}", key="method")
     if digits is not None:
         digits = whole_number(digits, "digits", 1, MAX_DIGITS)
     if samples is not None:

@@ -108,7 +108,7 @@ def test_an_inflated_alpha_is_refuted(monkeypatch):
 def test_too_few_bits_leave_it_undecided():
     witness = claim(own_run())["witness"]
     case = ProofCase(Problem(PLANT), Settings.checked(), {"rate": witness})
-    assert decide(case, rate.rate, [12]).verdict == "undecided"
+    assert decide(case, rate.RUNS.rate, [12]).verdict == "undecided"
 
 
 def test_a_decrease_exactly_at_its_limit_is_undecided():
@@ -123,13 +123,46 @@ def test_a_decrease_exactly_at_its_limit_is_undecided():
     [
         (Plant([[0.5, 1], [0, 0.2]], [[1, 0]], "I", 1, dt=1), own_run(), "continuous time"),
         (PLANT, own_run(iterates=[START._asdict() | {"A_K": -np.eye(2)}] * 2, lam=0), "Iterate 0"),
-        (PLANT, own_run(iterates=[MODEL.kalman_filter._asdict()] * 2), "within the tolerance"),
-        (PLANT, None, "No run"),
     ],
 )
 def test_where_the_theorem_says_nothing_the_claim_does_not_pass(plant, run, words):
     certificate = certify(plant, run=run, require="rate")
-    assert certificate.exit_status == 3 and words in certificate.data["omitted"]["rate"]
+    assert certificate.exit_status == 3 and words in certificate.claims["rate"]["reason"]
+    assert verify(certificate, plant, run=run)
+
+
+@pytest.mark.parametrize("plant", [PLANT, Plant([[0.5, 1], [0, 0.2]], [[1, 0]], "I", 1, dt=1)])
+def test_a_run_that_is_optimal_throughout_passes(plant):
+    certificate = certify(plant, run=own_run(iterates=[PlantModel(plant).kalman_filter._asdict()] * 3))
+    assert certificate and certificate.claims["rate"]["steps_bounded"] == 0 and verify(certificate)
+
+
+def test_without_a_run_there_is_no_rate():
+    certificate = certify(PLANT, require="rate")
+    assert certificate.exit_status == 3 and "No run" in certificate.data["omitted"]["rate"]
+
+
+def test_a_run_that_is_not_monotone_gets_its_gaps_and_needs_no_steps():
+    # With B_K = L and A_K = −1 − L, the gap is (L − 1)² / (2 + 2 L). The second iterate is not stable.
+    iterates = [{"A_K": -1 - L, "B_K": L, "C_K": 1} for L in (2, -2, 3, 1)]
+    plant, run = Plant(-1, 1, 3, 1), {"iterates": iterates}
+    free, bound = certify(plant, run=run), certify(plant, run=run | {"lam": 0, "step": 0.1})
+    assert (free.exit_status, bound.exit_status, bound.verdict("rate")) == (0, 1, "refuted")
+    for certificate in (free, bound):
+        gaps = certificate.claims["run_optimal"]["values"]["gaps"]["upper"]
+        assert [*map(float, gaps)] == pytest.approx([1 / 6, np.inf, 1 / 2, 0])
+        [plot] = [exhibit for exhibit in certificate.data["exhibits"] if "each iterate" in exhibit["title"]]
+        assert plot["series"][0]["y"] == pytest.approx([1 / 6, None, 1 / 2, None])
+    assert verify(free, plant, run=run) and not verify(free, plant, run={"iterates": iterates[1:]})
+    assert certify(plant, run={"iterates": iterates[:3]}).exit_status == 1
+
+
+def test_logged_columns_are_left_out_and_named():
+    run = own_run(ignore=["step_count", "optimiser"], optimiser="mine")
+    run["iterates"] = [K | {"loss": np.nan, "time": "1 s", "step_count": 1} for K in run["iterates"]]
+    certificate = certify(PLANT, run=run, require="rate")
+    assert certificate and verify(certificate, PLANT, run=run)
+    assert "not read: loss, optimiser, step_count, time." in certificate.claims["run_optimal"]["reason"]
 
 
 def test_verify_catches_a_changed_iterate_step_or_bound():
@@ -156,7 +189,10 @@ def test_verify_catches_a_changed_iterate_step_or_bound():
         (own_run(decrease=0), "above 0"),
         (own_run(lam=-1), "at least 0"),
         (own_run(recondition="no"), "true or false"),
-        ({"lam": 0, "iterates": own_run()["iterates"]}, r"iterates\[0\]: has no step"),
+        ({"step": 1, "iterates": own_run()["iterates"]}, r"iterates\[0\]: has no lam"),
+        ({"lam": 0, "iterates": [START._asdict(), START._asdict() | {"step": 1}]}, r"\[0\]: has no step"),
+        (own_run(iterates=[START._asdict() | {"D_K": 1}] * 2), "'D_K' is no key"),
+        (own_run(iterates=[START._asdict() | {"lambda": 1}] * 2), "'lambda' is no key"),
         (own_run(iterates=[START._asdict(), {"A_K": -1, "B_K": 1, "C_K": [[1], [1]]}]), r"iterates\[1\].A_K"),
         (own_run(iterates=[START._asdict(), START._asdict() | {"B_K": [[np.nan], [1]]}]), "not finite"),
         ("missing.json", "cannot be read"),
@@ -167,8 +203,8 @@ def test_a_bad_run_names_its_fault(run, message):
         certify(PLANT, run=run)
 
 
-def test_a_run_is_refused_for_lqr():
-    with pytest.raises(InputError, match="does not apply to this kind of problem"):
+def test_a_run_of_filters_is_refused_for_lqr():
+    with pytest.raises(InputError, match="'lam' is no key of a run"):
         certify(LQRProblem(0.5, 1, 1, 1, 3), run=own_run())
 
 

@@ -106,11 +106,11 @@ def test_an_interrupt_keeps_the_best_iterate(system, digits):
 
 
 def test_an_interrupt_after_the_last_step_loses_nothing(monkeypatch):
-    def interrupted(at):
+    def interrupted(*arguments):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("lqcert.reference.search.solve_filter._worst_relative_gap", interrupted)
+    monkeypatch.setattr("lqcert.reference.search.solve_filter.worst_gap", interrupted)
     with pytest.raises(Unfinished) as caught:
         solve(PLANT)
     assert certify(PLANT, caught.value.solution.policy)
