@@ -29,6 +29,7 @@ def certify(
     also: str | Iterable[str] = (),
     effort: int = 1,
     decimals: int | None = None,
+    fixed_point: str | None = None,
     run: object = None,
     use: Any = None,
     ignore: Any = None,
@@ -47,6 +48,7 @@ def certify(
         also: Claims that are made only on request, or "all" of them.
         effort: Multiplies the limits on work. Raise it when a claim is undecided.
         decimals: Adds the claim that the policy is still optimal when rounded to this many places.
+        fixed_point: Adds the same claim for a fixed-point format, such as "Q4.12".
         run: A run file or its content. It adds and requires `run_optimal`, and `rate` if it gives steps.
         use: Reads just these entries of the sources, under these keys, as in "A=Ad,C".
         ignore: Leaves these entries of the sources out.
@@ -61,7 +63,7 @@ def certify(
     ('refuted', ['sign'])
     """
     check_keywords(entries, certify)
-    settings = Settings.checked(digits, tolerance, lam, effort, decimals)
+    settings = Settings.checked(digits, tolerance, lam, effort, decimals, fixed_point)
     problem, witnesses = as_problem(*sources, use=use, ignore=ignore, **entries), dict[str, Witness]()
     subject = subject_of(problem)
     if run is not None:

@@ -3,10 +3,12 @@
 from lqcert.certify.rechecks import Rechecks, fault
 from lqcert.formats.certificate import Certificate, CertificateData, Recheck, overall
 from lqcert.formats.certificate_migration import is_regulator, mended_rules, questions_for_the_files
+from lqcert.reference.problems import Problem
 
 
-def unrecorded_keys(stored: CertificateData) -> list[str]:
-    return ["dt"] if stored["format"] == 1 and is_regulator(stored) else []
+def unrecorded_keys(stored: CertificateData, given: Problem) -> list[str]:
+    """Its regulators were discrete, with any period."""
+    return ["dt"] if stored["format"] == 1 and is_regulator(stored) and given.system.discrete else []
 
 
 def under_mended_rules(

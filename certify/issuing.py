@@ -20,6 +20,7 @@ def issue(
     settings, problem = case.settings, case.problem
     work = Work[System, Policy](case, settings.precisions(case.order, required=False)[0])
     asked = [*required, *also, *["optimal_rounded"] * (settings.decimals is not None)]
+    asked += ["optimal_fixed_point"] * (settings.fixed_point is not None)
     data = CertificateData(
         format=CERTIFICATE_FORMAT,
         kind="certificate",

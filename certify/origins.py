@@ -12,7 +12,7 @@ from lqcert.reference.problems import Problem
 def differences(stored: CertificateData, held: Problem, given: Problem) -> list[str]:
     """The keys in which the problem that the certificate holds is not the given one."""
     ours, theirs = _parts(held), _parts(given)
-    keys = [key for key in ours | theirs if key not in unrecorded_keys(stored)]
+    keys = [key for key in ours | theirs if key not in unrecorded_keys(stored, given)]
     return [key for key in keys if ours.get(key) != theirs.get(key)]
 
 

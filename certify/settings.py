@@ -1,5 +1,6 @@
 """What the user may ask of a certificate, and the effort that it may take."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -35,6 +36,7 @@ class Settings:
     lam: Fraction
     effort: int
     decimals: int | None
+    fixed_point: str | None
 
     @classmethod
     def checked(
@@ -44,6 +46,7 @@ class Settings:
         lam: object = 0,
         effort: object = 1,
         decimals: object = None,
+        fixed_point: object = None,
     ) -> "Settings":
         settings = cls(
             whole_number(digits, "digits", 1, MAX_DIGITS),
@@ -51,6 +54,7 @@ class Settings:
             typed_number(lam, "lam"),
             whole_number(effort, "effort", 1, MAX_EFFORT),
             None if decimals is None else whole_number(decimals, "decimals", 0, MAX_DIGITS),
+            None if fixed_point is None else _fixed_point_format(fixed_point),
         )
         if not 0 < settings.tolerance < 1:
             raise InputError("must lie between 0 and 1, such as 1e-8", key="tolerance")
@@ -64,6 +68,8 @@ class Settings:
         )
         if self.decimals is not None:
             record["decimals"] = self.decimals
+        if self.fixed_point is not None:
+            record["fixed_point"] = self.fixed_point
         return record
 
     def precisions(self, order: int, *, required: bool) -> list[int]:
@@ -94,6 +100,17 @@ class Settings:
         bits = max(heights) if order**2 <= _RATIONAL_WORK * self.effort else 1
         if bits * order**2 > _RATIONAL_WORK * self.effort:
             raise EffortError(f"exact arithmetic on this data at order {order} is past the effort limit")
+
+
+def _fixed_point_format(given: object) -> str:
+    """As Qm.n, where Q15 is short for Q1.15."""
+    if not (match := re.fullmatch(r"[Qq](?:([1-9][0-9]?)\.)?([0-9]{1,2})", str(given).strip())):
+        raise InputError(
+            "is no format such as Q4.12, which has 4 bits for the sign and the integer part, and 12 for the "
+            "fraction",
+            key="fixed_point",
+        )
+    return f"Q{match[1] or 1}.{int(match[2])}"
 
 
 def _text(number: Fraction) -> str:

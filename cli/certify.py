@@ -23,6 +23,7 @@ _OPTIONS = (
     ),
     click.option("--effort", type=int, default=1, show_default=True, help="Multiplies the limits on work."),
     click.option("--decimals", type=int, help="Also certify the policy rounded to this many decimals."),
+    click.option("--fixed-point", metavar="Qm.n", help="Also certify the policy rounded to this format."),
 )
 
 

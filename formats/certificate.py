@@ -46,6 +46,7 @@ class Settings(TypedDict):
     lam: str
     effort: int
     decimals: NotRequired[int]
+    fixed_point: NotRequired[str]
 
 
 class CertificateData(Envelope):

@@ -111,7 +111,7 @@ def _is_verdict(value: Any) -> bool:
 
 
 def _are_settings(value: Any) -> bool:
-    return _is_table(value) and set(value) - {"decimals"} == set(_SETTINGS)
+    return _is_table(value) and set(value) - {"decimals", "fixed_point"} == set(_SETTINGS)
 
 
 def _is_claim(value: Any) -> bool:

@@ -11,7 +11,8 @@ from lqcert.certify import certify
 # The relative error put into one entry of the best policy, and the exit status that it earns.
 QUALITIES = {"optimal": (0, 0), "nearly_optimal": (1e-7, 0), "just_short": (1e-2, 1), "bad": (0.9, 1)}
 ESTIMATORS = ("continuous_gain", "predictor_gain", "filter_gain", "continuous_filter", "discrete_filter")
-KINDS = (*ESTIMATORS, "infinite_horizon", "long_horizon", "deadbeat")
+CROSSED = ("continuous_regulator", "discrete_regulator", "continuous_correlated", "discrete_correlated")
+KINDS = (*ESTIMATORS, "infinite_horizon", "long_horizon", "deadbeat", *CROSSED)
 
 
 def spoiled(M, error):
@@ -54,6 +55,37 @@ def controller(rng, kind, error, coupled):
     return {"A": A, "B": B, "Q": Q, "R": R, "K": K, "initial_states": states, "horizon": horizon, "dt": 1}
 
 
+def crossed(rng, kind, error, coupled):
+    """With a cross term and the user's own P, as a regulator or as its transpose."""
+    discrete, joint = kind.startswith("discrete"), covariance(rng, 4)
+    matrices = (
+        stable_matrix(rng, 2, discrete=discrete),
+        rng.normal(size=(2, 2)),
+        joint[:2, :2],
+        joint[2:, 2:],
+        joint[:2, 2:],
+    )
+    A, B, Q, R, N = (
+        M if coupled else scipy.linalg.block_diag(lone, M)
+        for lone, M in zip((-0.5, 1, 1, 1, 0.25), matrices, strict=True)
+    )
+    X = (scipy.linalg.solve_discrete_are if discrete else scipy.linalg.solve_continuous_are)(A, B, Q, R, s=N)
+    K = np.linalg.solve(R + B.T @ X @ B, B.T @ X @ A + N.T) if discrete else np.linalg.solve(R, B.T @ X + N.T)
+    K, shared = spoiled(K, error), {"P": X, "dt": int(discrete)}
+    if kind.endswith("regulator"):
+        return shared | {
+            "A": A,
+            "B": B,
+            "Q": Q,
+            "R": R,
+            "N": N,
+            "Sigma0": covariance(rng, len(A)),
+            "K": K,
+            "feedback": "u=-Kx",
+        }
+    return shared | {"A": A.T, "C": B.T, "W1": Q, "W2": R, "W12": N, "G": np.eye(len(A)), "L_predictor": K.T}
+
+
 def verdicts(entries, **settings):
     certificate = certify(entries, **settings)
     found = {name: certificate.verdict(name) for name in (*certificate.claims, *certificate.data["omitted"])}
@@ -66,7 +98,10 @@ def verdicts(entries, **settings):
 @pytest.mark.parametrize("kind", KINDS)
 def test_units_digits_and_effort_change_no_verdict_about_a_policy(kind, quality):
     seed, (error, status) = [KINDS.index(kind), list(QUALITIES).index(quality)], QUALITIES[quality]
-    rng, draw = np.random.default_rng(seed), estimator if kind in ESTIMATORS else controller
+    rng, draw = (
+        np.random.default_rng(seed),
+        estimator if kind in ESTIMATORS else crossed if kind in CROSSED else controller,
+    )
     entries = draw(rng, kind, error, coupled=sum(seed) % 2)
     expected = verdicts(entries)
     assert expected["status"] == status

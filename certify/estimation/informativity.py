@@ -11,6 +11,7 @@ from lqcert.certify.estimation.shared import (
     model_in,
     noise_inlets,
     stable_filter,
+    stable_model,
 )
 from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.settings import MODULAR_ORDER
@@ -20,9 +21,11 @@ from lqcert.reference.arithmetic import EXACT, MODULAR, Ball, Matrix
 from lqcert.reference.errors import EffortError, PrecisionError, SingularError
 from lqcert.reference.estimation import FilterEvaluation
 from lqcert.reference.feedback.gaps import ROUNDING
+from lqcert.reference.problems import Gain
 
 # Rounding errors in the data are magnified on their way into Σ12.
 _FRAGILE_MARGIN = 1000 * ROUNDING
+_BARELY_STABLE_ORDER = 20
 
 
 @per_case
@@ -50,6 +53,11 @@ def _require_full_order(work: PolicyWork) -> None:
 
 @per_precision
 def _cross_inverse(work: PolicyWork) -> Matrix:
+    if isinstance(work.policy, Gain) and stable_model(work).dynamics.evidently_stable is None:  # type: ignore[attr-defined]
+        # A gain's other claims do without Σ11, which is slow to enclose at the edge of stability.
+        work.settings.limit_order(
+            work.system.n, _BARELY_STABLE_ORDER, "the covariance of a barely stable plant"
+        )
     return work.balls.inv(stable_filter(work).Sigma12)
 
 
@@ -82,12 +90,12 @@ def informative_filter(work: PolicyWork) -> FilterEvaluation:
 
 def _margin(work: PolicyWork) -> Ball:
     """1 / ‖ρ⁻¹‖ for the matrix ρ of correlations between x and x̂: at most ρ's distance to a singular one."""
-    balls, evaluation = work.balls, stable_filter(work)
+    balls, evaluation, inverse = work.balls, stable_filter(work), _cross_inverse(work)
     state, estimate = (
         balls.diagonal([abs(M[i, i]).sqrt() for i in range(M.shape[0])])
         for M in (evaluation.model.Sigma11, evaluation.Sigma22)
     )
-    size = balls.norm(estimate @ _cross_inverse(work) @ state)
+    size = balls.norm(estimate @ inverse @ state)
     if size.is_above(0):
         return 1 / size
     raise PrecisionError("the margin cannot be told from zero")
@@ -103,8 +111,9 @@ def informative(work: PolicyWork) -> Finding:
     reason = "For the numbers as given, Σ12 is invertible"
     try:
         margin = _margin(work)
-    except PrecisionError:
-        return proved(f"{reason}, by a margin that could not be enclosed.", complete=False)
+    except PrecisionError as error:
+        final = isinstance(error, EffortError)
+        return proved(f"{reason}, by a margin that could not be enclosed.", complete=final)
     reason, values = f"{reason}, by a margin of about {about(margin)}.", {"margin": Value(margin)}
     if margin.is_above(_FRAGILE_MARGIN):
         return proved(reason, values=values, facts={"fragile": False})

@@ -8,13 +8,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from lqcert.certify.findings import Finding, NotApplicable
+from lqcert.certify.findings import Finding, NotApplicable, refuted
 from lqcert.certify.rules import ClaimRule, ValueRule
-from lqcert.certify.values import Value
+from lqcert.certify.values import Value, about
 from lqcert.certify.work import System, Work, per_case
+from lqcert.formats.numbers import Data
 from lqcert.reference.problems.problem import Part
 
 Policy = TypeVar("Policy", bound=Part)
+Rounding = Callable[[Fraction], Fraction]
 _FLOAT32_BITS = 24
 _FLOAT32_LEAST_EXPONENT = -149
 _FLOAT32_OVERFLOW = 2**128
@@ -32,20 +34,61 @@ def nearest_float32(number: Fraction) -> Fraction:
     return rounded
 
 
-@per_case
-def _rounded_policy(work: Work[object, Policy], claim: str) -> Policy:
-    decimals = work.settings.decimals
-    if claim == "optimal_rounded" and decimals is None:
+class _Overflow(NotApplicable):
+    """It refutes the claim, and leaves no gap to enclose."""
+
+
+def _as_stored(policy: Part) -> dict[str, Data]:
+    """The matrices, and a gain with the sign that it was given with."""
+    given = policy.matrices() | policy.entries()
+    return {key: given[key] for key in policy.MATRICES}
+
+
+def _fixed_point(work: Work[object, Part]) -> Rounding:
+    if (name := work.settings.fixed_point) is None:
+        raise NotApplicable("No format was given; add one, as in --fixed-point Q4.12.")
+    whole, fractional = map(int, name[1:].split("."))
+
+    def width(entry: float | Fraction) -> int:
+        """The bits of its two's complement."""
+        steps = round(Fraction(entry) * 2**fractional)
+        return (steps if steps >= 0 else ~steps).bit_length() + 1
+
+    entries = [(key, *item) for key, M in _as_stored(work.policy).items() for item in np.ndenumerate(M)]
+    key, (i, j), widest = max(entries, key=lambda item: width(item[2]))
+    if width(widest) > whole + fractional:
+        raise _Overflow(
+            f"Row {i + 1}, column {j + 1} of {key}, about {about(Fraction(widest))}, overflows {name}, which "
+            f"holds −{2 ** (whole - 1)} up to just under {2 ** (whole - 1)}. "
+            f"Q{width(widest) - fractional}.{fractional} holds every entry."
+        )
+    return lambda entry: Fraction(round(entry * 2**fractional), 2**fractional)
+
+
+def _decimals(work: Work[object, Part]) -> Rounding:
+    if (places := work.settings.decimals) is None:
         raise NotApplicable("No number of decimals was given; add --decimals N.")
-    nearest = partial(round, ndigits=decimals) if claim == "optimal_rounded" else nearest_float32
+    return lambda entry: round(entry, places)
+
+
+# By the ending of the names of its claim and its value: each format in words, and how to round to it.
+_FORMATS: dict[str, tuple[str, Callable[[Work[object, Part]], Rounding]]] = {
+    "float32": ("float32", lambda work: nearest_float32),
+    "rounded": ("the given decimals", _decimals),
+    "fixed_point": ("the given fixed-point format", _fixed_point),
+}
+
+
+@per_case
+def _rounded_policy(work: Work[object, Policy], ending: str) -> Policy:
+    nearest = _FORMATS[ending][1](work)
     entrywise = np.frompyfunc(lambda entry: nearest(Fraction(entry)), 1, 1)
-    given = work.policy.matrices() | work.policy.entries()  # a gain with the sign that it is stored with
-    matrices = {key: entrywise(given[key]) for key in work.policy.MATRICES}
+    matrices = {key: entrywise(M) for key, M in _as_stored(work.policy).items()}
     return type(work.policy)(**vars(work.policy) | matrices)
 
 
-def _rounded(work: Work[System, Policy], claim: str) -> Work[System, Policy]:
-    return work.with_policy(_rounded_policy(work, claim), claim)
+def _rounded(work: Work[System, Policy], ending: str) -> Work[System, Policy]:
+    return work.with_policy(_rounded_policy(work, ending), f"optimal_{ending}")
 
 
 def rounding_claims(
@@ -53,17 +96,25 @@ def rounding_claims(
 ) -> tuple[ClaimRule[System, Policy], ...]:
     """The subject's own `optimal`, for the rounded policy. `default` is whether float32 is tried unasked."""
 
-    def rule(name: str, target: str, default: bool) -> ClaimRule[System, Policy]:
-        statement = f"In the units given, it is still optimal when rounded to {target}."
-        return ClaimRule(
-            name, statement, lambda work: replace(optimal(_rounded(work, name)), values={}), default
-        )
+    def prove(ending: str, work: Work[System, Policy]) -> Finding:
+        try:
+            return replace(optimal(_rounded(work, ending)), values={})
+        except _Overflow as overflow:
+            return refuted(str(overflow))
 
-    return rule("optimal_float32", "float32", default), rule("optimal_rounded", "the given decimals", False)
+    return tuple(
+        ClaimRule(
+            f"optimal_{ending}",
+            f"In the units given, it is still optimal when rounded to {words}.",
+            partial(prove, ending),
+            default and ending == "float32",
+        )
+        for ending, (words, _) in _FORMATS.items()
+    )
 
 
 def rounding_values(gap: Callable[[Work[System, Policy]], Value]) -> tuple[ValueRule[System, Policy], ...]:
-    def rule(name: str, claim: str) -> ValueRule[System, Policy]:
-        return ValueRule(name, claim, lambda work: gap(_rounded(work, claim)))
+    def rule(ending: str) -> ValueRule[System, Policy]:
+        return ValueRule(f"gap_{ending}", f"optimal_{ending}", lambda work: gap(_rounded(work, ending)))
 
-    return rule("gap_float32", "optimal_float32"), rule("gap_rounded", "optimal_rounded")
+    return tuple(map(rule, _FORMATS))

@@ -7,6 +7,7 @@ from instances import fractions
 ABOUT_COORDINATES = {
     "optimal_float32",
     "optimal_rounded",
+    "optimal_fixed_point",
     "bound_4_1_as_printed",
     "extrapolates",
     "exploration_floor",
@@ -31,6 +32,10 @@ def in_other_units(entries, rng, spread=100):
         "G": (z, -x),
         "W1": (x, x),
         "W2": (y, y),
+        "W12": (x, y),
+        "N": (cost - x, -u),
+        "Sigma0": (x, x),
+        "P": (cost - x, -x) if "R" in entries else (x, x),
         "Q": (cost - x, -x),
         "R": (cost - u, -u),
         "initial_states": (np.zeros(1, dtype=int), x),
