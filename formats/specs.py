@@ -1,0 +1,60 @@
+"""Requirements on values, as users type them: `phase_margin>=30`."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from lqcert.formats.errors import InputError
+from lqcert.formats.numbers import shown
+from lqcert.formats.options import typed_number
+
+RELATIONS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
+_SPEC = re.compile(r"([a-z][\w-]*)([<>]=?)([-+.\d][-+./\de]*)(db|deg|°)?")
+_SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "−": "-"})
+_UNITS = {"db": ("dB", "gain_margin"), "deg": ("", "phase_margin"), "°": ("", "phase_margin")}
+_MOST_DECIBELS = 10_000
+
+
+class Spec(NamedTuple):
+    """Its text, `str(spec)`, is the name of its claim."""
+
+    value: str
+    relation: str
+    number: str
+    unit: str
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+    @property
+    def bound(self) -> Fraction:
+        return typed_number(self.number, "specs")
+
+
+def read_spec(text: str) -> Spec:
+    if not (
+        match := _SPEC.fullmatch(re.sub(r"(?<![\d.])\s+|\s+(?![\d.])", "", text.translate(_SIGNS).lower()))
+    ):
+        raise InputError(
+            f"{shown(text)} is no spec; write a value's name, then >=, <=, > or <, then a number, "
+            "as in 'phase_margin>=30'. A shell needs the quotes",
+            key="specs",
+        )
+    value, relation, number, typed_unit = match.groups()
+    value = value.replace("-", "_")
+    unit, suits = _UNITS.get(typed_unit, ("", ""))
+    if not value.startswith(suits):
+        raise InputError(f"{shown(text)} has a unit that only {suits} has; leave it out", key="specs")
+    spec = Spec(value, relation, number, unit)
+    if abs(spec.bound) > _MOST_DECIBELS and unit:
+        raise InputError(f"{shown(text)} is past the limit of {_MOST_DECIBELS:,} dB", key="specs")
+    return spec
+
+
+def read_specs(given: object) -> tuple[Spec, ...]:
+    """The specs in a text that has commas or semicolons between them, or in several texts."""
+    texts = np.array(given if isinstance(given, str | list | tuple | np.ndarray) else [given], dtype=object)
+    parts = [part for text in texts.flat for part in re.split("[,;\n]", str(text)) if part.strip()]
+    return tuple(dict.fromkeys(map(read_spec, parts)))
