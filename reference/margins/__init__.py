@@ -1,0 +1,1 @@
+"""The stability margins of an exact loop, from the roots of rational polynomials. No frequency is sampled."""
