@@ -15,6 +15,7 @@ from lqcert.formats.certificate import Certificate
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import read_entries
 from lqcert.formats.options import chosen_names
+from lqcert.formats.specs import read_specs
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
 from lqcert.reference.problems.keys import check_keywords
@@ -27,6 +28,7 @@ def certify(
     lam: str | float | Fraction = 0,
     require: str | Iterable[str] | None = None,
     also: str | Iterable[str] = (),
+    specs: str | Iterable[str] = (),
     effort: int = 1,
     decimals: int | None = None,
     fixed_point: str | None = None,
@@ -44,8 +46,9 @@ def certify(
         digits: The number of correct digits in each enclosure.
         tolerance: How far above its least, as a share of it, each loss may lie and still count as optimal.
         lam: The weight λ of the regulariser, for a dynamic filter.
-        require: The claims that decide the outcome, in place of the usual ones.
+        require: The claims that decide the outcome, in place of the usual ones. Specs always decide.
         also: Claims that are made only on request, or "all" of them.
+        specs: Requirements on values, such as "phase_margin>=30". They add to those of the sources.
         effort: Multiplies the limits on work. Raise it when a claim is undecided.
         decimals: Adds the claim that the policy is still optimal when rounded to this many places.
         fixed_point: Adds the same claim for a fixed-point format, such as "Q4.12".
@@ -65,7 +68,8 @@ def certify(
     check_keywords(entries, certify)
     settings = Settings.checked(digits, tolerance, lam, effort, decimals, fixed_point)
     problem, witnesses = as_problem(*sources, use=use, ignore=ignore, **entries), dict[str, Witness]()
-    subject = subject_of(problem)
+    wanted = read_specs(specs)
+    subject = subject_of(problem, wanted)
     if run is not None:
         problem, witnesses = with_run(problem, subject, run)
     case = ProofCase(problem, settings, witnesses)
@@ -73,6 +77,7 @@ def certify(
     required = usual if require is None else _claim_names(require, "require")
     if not required:
         raise InputError("names no claim, so nothing would be tested; name at least one", key="require")
+    required = list(dict.fromkeys([*required, *subject.demanded_by(problem), *map(str, wanted)]))
     extra = _claim_names(also, "also", "all")
     if "all" in extra:
         extra = [name for name in extra if name != "all"] + [rule.name for rule in subject.claims]

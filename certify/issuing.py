@@ -40,7 +40,11 @@ def issue(
     )
     if problem.reading:
         data["reading"] = problem.reading
+    asked += [rule.needs for rule in subject.claims if rule.needs and rule.name in asked]
     rules = {rule.name: rule for rule in subject.claims if rule.default or rule.name in asked}
+    if costly := [name for name, rule in rules.items() if name not in asked and not rule.affordable(work)]:
+        rules = {name: rule for name, rule in rules.items() if name not in costly}
+        data["notes"].append(f"At this size, some claims are made only on request: --also {','.join(costly)}")
     ladders = {name: settings.precisions(case.order, required=name in required) for name in rules}
     for name in asked:
         if name not in rules:

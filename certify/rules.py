@@ -11,6 +11,7 @@ from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.legend import Role
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.precision import with_rising_precision
+from lqcert.reference.problems import Problem
 
 T = TypeVar("T")
 # A rule about any policy of a system is also one about each kind of policy.
@@ -23,7 +24,8 @@ class ClaimRule(Generic[System_contra, Policy_contra]):
     """`prove` returns a finding, or raises `NotApplicable`, `PrecisionError` or `EffortError`.
 
     A claim that is not `default` is made only on request. `role` says where a report puts it, and `quality`
-    is the adjective by which the headline states it.
+    is the adjective by which the headline states it. One that is not `affordable` is made only on request
+    too. One that the problem has `demanded` is made and required. The claim that it `needs` is made with it.
     """
 
     name: str
@@ -32,6 +34,9 @@ class ClaimRule(Generic[System_contra, Policy_contra]):
     default: bool = True
     role: Role = "design"
     quality: str = ""
+    affordable: Callable[[Work[System_contra, Policy_contra]], bool] = lambda work: True
+    demanded: Callable[[Problem], bool] = lambda problem: False
+    needs: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,15 @@ class Subject(Generic[System, Policy]):
 
     def required_for(self, case: ProofCase) -> list[str]:
         has_run = self.read_run is not None and not case.witnesses.keys().isdisjoint({"rate", "run_optimal"})
-        return [*self.required(cast(System, case.problem.system)), *["run_optimal"] * has_run]
+        return [
+            *self.required(cast(System, case.problem.system)),
+            *["run_optimal"] * has_run,
+            *self.demanded_by(case.problem),
+        ]
+
+    def demanded_by(self, problem: Problem) -> list[str]:
+        """The claims that the problem's own keys ask for."""
+        return [rule.name for rule in self.claims if rule.demanded(problem)]
 
 
 def settle(

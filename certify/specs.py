@@ -11,10 +11,11 @@ from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.certify.values import Bound, about
 from lqcert.certify.work import Policy, System, Work
 from lqcert.formats.options import check_names
-from lqcert.formats.specs import RELATIONS, Spec
+from lqcert.formats.specs import RELATIONS, Spec, read_specs
 from lqcert.reference.arithmetic import Ball
 from lqcert.reference.arithmetic.ball import at_precision
 from lqcert.reference.errors import PrecisionError
+from lqcert.reference.problems import Problem
 
 _TESTS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _QUOTABLE_BITS = 20
@@ -27,9 +28,25 @@ def with_specs(subject: Subject[System, Policy], specs: Iterable[Spec]) -> Subje
     for spec in dict.fromkeys(specs):
         check_names([spec.value], values, f"value of this {subject.name.replace('_', ' ')}", "specs")
         rule = values[spec.value]
-        statement = f"{rule.name} is {_wanted(spec)}."
-        claims.append(ClaimRule(str(spec), statement, partial(_judge, spec, rule), False, needs=rule.claim))
+        claims.append(
+            ClaimRule(
+                str(spec),
+                f"{rule.name} is {_wanted(spec)}.",
+                partial(_judge, spec, rule),
+                role="spec",
+                demanded=partial(_has, spec),
+                needs=rule.claim,
+            )
+        )
     return replace(subject, claims=(*subject.claims, *claims))
+
+
+def specs_of(problem: Problem) -> tuple[Spec, ...]:
+    return read_specs(problem.extras.get("specs"))
+
+
+def _has(spec: Spec, problem: Problem) -> bool:
+    return spec in specs_of(problem)
 
 
 def _wanted(spec: Spec) -> str:

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
@@ -24,9 +25,10 @@ from lqcert.formats.certificate import (
     overall,
 )
 from lqcert.formats.certificate_file import read_certificate
-from lqcert.formats.certificate_migration import ADDED_CLAIMS, migrated
+from lqcert.formats.certificate_migration import ADDED_CLAIMS, MARGIN_CLAIMS, migrated
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
+from lqcert.formats.specs import Spec, read_spec, read_specs
 from lqcert.reference.arithmetic.limb_balls import limbs_from
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
@@ -41,6 +43,7 @@ def verify(
     certificate: Certificate | dict[str, Any] | str | os.PathLike[str],
     *sources: object,
     run: object = None,
+    specs: str | Iterable[str] = (),
     use: Any = None,
     ignore: Any = None,
     **entries: object,
@@ -53,6 +56,7 @@ def verify(
         certificate: A certificate, its JSON content, or the path of its file.
         sources: The problem, as `certify` takes it. The certificate is then shown to be about it.
         run: A run file or its content, which the certificate is shown to hold.
+        specs: Specs that the certificate is shown to require.
         use: As in `certify`. Without it or `ignore`, the sources are read as the certificate records.
         ignore: As in `certify`.
         entries: Single keys of the problem, as in `certify`.
@@ -71,9 +75,10 @@ def verify(
     data = migrated(stored) if old else stored
     witnesses = {name: claim["witness"] for name, claim in data["claims"].items() if "witness" in claim}
     problem, settings = _held(data, next(iter(files), None))
-    subject = subject_of(problem)
+    subject = subject_of(problem, _stated_specs(problem, data))
 
-    found: list[tuple[str, Recheck]] = []
+    lacking = fault("false", "The certificate does not require this spec.")
+    found = [(name, lacking) for name in map(str, read_specs(specs)) if name not in data["required"]]
     about = "It was compared with no problem file, so its file names, hashes and notes are unchecked."
     matched = False
     if sources or entries:
@@ -154,12 +159,20 @@ def _held(data: CertificateData, source: str | None) -> tuple[Problem, Settings]
     return problem, settings
 
 
+def _stated_specs(problem: Problem, data: CertificateData) -> Iterator[Spec]:
+    """The claims whose names are specs that suit the problem. Any other name is reported as unknown."""
+    for name in (*data["required"], *data["claims"], *data["omitted"]):
+        with suppress(InputError):
+            subject_of(problem, [spec := read_spec(name)])
+            yield spec
+
+
 def _afresh(
     case: ProofCase, subject: Subject[System, Policy], data: CertificateData, usual: list[str]
 ) -> Certificate:
     """What `certify` says now when asked the same. It shares the case, so little is computed twice."""
     case.searching = True
-    known = all_claim_names()
+    known = {*all_claim_names(), *(rule.name for rule in subject.claims)}
     required = [name for name in data["required"] if name in known] or usual
     also = [name for name in (*data["claims"], *data["omitted"], *usual) if name in known]
     return issue(case, subject, required, also)
@@ -172,8 +185,13 @@ def _untold(data: CertificateData, fresh: Certificate, old: bool) -> Rechecks:
         if name in data["claims"]:
             if verdict == "refuted" and data["claims"][name]["verdict"] == "undecided":
                 yield name, fault("unconfirmed", "Stated as undecided, but it is refuted.")
-        elif name not in data["omitted"] and not (old and name in ADDED_CLAIMS and verdict == "proved"):
+        elif name not in data["omitted"] and not (old and _is_added(name, verdict)):
             yield name, fault("unconfirmed", f"The certificate lacks this claim, which is {verdict}.")
+
+
+def _is_added(name: str, verdict: str) -> bool:
+    """Whether format 1 may lack this claim."""
+    return name in MARGIN_CLAIMS or (name in ADDED_CLAIMS and verdict == "proved")
 
 
 def _wording(data: CertificateData, fresh: Certificate) -> Rechecks:

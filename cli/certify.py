@@ -10,8 +10,12 @@ from lqcert.cli.output import Outputs, list_names, progress, result_options
 from lqcert.cli.problem import set_option, take_problem
 from lqcert.cli.reading import reading_options
 
+_spec_option = click.option(
+    "--spec", "specs", multiple=True, metavar="'NAME>=X'", help="Require this of a value. Repeatable."
+)
 _OPTIONS = (
     set_option,
+    _spec_option,
     click.option("--digits", type=int, default=30, show_default=True, help="Digits of each enclosure."),
     click.option("--tolerance", default="1e-8", show_default=True, metavar="T", help="Relative gap allowed."),
     click.option("--lam", default="0", show_default=True, metavar="L", help="Weight of the regulariser."),
@@ -100,6 +104,7 @@ def certify_each_command(
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option("--run", metavar="RUN.json", help="Also show that the certificate is about this run.")
 @set_option
+@_spec_option
 @reading_options
 @result_options
 def verify_command(

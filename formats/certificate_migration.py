@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from lqcert.formats.certificate import CERTIFICATE_FORMAT, CertificateData
 
 ADDED_CLAIMS = ("noise_semidefinite", "run_optimal")
+MARGIN_CLAIMS = ("decay", "margins", "joint_margin")  # added too, but no outcome rests on them
 _MENDED = "The rule has been mended: format 1"
 _ONE_FLOOR = "held every output to one floor, so that the units could decide"
 # What format 1 did, by the name of the claim or value. It explains a difference, and excuses none.

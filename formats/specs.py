@@ -1,17 +1,16 @@
 """Requirements on values, as users type them: `phase_margin>=30`."""
 
 import re
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
-
-import numpy as np
 
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import shown
 from lqcert.formats.options import typed_number
 
 RELATIONS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
-_SPEC = re.compile(r"([a-z][\w-]*)([<>]=?)([-+.\d][-+./\de]*)(db|deg|°)?")
+_SPEC = re.compile(r"([a-z][\w-]*)\s*([<>]=?)\s*([-+.\d][-+./\de]*)\s*(db|deg|°)?")
 _SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "−": "-"})
 _UNITS = {"db": ("dB", "gain_margin"), "deg": ("", "phase_margin"), "°": ("", "phase_margin")}
 _MOST_DECIBELS = 10_000
@@ -34,9 +33,7 @@ class Spec(NamedTuple):
 
 
 def read_spec(text: str) -> Spec:
-    if not (
-        match := _SPEC.fullmatch(re.sub(r"(?<![\d.])\s+|\s+(?![\d.])", "", text.translate(_SIGNS).lower()))
-    ):
+    if not (match := _SPEC.fullmatch(text.translate(_SIGNS).lower().strip())):
         raise InputError(
             f"{shown(text)} is no spec; write a value's name, then >=, <=, > or <, then a number, "
             "as in 'phase_margin>=30'. A shell needs the quotes",
@@ -55,6 +52,8 @@ def read_spec(text: str) -> Spec:
 
 def read_specs(given: object) -> tuple[Spec, ...]:
     """The specs in a text that has commas or semicolons between them, or in several texts."""
-    texts = np.array(given if isinstance(given, str | list | tuple | np.ndarray) else [given], dtype=object)
-    parts = [part for text in texts.flat for part in re.split("[,;\n]", str(text)) if part.strip()]
+    texts = (
+        given if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
+    )
+    parts = [part for text in texts for part in re.split("[,;\n]", str(text)) if part.strip()]
     return tuple(dict.fromkeys(map(read_spec, parts)))

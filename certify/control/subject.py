@@ -14,8 +14,12 @@ from lqcert.certify.control.slips import slips
 from lqcert.certify.control.steady import RegulatorCosts, steady_or
 from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
 from lqcert.certify.feedback.solution import solution_claim
+from lqcert.certify.margins import with_margins
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.certify.values import Value
+from lqcert.certify.work import Work, per_case
+from lqcert.reference.arithmetic import EXACT
+from lqcert.reference.loop import Loop
 from lqcert.reference.problems import Controller, LQRProblem
 
 
@@ -121,6 +125,11 @@ def _with_solution(problem: LQRProblem, *required: str) -> tuple[str, ...]:
     return required if problem.P is None else (*required, "solution")
 
 
+@per_case
+def _loop(work: Work[LQRProblem, Controller]) -> Loop:
+    return Loop.static(EXACT, work.system.A, work.system.B, work.policy.K, work.system.discrete)
+
+
 def _described(problem: LQRProblem) -> str:
     if not problem.discrete:
         return f"continuous-time LQR problem of order {problem.n}"
@@ -139,17 +148,20 @@ SUBJECTS = (
         exhibits=direction_exhibits,
         read_run=RUNS.read,
     ),
-    Subject[LQRProblem, Controller](
-        name="controller",
-        policy=Controller,
-        title=lambda problem, _: f"A controller for a {_described(problem)}",
-        required=lambda lqr: _with_solution(
-            lqr, *["closed_loop_stable"] * (lqr.horizon == math.inf), "optimal"
+    with_margins(
+        Subject[LQRProblem, Controller](
+            name="controller",
+            policy=Controller,
+            title=lambda problem, _: f"A controller for a {_described(problem)}",
+            required=lambda lqr: _with_solution(
+                lqr, *["closed_loop_stable"] * (lqr.horizon == math.inf), "optimal"
+            ),
+            claims=(*CONTROLLER_CLAIMS, *RUNS.claims(), *rounding_claims(optimality.optimal, default=False)),
+            values=(*CONTROLLER_VALUES, *rounding_values(_gap), *PROBLEM_VALUES),
+            exhibits=direction_exhibits,
+            read_run=RUNS.read,
+            slips=slips,
         ),
-        claims=(*CONTROLLER_CLAIMS, *RUNS.claims(), *rounding_claims(optimality.optimal, default=False)),
-        values=(*CONTROLLER_VALUES, *rounding_values(_gap), *PROBLEM_VALUES),
-        exhibits=direction_exhibits,
-        read_run=RUNS.read,
-        slips=slips,
+        _loop,
     ),
 )

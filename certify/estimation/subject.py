@@ -6,12 +6,14 @@ from types import NoneType
 from lqcert.certify.estimation import informativity, optimality, paper, plant, stationarity
 from lqcert.certify.estimation.optimality import GainLosses
 from lqcert.certify.estimation.rate import RUNS
-from lqcert.certify.estimation.shared import solved_model
+from lqcert.certify.estimation.shared import PolicyWork, exact_filter, solved_model
 from lqcert.certify.estimation.slips import slips
 from lqcert.certify.estimation.spectra import poles
 from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
 from lqcert.certify.feedback.solution import solution_claim
+from lqcert.certify.margins import with_decay
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
+from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.problems import Filter, Gain, Plant
 
 _STABLE, _STATIONARY = "The filter is stable.", "The gradient is zero, or small by the tolerance."
@@ -64,6 +66,10 @@ def _described(plant: Plant) -> str:
     return f"{'discrete' if plant.discrete else 'continuous'}-time plant of order {plant.n}"
 
 
+def _state_matrix(work: PolicyWork) -> Matrix:
+    return EXACT.matrix(exact_filter(work).A_K)
+
+
 def _gain_title(plant: Plant, gain: Gain) -> str:
     return f"{f'A {gain.form}' if plant.discrete else 'An observer'} gain for a {_described(plant)}"
 
@@ -79,53 +85,64 @@ SUBJECTS = (
         exhibits=poles,
         read_run=RUNS.read,
     ),
-    Subject[Plant, Filter](
-        name="filter",
-        policy=Filter,
-        title=lambda plant, K: f"A filter of order {K.order} for a {_described(plant)}",
-        required=_required("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
-        claims=(
-            *_PLANT_CLAIMS,
-            ClaimRule("filter_stable", _STABLE, optimality.filter_stable, quality="stable"),
-            *_INFORMATIVITY,
-            ClaimRule("stationary", _STATIONARY, stationarity.stationary, quality="stationary"),
-            _OPTIMAL,
-            *paper.FILTER_CLAIMS,
-            *rounding_claims(optimality.optimal, default=False),
-        ),
-        values=(
-            *_PLANT_VALUES,
-            *_LOSSES,
-            ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
-            ValueRule("regularizer", "informative", informativity.regularizer, meaning="R_info = tr(Z⁻¹)"),
-            *paper.FILTER_VALUES,
-        ),
-        exhibits=poles,
-        slips=slips,
-        read_run=RUNS.read,
-    ),
-    Subject[Plant, Gain](
-        name="gain",
-        policy=Gain,
-        title=_gain_title,
-        required=_required("noise_semidefinite", "optimum", "filter_stable", "optimal"),
-        claims=(
-            *_PLANT_CLAIMS,
-            ClaimRule("filter_stable", _STABLE, optimality.gain_stable, quality="stable"),
-            *_INFORMATIVITY,
-            ClaimRule(
-                "stationary", _STATIONARY, lambda work: GainLosses.of(work).stationary(), quality="stationary"
+    with_decay(
+        Subject[Plant, Filter](
+            name="filter",
+            policy=Filter,
+            title=lambda plant, K: f"A filter of order {K.order} for a {_described(plant)}",
+            required=_required("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
+            claims=(
+                *_PLANT_CLAIMS,
+                ClaimRule("filter_stable", _STABLE, optimality.filter_stable, quality="stable"),
+                *_INFORMATIVITY,
+                ClaimRule("stationary", _STATIONARY, stationarity.stationary, quality="stationary"),
+                _OPTIMAL,
+                *paper.FILTER_CLAIMS,
+                *rounding_claims(optimality.optimal, default=False),
             ),
-            _OPTIMAL,
-            *rounding_claims(optimality.optimal, default=True),
+            values=(
+                *_PLANT_VALUES,
+                *_LOSSES,
+                ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
+                ValueRule(
+                    "regularizer", "informative", informativity.regularizer, meaning="R_info = tr(Z⁻¹)"
+                ),
+                *paper.FILTER_VALUES,
+            ),
+            exhibits=poles,
+            slips=slips,
+            read_run=RUNS.read,
         ),
-        values=(
-            *_PLANT_VALUES,
-            *_LOSSES,
-            ValueRule("gradient_norm", "stationary", lambda work: GainLosses.of(work).gradient_norm()),
+        _state_matrix,
+    ),
+    with_decay(
+        Subject[Plant, Gain](
+            name="gain",
+            policy=Gain,
+            title=_gain_title,
+            required=_required("noise_semidefinite", "optimum", "filter_stable", "optimal"),
+            claims=(
+                *_PLANT_CLAIMS,
+                ClaimRule("filter_stable", _STABLE, optimality.gain_stable, quality="stable"),
+                *_INFORMATIVITY,
+                ClaimRule(
+                    "stationary",
+                    _STATIONARY,
+                    lambda work: GainLosses.of(work).stationary(),
+                    quality="stationary",
+                ),
+                _OPTIMAL,
+                *rounding_claims(optimality.optimal, default=True),
+            ),
+            values=(
+                *_PLANT_VALUES,
+                *_LOSSES,
+                ValueRule("gradient_norm", "stationary", lambda work: GainLosses.of(work).gradient_norm()),
+            ),
+            exhibits=poles,
+            slips=slips,
+            read_run=RUNS.read,
         ),
-        exhibits=poles,
-        slips=slips,
-        read_run=RUNS.read,
+        _state_matrix,
     ),
 )

@@ -2,7 +2,8 @@
 
 from typing import TypeVar
 
-from lqcert.certify.loop.claims import MINIMAL, STABLE
+from lqcert.certify.loop.claims import MINIMAL, STABLE, exact_loop
+from lqcert.certify.margins import with_margins
 from lqcert.certify.rules import ClaimRule, Subject
 from lqcert.reference.loop import DynamicController, LoopProblem, ObserverController
 from lqcert.reference.problems import Controller
@@ -17,8 +18,15 @@ def _subject(
         domain = "discrete" if plant.discrete else "continuous"
         return f"{called} on a {domain}-time plant of order {plant.n}, without weights"
 
-    return Subject(
-        name="loop", policy=policy, title=title, required=lambda _: (STABLE.name,), claims=(STABLE, *claims)
+    return with_margins(
+        Subject(
+            name="loop",
+            policy=policy,
+            title=title,
+            required=lambda _: (STABLE.name,),
+            claims=(STABLE, *claims),
+        ),
+        exact_loop,
     )
 
 

@@ -4,8 +4,9 @@ from types import NoneType
 from typing import TypeVar
 
 from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
-from lqcert.certify.loop.claims import MINIMAL, STABLE
+from lqcert.certify.loop.claims import MINIMAL, STABLE, exact_loop
 from lqcert.certify.lqg import optimality, stationarity
+from lqcert.certify.margins import with_margins
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.reference.loop import DynamicController, ObserverController, OutputFeedback
 from lqcert.reference.lqg import LQGProblem
@@ -57,14 +58,17 @@ def _subject(policy: type[Policy], called: str) -> Subject[LQGProblem, Policy]:
         )
         return f"{called} of order {controller.order}{feedthrough} for a {_described(problem)}"
 
-    return Subject(
-        name="lqg_controller",
-        policy=policy,
-        title=title,
-        required=lambda _: ("optimum", STABLE.name, "optimal"),
-        claims=_CLAIMS,
-        values=_VALUES,
-        slips=optimality.slips,
+    return with_margins(
+        Subject(
+            name="lqg_controller",
+            policy=policy,
+            title=title,
+            required=lambda _: ("optimum", STABLE.name, "optimal"),
+            claims=_CLAIMS,
+            values=_VALUES,
+            slips=optimality.slips,
+        ),
+        exact_loop,
     )
 
 

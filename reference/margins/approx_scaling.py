@@ -1,4 +1,4 @@
-"""Suggests the scaling of the inputs that makes ‖D (T + ½ I) D⁻¹‖∞ least, and that peak. It proves nothing."""
+"""Suggests the scaling D that makes ‖D (T + ½ I) D⁻¹‖∞ least, and that peak. It proves nothing."""
 
 from collections.abc import Callable
 from contextlib import suppress

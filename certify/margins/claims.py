@@ -1,0 +1,172 @@
+"""The proofs of a loop's decay rate and margins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Generic
+
+from flint import fmpq_poly
+
+from lqcert.certify.feedback.stability import stability_finding
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
+from lqcert.certify.margins import effort
+from lqcert.certify.margins.exhibits import response_plots
+from lqcert.certify.values import Value, about
+from lqcert.certify.work import Policy, System, Witness, Work, per_case, per_precision
+from lqcert.formats.numbers import exact_number
+from lqcert.reference.arithmetic import Ball, Matrix
+from lqcert.reference.arithmetic.dense import dense
+from lqcert.reference.errors import EffortError, PrecisionError
+from lqcert.reference.loop import Loop
+from lqcert.reference.margins.approx_scaling import approx_scaling, bracket
+from lqcert.reference.margins.decay import decay_rate
+from lqcert.reference.margins.joint import SmallGain
+from lqcert.reference.margins.roots import Quantity, greatest, least
+from lqcert.reference.margins.sampled import sampled
+from lqcert.reference.margins.single import InputMargins
+from lqcert.reference.margins.transfer import Transfer
+
+# Each margin of one input: how the worst is chosen, and what an unstable loop has.
+EACH_INPUT = {
+    "disk_margin": (least, 0),
+    "gain_margin_lower": (greatest, 1),
+    "gain_margin_upper": (least, 1),
+    "phase_margin": (least, 0),
+    "delay_margin": (least, 0),
+}
+_UNSTABLE = "The closed loop is not stable, so it has no margin."
+_PASSES_PER_INPUT = 6
+
+
+def _period(work: Work[object, object]) -> Fraction:
+    """0 in continuous time. With no stated period, time is counted in steps."""
+    dt = work.case.problem.system.dt
+    return Fraction(1) if dt is None else dt
+
+
+@dataclass(frozen=True)
+class Decay(Generic[System, Policy]):
+    """The decay of the exact state matrix that `matrix_of` gives."""
+
+    matrix_of: Callable[[Work[System, Policy]], Matrix]
+
+    def cost(self, work: Work[System, Policy]) -> int:
+        return effort.cost(1, self.matrix_of(work))
+
+    def value(self, work: Work[System, Policy]) -> Value:
+        return Value(_decay_rate(work, self))
+
+    def prove(self, work: Work[System, Policy]) -> Finding:
+        rate = _decay_rate(work, self)
+        if isinstance(rate, Ball) and not rate.is_nonzero():
+            raise PrecisionError("the decay rate cannot be told from zero")
+        if rate.is_above(0) if isinstance(rate, Ball) else rate > 0:
+            return proved("The poles were enclosed as the roots of the exact characteristic polynomial.")
+        return refuted("The slowest mode does not decay.")
+
+
+@per_case
+def _characteristic(work: Work[System, Policy], decay: Decay[System, Policy]) -> fmpq_poly:
+    effort.limit(work, decay.cost(work), "the decay rate")
+    return dense(decay.matrix_of(work)).raw.charpoly()
+
+
+@per_precision
+def _decay_rate(work: Work[System, Policy], decay: Decay[System, Policy]) -> Quantity:
+    return decay_rate(_characteristic(work, decay), _period(work), work.balls.bits)
+
+
+@dataclass(frozen=True)
+class Margins(Generic[System, Policy]):
+    """The margins of the exact loop that `loop_of` gives."""
+
+    loop_of: Callable[[Work[System, Policy]], Loop]
+
+    def cost(self, work: Work[System, Policy], *, joint: bool = False) -> int:
+        loop = self.loop_of(work)
+        m = loop.sizes[1]
+        return effort.cost(
+            m**3 + _PASSES_PER_INPUT if joint else _PASSES_PER_INPUT * m, loop.F, loop.B, loop.control
+        )
+
+    def each(self, work: Work[System, Policy], name: str) -> list[Quantity]:
+        if not _is_stable(work, self):
+            return [Fraction(EACH_INPUT[name][1])] * self.loop_of(work).sizes[1]
+        return [getattr(margins, name) for margins in _inputs(work, self)]
+
+    def worst(self, name: str, work: Work[System, Policy]) -> Value:
+        return Value(EACH_INPUT[name][0](self.each(work, name)))
+
+    def prove(self, work: Work[System, Policy]) -> Finding:
+        if not _is_stable(work, self):
+            return refuted(_UNSTABLE)
+        values = {name: Value(self.each(work, name)) for name in EACH_INPUT}
+        return proved(
+            "At each input, with the others closed, every critical frequency was enclosed as a root.",
+            values=values if len(_inputs(work, self)) > 1 else {},
+            exhibits=response_plots(_inputs(work, self), work.case.problem.extras.get("input_names")),
+        )
+
+    def joint(self, work: Work[System, Policy]) -> Value:
+        if self.loop_of(work).sizes[1] == 1 or not _is_stable(work, self):
+            return self.worst("disk_margin", work)
+        low, high = _joint_bounds(work, self)
+        return Value(work.balls.number(low).hull(high), bracket="it is bracketed by two exact tests")
+
+    def prove_joint(self, work: Work[System, Policy]) -> Finding:
+        if not _is_stable(work, self):
+            return refuted(_UNSTABLE)
+        self.joint(work)
+        if self.loop_of(work).sizes[1] == 1:
+            return proved("With one input, it is the disk margin.")
+        return proved(
+            "The small-gain theorem holds at every frequency, with the inputs weighted by the witness."
+        )
+
+    def prove_sampled(self, work: Work[System, Policy]) -> Finding:
+        if "controller_dt" not in work.case.problem.extras:
+            raise NotApplicable("The problem has no controller_dt.")
+        period = exact_number(work.case.problem.extras["controller_dt"])
+        loop = sampled(self.loop_of(work), period, work.balls)
+        remedy = "Sample faster, or design in discrete time." if _is_stable(work, self) else None
+        return stability_finding(
+            loop.dynamics.stable, f"the loop sampled every {about(period)}", True, remedy
+        )
+
+
+@per_case
+def _is_stable(work: Work[System, Policy], margins: Margins[System, Policy]) -> bool:
+    loop = margins.loop_of(work)
+    return work.balls.dynamics(work.balls.matrix(loop.F), loop.discrete).stable
+
+
+@per_case
+def _transfer(work: Work[System, Policy], margins: Margins[System, Policy]) -> Transfer:
+    return Transfer(margins.loop_of(work), _period(work))
+
+
+@per_precision
+def _inputs(work: Work[System, Policy], margins: Margins[System, Policy]) -> list[InputMargins]:
+    effort.limit(work, margins.cost(work), "each input's margin")
+    return [InputMargins(channel, work.balls.bits) for channel in _transfer(work, margins).channels]
+
+
+@per_case
+def _small_gain(work: Work[System, Policy], margins: Margins[System, Policy], *weights: float) -> SmallGain:
+    return SmallGain(_transfer(work, margins), [*map(Fraction, weights)], work.balls.bits)
+
+
+def _joint_bounds(work: Work[System, Policy], margins: Margins[System, Policy]) -> tuple[float, float]:
+    effort.limit(work, margins.cost(work, joint=True), "the margin for all inputs")
+
+    def search() -> Witness:
+        weights, guess = approx_scaling(_transfer(work, margins))
+        return {"weights": weights, "bounds": bracket(_small_gain(work, margins, *weights).holds, guess)}
+
+    witness = work.witness("joint_margin", search)
+    weights, (low, high) = [*map(float, witness["weights"])], map(float, witness["bounds"])
+    if all(number > 0 for number in (*weights, low, high)):
+        test = _small_gain(work, margins, *weights)
+        if test.holds(Fraction(low)) and not test.holds(Fraction(high)):
+            return low, high
+    raise EffortError("the witness does not bracket the margin for all inputs")
