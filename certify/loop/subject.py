@@ -19,7 +19,7 @@ def _subject(
         return f"{called} on a {domain}-time plant of order {plant.n}, without weights"
 
     return with_margins(
-        Subject(
+        Subject[LoopProblem, Policy](
             name="loop",
             policy=policy,
             title=title,

@@ -59,7 +59,7 @@ def _subject(policy: type[Policy], called: str) -> Subject[LQGProblem, Policy]:
         return f"{called} of order {controller.order}{feedthrough} for a {_described(problem)}"
 
     return with_margins(
-        Subject(
+        Subject[LQGProblem, Policy](
             name="lqg_controller",
             policy=policy,
             title=title,

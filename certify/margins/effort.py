@@ -1,12 +1,12 @@
-"""What margins cost. The unit of work is about a nanosecond for each 10, and is counted before it is done."""
+"""What margins cost. The work is counted before it is done, in units of one to three nanoseconds."""
 
 from lqcert.certify.work import Work
 from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.errors import EffortError
 
 DEFAULT_ORDER = 32  # of the plant or the controller; past it, not even the work is counted
-_DEFAULT_WORK = 10**8
-_MOST_WORK = 10**10
+_DEFAULT_WORK = 10**9
+_MOST_WORK = 3 * 10**10
 _LEAST_BITS = 64
 
 

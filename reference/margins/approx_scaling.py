@@ -29,7 +29,7 @@ def approx_scaling(transfer: Transfer) -> tuple[list[float], float]:
         logs = _unit_free_logs(transfer, samples)
         logs += _best_logs(_scaled(samples, logs))
         weights = np.exp(2 * (logs - logs.mean()))
-        margin = 1 / _peak(lambda w: np.linalg.matrix_norm(_scaled(response(w), logs), ord=2), grid)
+        margin = 1 / _peak(lambda w: np.linalg.svdvals(_scaled(response(w), logs))[:, 0], grid)
         if all(0 < number < np.inf for number in (*weights, margin)):
             return weights.tolist(), margin
     return [1.0] * transfer.inputs, 1.0
@@ -62,9 +62,9 @@ def _response(transfer: Transfer) -> tuple[Callable[[Floats], NDArray[Any]], Flo
     poles = np.append(np.log(poles[poles != 0]), np.pi) if loop.discrete else poles
     sizes = np.abs(poles[poles != 0]) if poles.any() else np.ones(1)
     last = np.pi if loop.discrete else 30 * sizes.max()
-    grid = [[0], np.geomspace(sizes.min() / 30, last, _GRID), np.abs(poles.imag)]
-    grid.append(np.linspace(0, last, _GRID // 2) if loop.discrete else [last * 1e9])
-    return response, np.unique(np.concatenate(grid))
+    evenly = np.linspace(0, last, _GRID // 2) if loop.discrete else np.array([0, last * 1e9])
+    grid = np.concatenate([evenly, np.geomspace(sizes.min() / 30, last, _GRID), np.abs(poles.imag)])
+    return response, np.unique(grid)
 
 
 def _scaled(samples: NDArray[Any], logs: Floats) -> NDArray[Any]:

@@ -59,5 +59,6 @@ class Transfer:
             q = self.numerator(i, i)
             common = self.p.gcd(q)
             p, q = self.p // common, q // common
-            channels.append(Channel(*(self.in_half_plane(f, p.degree()) for f in (p + q, q)), self.dt))
+            d, q = (self.in_half_plane(f, p.degree()) for f in (p + q, q))
+            channels.append(Channel(d, q, self.dt))
         return channels
