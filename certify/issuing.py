@@ -21,6 +21,7 @@ def issue(
     work = Work[System, Policy](case, settings.precisions(case.order, required=False)[0])
     asked = [*required, *also, *["optimal_rounded"] * (settings.decimals is not None)]
     asked += ["optimal_fixed_point"] * (settings.fixed_point is not None)
+    asked += ["robustly_stable", "worst_case", "box_scaling"] * bool(problem.box)
     data = CertificateData(
         format=CERTIFICATE_FORMAT,
         kind="certificate",

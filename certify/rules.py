@@ -74,6 +74,7 @@ class Subject(Generic[System, Policy]):
         return [
             *self.required(cast(System, case.problem.system)),
             *["run_optimal"] * has_run,
+            *["robustly_stable"] * bool(case.problem.box),  # undecided, if there is no policy to judge
             *self.demanded_by(case.problem),
         ]
 

@@ -15,6 +15,7 @@ DESCRIPTIONS = {
     "doyle.toml": "Doyle's optimal LQG loop, which has almost no gain margin",
     "cart_pole.toml": "an LQG problem: a pole to balance on a cart",
     "cart_pole_controller.json": "the cart-pole's gains K and L, as SciPy computes them",
+    "cart_pole_uncertain.toml": "the same cart-pole, with four parameters known only to within 20%",
     "quadrotor.toml": "a sampled LQG problem with 12 states: a quadrotor in hover",
     "quadrotor_controller.json": "the quadrotor's gains K and L_filter, as SciPy computes them",
     "example_3_1.json": "a plant and the zero filter, which is stationary and not optimal",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
@@ -13,7 +13,6 @@ from lqcert.reference.boxes.response import Response
 if TYPE_CHECKING:
     from lqcert.certify.boxes.proofs import BoxProofs
 
-T = TypeVar("T")
 Respond = Callable[[Work[System, Policy], Arithmetic, Mapping[str, Matrix]], Response]
 
 
@@ -47,11 +46,12 @@ def with_boxes(
             "The loop is stable for every plant in the box.",
             lambda work: proofs(work).robustly_stable(),
             default=False,
+            quality="robustly stable",
         ),
         ClaimRule[System, Policy](
             "worst_case",
             "The worst loss in the box is enclosed.",
-            lambda work: with_loss(work).worst_case(work.balls),
+            lambda work: with_loss(work).worst_case(),
             default=False,
         ),
         ClaimRule[System, Policy](
@@ -62,7 +62,19 @@ def with_boxes(
         ),
     )
     values = (
-        ValueRule[System, Policy]("worst_loss", "worst_case", lambda work: with_loss(work).worst_loss(work.balls)),
-        ValueRule[System, Policy]("stable_scaling", "box_scaling", lambda work: proofs(work).stable_scaling(work.balls)),
+        ValueRule[System, Policy](
+            "worst_loss",
+            "worst_case",
+            lambda work: with_loss(work).worst_loss(work.balls),
+            role="margin",
+            meaning="The largest loss of any plant in the box",
+        ),
+        ValueRule[System, Policy](
+            "stable_scaling",
+            "box_scaling",
+            lambda work: proofs(work).stable_scaling(work.balls),
+            role="margin",
+            meaning="How many times as wide the box can be and stay stable, up to 10",
+        ),
     )
     return replace(subject, claims=(*subject.claims, *claims), values=(*subject.values, *values))

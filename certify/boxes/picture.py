@@ -20,15 +20,25 @@ def picture(plants: Plants, parts: list[tuple[Piece, bool]], unstable: Values | 
     others = [i for i in range(len(names)) if i not in axes]
 
     def rectangle(*ends: tuple[Fraction | float, Fraction | float]) -> list[float]:
-        sides = [np.interp(np.array(pair, float), (-1, 1), np.array(box.ranges[names[i]], float)) for i, pair in zip(axes, ends, strict=True)]
+        sides = [
+            np.interp(np.array(pair, float), (-1, 1), np.array(box.ranges[names[i]], float))
+            for i, pair in zip(axes, ends, strict=True)
+        ]
         return [*np.ravel(sides).tolist(), 0.0, 1.0][:4]
 
     def marker(label: str, values: Values) -> Series:
         x, y = [*(float(exact_number(values[names[i]])) for i in axes), 0.5][:2]
         return Series(label=label, style="points", x=[x], y=[y])
 
-    met = [(piece, clear) for piece, clear in parts if all(piece[i][0] <= through[i] <= piece[i][1] for i in others)]
-    drawn = {flag: [rectangle(*(piece[i] for i in axes)) for piece, clear in met if clear == flag] for flag in (False, True)}
+    met = [
+        (piece, clear)
+        for piece, clear in parts
+        if all(piece[i][0] <= through[i] <= piece[i][1] for i in others)
+    ]
+    drawn = {
+        flag: [rectangle(*(piece[i] for i in axes)) for piece, clear in met if clear == flag]
+        for flag in (False, True)
+    }
     # Without a proof for all, a piece that no pole crosses need not be on the stable side.
     cleared = "proved stable" if all(clear for _, clear in parts) else "no pole meets the boundary"
     regions = [
@@ -51,6 +61,9 @@ def picture(plants: Plants, parts: list[tuple[Piece, bool]], unstable: Values | 
         caption=f"A slice at {fixed}." if fixed else "The whole box.",
         x_label=names[axes[0]],
         y_label=names[axes[1]] if len(axes) > 1 else "",
-        series=[marker("nominal", plants.middle), *([marker("proved unstable", unstable)] if unstable else [])],
+        series=[
+            marker("nominal", plants.middle),
+            *([marker("proved unstable", unstable)] if unstable else []),
+        ],
         regions=[region for region in regions if region["rectangles"]],
     )

@@ -25,7 +25,10 @@ _SYMBOLIC_WORK = 10**9
 
 class Plants:
     def __init__(
-        self, work: Work[object, object], box: Box, respond: Callable[[Arithmetic, Mapping[str, Matrix]], Response]
+        self,
+        work: Work[object, object],
+        box: Box,
+        respond: Callable[[Arithmetic, Mapping[str, Matrix]], Response],
     ) -> None:
         self.work, self.box, self._respond, self.system = work, box, respond, work.case.problem.system
         self.middle: Values = self.written([Fraction(0)] * len(box.names))
@@ -55,7 +58,9 @@ class Plants:
         return max(map(abs, self.point(values)))
 
     def written(self, point: Sequence[Fraction]) -> Values:
-        return {name: as_text(value) for name, value in self.box.values(point).items() if name in self.box.names}
+        return {
+            name: as_text(value) for name, value in self.box.values(point).items() if name in self.box.names
+        }
 
     def response(self, values: Values, balls: Balls) -> Response:
         *matrices, direct = self._response(EXACT, self.point(values))
@@ -71,11 +76,19 @@ class Plants:
             self._answers[point] = settle(self.work.case, decided, ladder, lambda _: True)
         return self._answers[point]
 
-    def shortest(self, near: Floats, keeps: Callable[[Values], bool], slack: Fraction = Fraction(0)) -> Values | None:
-        """The values with the fewest digits that `keeps` accepts, no further out than the point and its slack."""
+    def shortest(
+        self, near: Floats, keeps: Callable[[Values], bool], slack: Fraction = Fraction(0)
+    ) -> Values | None:
+        """The values of fewest digits that `keeps` accepts, in the box or within `slack` of the point's."""
         point = [Fraction(t) for t in near.tolist()]
-        exact, reach = self.written(point), max(1, max(map(abs, point))) if not slack else max(map(abs, point)) * (1 + slack)
-        rounded = ({name: f"{float(exact_number(text)):.{digits}g}" for name, text in exact.items()} for digits in range(2, 17))
+        exact, reach = (
+            self.written(point),
+            max(1, max(map(abs, point))) if not slack else max(map(abs, point)) * (1 + slack),
+        )
+        rounded = (
+            {name: f"{float(exact_number(text)):.{digits}g}" for name, text in exact.items()}
+            for digits in range(2, 17)
+        )
         for values in (*rounded, exact):
             try:
                 if self.scale(values) <= reach and keeps(values):

@@ -41,11 +41,13 @@ class BoxProofs(Plants):
         return not self.is_stable(self.written([*map(Fraction, point.tolist())]))
 
     def _unstable_near(self, point: Floats | None, slack: Fraction = Fraction(0)) -> Values | None:
-        return None if point is None else self.shortest(point, lambda values: not self.is_stable(values), slack)
+        return (
+            None if point is None else self.shortest(point, lambda values: not self.is_stable(values), slack)
+        )
 
     @np.errstate(all="ignore")
     def _proved_pieces(self, scale: Fraction, cuts: list[int]) -> list[tuple[Piece, bool]]:
-        """Each piece, and whether no pole meets the boundary on it. If all do, the box is as stable as its middle."""
+        """Each piece, and whether its poles avoid the boundary. If all do, all are as stable as the middle."""
         family = self.family
         return [
             (piece, wanted and family.avoids_boundary(piece, family.approx_witness(piece, self._degree)))
@@ -55,7 +57,9 @@ class BoxProofs(Plants):
     def _search_stability(self) -> Witness:
         if not (most := self._most_pieces(_REQUIRED_WORK)):
             raise EffortError("one piece of this box is past the effort limit")
-        cuts, unstable, _ = approx_search.approx_cover(self.family, _ONE, self._degree, most, self._is_unstable)
+        cuts, unstable, _ = approx_search.approx_cover(
+            self.family, _ONE, self._degree, most, self._is_unstable
+        )
         return {"cuts": cuts, "unstable": self._unstable_near(unstable)}
 
     @cached_property
@@ -66,7 +70,9 @@ class BoxProofs(Plants):
         values = witness["unstable"]
         if values is not None and (self.scale(values) > 1 or self.is_stable(values)):
             raise ValueError("the stated plant is stable, or outside the box")
-        return self._proved_pieces(_ONE, witness["cuts"]), values and {name: values[name] for name in self.box.names}
+        return self._proved_pieces(_ONE, witness["cuts"]), values and {
+            name: values[name] for name in self.box.names
+        }
 
     @property
     def _is_proved(self) -> bool:
@@ -84,10 +90,16 @@ class BoxProofs(Plants):
             return proved(reason, exhibits=exhibits)
         unclear = [piece for piece, clear in parts if not clear]
         rest = sum(share(piece, cube(len(self.box.names), _ONE)) for piece in unclear)
-        ends = [self.box.values([extreme(piece[i][side] for piece in unclear) for i in range(len(unclear[0]))]) for side, extreme in enumerate((min, max))]
-        where = ", ".join(f"{float(ends[0][name]):.6g} ≤ {name} ≤ {float(ends[1][name]):.6g}" for name in self.box.names)
+        ends = [
+            self.box.values([extreme(piece[i][side] for piece in unclear) for i in range(len(unclear[0]))])
+            for side, extreme in enumerate((min, max))
+        ]
+        where = ", ".join(
+            f"{float(ends[0][name]):.6g} ≤ {name} ≤ {float(ends[1][name]):.6g}" for name in self.box.names
+        )
         return undecided(
-            f"No unstable plant was found, but about {about(100 * rest)}% of the box has no proof. It lies in {where}.",
+            f"No unstable plant was found, but about {about(100 * rest)}% of the box has no proof. "
+            f"It lies in {where}.",
             f"Raise the effort, as with --effort {8 * self.work.settings.effort}, or narrow the ranges. "
             "A pole may come very near the boundary there.",
             exhibits=exhibits,
@@ -119,7 +131,7 @@ class BoxProofs(Plants):
             raise ValueError("the stated plant is outside the box")
         return witness["at"], bound
 
-    def worst_case(self, balls: Balls) -> Finding:
+    def worst_case(self) -> Finding:
         at = ", ".join(f"{name} = {float(exact_number(self._worst[0][name])):.6g}" for name in self.box.names)
         return proved(f"The worst plant that was found has about {at}.")
 
@@ -139,25 +151,42 @@ class BoxProofs(Plants):
             self._is_unstable,
             None if known is None else np.array(self.point(known), dtype=float),
         )
-        return {"scale": str(scale), "cuts": cuts, "unstable": self._unstable_near(unstable, Fraction(1, 10**4))}
+        return {
+            "scale": str(scale),
+            "cuts": cuts,
+            "unstable": self._unstable_near(unstable, Fraction(1, 10**4)),
+        }
 
     @cached_property
     def _scaling(self) -> tuple[Fraction, Fraction, Values | None]:
-        """Bounds on the largest stable scaling, up to the largest that is tried, and the plant that limits it."""
+        """Bounds on the largest stable scaling, up to `LARGEST_SCALE`, and the plant that limits it."""
         if not self.is_stable(self.middle):
             raise NotApplicable("The nominal loop is not stable.")
         witness = self.work.witness("box_scaling", self._search_scaling)
         scale, values = exact_number(witness["scale"]), witness["unstable"]
         if not 0 <= scale <= LARGEST_SCALE or (values is not None and self.is_stable(values)):
             raise ValueError("the stated scale is out of range, or the stated plant is stable")
-        if scale and (OPEN in witness["cuts"] or not all(clear for _, clear in self._proved_pieces(scale, witness["cuts"]))):
+        if scale and (
+            OPEN in witness["cuts"]
+            or not all(clear for _, clear in self._proved_pieces(scale, witness["cuts"]))
+        ):
             raise EffortError("the stated scaling could not be proved")
-        upper = Fraction(LARGEST_SCALE) if values is None else min(self.scale(values), Fraction(LARGEST_SCALE))
-        return max(scale, Fraction(self._is_proved)), upper, values and {name: values[name] for name in self.box.names}
+        upper = (
+            Fraction(LARGEST_SCALE) if values is None else min(self.scale(values), Fraction(LARGEST_SCALE))
+        )
+        return (
+            max(scale, Fraction(self._is_proved)),
+            upper,
+            values and {name: values[name] for name in self.box.names},
+        )
 
     def box_scaling(self) -> Finding:
         lower, _, unstable = self._scaling
-        limit = f"It is not stable at {_listed(unstable)}." if unstable else f"No unstable plant was found up to a factor of {LARGEST_SCALE}, where the search ends."
+        limit = (
+            f"It is not stable at {_listed(unstable)}."
+            if unstable
+            else f"No unstable plant was found up to a factor of {LARGEST_SCALE}, where the search ends."
+        )
         return proved(f"The loop is stable on the box scaled by {float(lower):g} about its middle. {limit}")
 
     def stable_scaling(self, balls: Balls) -> Value:

@@ -4,9 +4,11 @@ import math
 from dataclasses import replace
 from types import NoneType
 
+from lqcert.certify.boxes.claims import with_boxes
 from lqcert.certify.control import extrapolation, losses, optimality, stationarity, steady
 from lqcert.certify.control.dominance import gradient_dominance
 from lqcert.certify.control.exhibits import direction_exhibits
+from lqcert.certify.control.mismatch import response
 from lqcert.certify.control.norm_bound import norm_bound
 from lqcert.certify.control.rate import RUNS
 from lqcert.certify.control.shared import ProblemWork
@@ -137,6 +139,17 @@ def _described(problem: LQRProblem) -> str:
     return f"discrete-time LQR problem of order {problem.n} with {horizon}"
 
 
+_CONTROLLER = Subject[LQRProblem, Controller](
+    name="controller",
+    policy=Controller,
+    title=lambda problem, _: f"A controller for a {_described(problem)}",
+    required=lambda lqr: _with_solution(lqr, *["closed_loop_stable"] * (lqr.horizon == math.inf), "optimal"),
+    claims=(*CONTROLLER_CLAIMS, *RUNS.claims(), *rounding_claims(optimality.optimal, default=False)),
+    values=(*CONTROLLER_VALUES, *rounding_values(_gap), *PROBLEM_VALUES),
+    exhibits=direction_exhibits,
+    read_run=RUNS.read,
+    slips=slips,
+)
 SUBJECTS = (
     Subject[LQRProblem, None](
         name="problem",
@@ -148,20 +161,5 @@ SUBJECTS = (
         exhibits=direction_exhibits,
         read_run=RUNS.read,
     ),
-    with_margins(
-        Subject[LQRProblem, Controller](
-            name="controller",
-            policy=Controller,
-            title=lambda problem, _: f"A controller for a {_described(problem)}",
-            required=lambda lqr: _with_solution(
-                lqr, *["closed_loop_stable"] * (lqr.horizon == math.inf), "optimal"
-            ),
-            claims=(*CONTROLLER_CLAIMS, *RUNS.claims(), *rounding_claims(optimality.optimal, default=False)),
-            values=(*CONTROLLER_VALUES, *rounding_values(_gap), *PROBLEM_VALUES),
-            exhibits=direction_exhibits,
-            read_run=RUNS.read,
-            slips=slips,
-        ),
-        _loop,
-    ),
+    with_boxes(with_margins(_CONTROLLER, _loop), response, lambda lqr: lqr.horizon == math.inf),
 )

@@ -18,14 +18,17 @@ def _noise(model: PlantModel, plant: Mapping[str, Matrix], inlet: Matrix) -> Mat
 
 def filter_response(work: FilterWork, arithmetic: Arithmetic, plant: Mapping[str, Matrix]) -> Response:
     model, block, zeros = PlantModel(work.system, arithmetic), arithmetic.block, arithmetic.zeros
-    (A_K, B_K, C_K), (n, m, q) = model.realization(work.policy), (work.system.n, work.system.m, work.policy.order)
+    (A_K, B_K, C_K), (n, m, q) = (
+        model.realization(work.policy),
+        (work.system.n, work.system.m, work.policy.order),
+    )
     F = block([[plant["A"], zeros(n, q)], [B_K @ plant["C"], A_K]])
     inlet = block([[arithmetic.eye(n), zeros(n, m)], [zeros(q, n), B_K]])
     return Response(F, _noise(model, plant, inlet), block([[model.G, -C_K]]), arithmetic.eye(work.system.p))
 
 
 def _telling_states(work: GainWork) -> list[int]:
-    """The states that reach the error through the mismatch. Others, such as a tracker's position, may drift."""
+    """The states that reach the error through the mismatch. Others may drift, as a position does."""
     box, system = work.case.problem.box, work.system
     assert box is not None
     A, C = (box.varies(key, M.shape) for key, M in (("A", system.A), ("C", system.C)))
@@ -37,12 +40,20 @@ def _telling_states(work: GainWork) -> list[int]:
 
 def gain_response(work: GainWork, arithmetic: Arithmetic, plant: Mapping[str, Matrix]) -> Response:
     """The observer keeps the nominal A and C. The loop's state is its error before the update, and then x."""
-    model, block, zeros, n = PlantModel(work.system, arithmetic), arithmetic.block, arithmetic.zeros, work.system.n
+    model, block, zeros, n = (
+        PlantModel(work.system, arithmetic),
+        arithmetic.block,
+        arithmetic.zeros,
+        work.system.n,
+    )
     L, A, C, identity = arithmetic.matrix(work.policy.L), plant["A"], plant["C"], arithmetic.eye(n)
     update, L = (L, model.A @ L) if work.policy.form == "filter" else (zeros(*L.shape), L)
     F = block([[model.A - L @ model.C, A - model.A - L @ (C - model.C)], [zeros(n, n), A]])
     inlet = block([[identity, -L], [identity, zeros(*L.shape)]])
-    outputs, passed = model.G @ block([[identity - update @ model.C, update @ (model.C - C)]]), model.G @ update
+    outputs, passed = (
+        model.G @ block([[identity - update @ model.C, update @ (model.C - C)]]),
+        model.G @ update,
+    )
     kept = [*range(n), *(n + i for i in _telling_states(work))]
     direct = arithmetic.inner(passed, passed @ plant["W2"])
     noise = _noise(model, plant, inlet[kept, :])

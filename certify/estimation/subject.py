@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from types import NoneType
 
+from lqcert.certify.boxes.claims import with_boxes
 from lqcert.certify.estimation import informativity, optimality, paper, plant, stationarity
+from lqcert.certify.estimation.mismatch import filter_response, gain_response
 from lqcert.certify.estimation.optimality import GainLosses
 from lqcert.certify.estimation.rate import RUNS
 from lqcert.certify.estimation.shared import PolicyWork, exact_filter, solved_model
@@ -74,6 +76,58 @@ def _gain_title(plant: Plant, gain: Gain) -> str:
     return f"{f'A {gain.form}' if plant.discrete else 'An observer'} gain for a {_described(plant)}"
 
 
+_FILTER = Subject[Plant, Filter](
+    name="filter",
+    policy=Filter,
+    title=lambda plant, K: f"A filter of order {K.order} for a {_described(plant)}",
+    required=_required("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
+    claims=(
+        *_PLANT_CLAIMS,
+        ClaimRule("filter_stable", _STABLE, optimality.filter_stable, quality="stable"),
+        *_INFORMATIVITY,
+        ClaimRule("stationary", _STATIONARY, stationarity.stationary, quality="stationary"),
+        _OPTIMAL,
+        *paper.FILTER_CLAIMS,
+        *rounding_claims(optimality.optimal, default=False),
+    ),
+    values=(
+        *_PLANT_VALUES,
+        *_LOSSES,
+        ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
+        ValueRule("regularizer", "informative", informativity.regularizer, meaning="R_info = tr(Z⁻¹)"),
+        *paper.FILTER_VALUES,
+    ),
+    exhibits=poles,
+    slips=slips,
+    read_run=RUNS.read,
+)
+_GAIN = Subject[Plant, Gain](
+    name="gain",
+    policy=Gain,
+    title=_gain_title,
+    required=_required("noise_semidefinite", "optimum", "filter_stable", "optimal"),
+    claims=(
+        *_PLANT_CLAIMS,
+        ClaimRule("filter_stable", _STABLE, optimality.gain_stable, quality="stable"),
+        *_INFORMATIVITY,
+        ClaimRule(
+            "stationary",
+            _STATIONARY,
+            lambda work: GainLosses.of(work).stationary(),
+            quality="stationary",
+        ),
+        _OPTIMAL,
+        *rounding_claims(optimality.optimal, default=True),
+    ),
+    values=(
+        *_PLANT_VALUES,
+        *_LOSSES,
+        ValueRule("gradient_norm", "stationary", lambda work: GainLosses.of(work).gradient_norm()),
+    ),
+    exhibits=poles,
+    slips=slips,
+    read_run=RUNS.read,
+)
 SUBJECTS = (
     Subject[Plant, None](
         name="plant",
@@ -85,64 +139,6 @@ SUBJECTS = (
         exhibits=poles,
         read_run=RUNS.read,
     ),
-    with_decay(
-        Subject[Plant, Filter](
-            name="filter",
-            policy=Filter,
-            title=lambda plant, K: f"A filter of order {K.order} for a {_described(plant)}",
-            required=_required("plant_stable", "noise_semidefinite", "optimum", "filter_stable", "optimal"),
-            claims=(
-                *_PLANT_CLAIMS,
-                ClaimRule("filter_stable", _STABLE, optimality.filter_stable, quality="stable"),
-                *_INFORMATIVITY,
-                ClaimRule("stationary", _STATIONARY, stationarity.stationary, quality="stationary"),
-                _OPTIMAL,
-                *paper.FILTER_CLAIMS,
-                *rounding_claims(optimality.optimal, default=False),
-            ),
-            values=(
-                *_PLANT_VALUES,
-                *_LOSSES,
-                ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),
-                ValueRule(
-                    "regularizer", "informative", informativity.regularizer, meaning="R_info = tr(Z⁻¹)"
-                ),
-                *paper.FILTER_VALUES,
-            ),
-            exhibits=poles,
-            slips=slips,
-            read_run=RUNS.read,
-        ),
-        _state_matrix,
-    ),
-    with_decay(
-        Subject[Plant, Gain](
-            name="gain",
-            policy=Gain,
-            title=_gain_title,
-            required=_required("noise_semidefinite", "optimum", "filter_stable", "optimal"),
-            claims=(
-                *_PLANT_CLAIMS,
-                ClaimRule("filter_stable", _STABLE, optimality.gain_stable, quality="stable"),
-                *_INFORMATIVITY,
-                ClaimRule(
-                    "stationary",
-                    _STATIONARY,
-                    lambda work: GainLosses.of(work).stationary(),
-                    quality="stationary",
-                ),
-                _OPTIMAL,
-                *rounding_claims(optimality.optimal, default=True),
-            ),
-            values=(
-                *_PLANT_VALUES,
-                *_LOSSES,
-                ValueRule("gradient_norm", "stationary", lambda work: GainLosses.of(work).gradient_norm()),
-            ),
-            exhibits=poles,
-            slips=slips,
-            read_run=RUNS.read,
-        ),
-        _state_matrix,
-    ),
+    with_boxes(with_decay(_FILTER, _state_matrix), filter_response),
+    with_boxes(with_decay(_GAIN, _state_matrix), gain_response),
 )

@@ -1,11 +1,14 @@
 """Stability of a loop, and minimality of its controller."""
 
+from collections.abc import Mapping
+
 from lqcert.certify.feedback.stability import stability_finding
 from lqcert.certify.findings import Finding, proved, refuted
 from lqcert.certify.rules import ClaimRule
 from lqcert.certify.settings import MODULAR_ORDER
 from lqcert.certify.work import Work, per_case, per_precision
-from lqcert.reference.arithmetic import EXACT
+from lqcert.reference.arithmetic import EXACT, Arithmetic, Matrix
+from lqcert.reference.boxes.response import Response
 from lqcert.reference.linalg.ranks import reachable_rows
 from lqcert.reference.loop import Compensator, Loop, LoopProblem, OutputFeedback
 from lqcert.reference.problems import Controller
@@ -30,6 +33,19 @@ def loop(work: LoopWork) -> Loop:
 @per_case
 def compensator(work: OutputWork) -> Compensator:
     return exact_loop(work).parts(exact_loop(work).Theta)
+
+
+def loop_around(work: LoopWork, arithmetic: Arithmetic, plant: Mapping[str, Matrix]) -> Loop:
+    """The controller that was designed for the nominal plant, around another."""
+    nominal, A, B = exact_loop(work), plant["A"], plant["B"]
+    if not nominal.order:
+        return Loop.static(arithmetic, A, B, nominal.Theta, nominal.discrete)
+    return Loop.dynamic(arithmetic, A, B, plant["C"], nominal.parts(nominal.Theta), nominal.discrete)
+
+
+def response(work: LoopWork, arithmetic: Arithmetic, plant: Mapping[str, Matrix]) -> Response:
+    F = loop_around(work, arithmetic, plant).F
+    return Response(F, F * 0, F * 0, F * 0)
 
 
 def closed_loop_stable(work: LoopWork) -> Finding:

@@ -2,7 +2,8 @@
 
 from typing import TypeVar
 
-from lqcert.certify.loop.claims import MINIMAL, STABLE, exact_loop
+from lqcert.certify.boxes.claims import with_boxes
+from lqcert.certify.loop.claims import MINIMAL, STABLE, exact_loop, response
 from lqcert.certify.margins import with_margins
 from lqcert.certify.rules import ClaimRule, Subject
 from lqcert.reference.loop import DynamicController, LoopProblem, ObserverController
@@ -18,16 +19,14 @@ def _subject(
         domain = "discrete" if plant.discrete else "continuous"
         return f"{called} on a {domain}-time plant of order {plant.n}, without weights"
 
-    return with_margins(
-        Subject[LoopProblem, Policy](
-            name="loop",
-            policy=policy,
-            title=title,
-            required=lambda _: (STABLE.name,),
-            claims=(STABLE, *claims),
-        ),
-        exact_loop,
+    subject = Subject[LoopProblem, Policy](
+        name="loop",
+        policy=policy,
+        title=title,
+        required=lambda _: (STABLE.name,),
+        claims=(STABLE, *claims),
     )
+    return with_boxes(with_margins(subject, exact_loop), response, has_loss=lambda _: False)
 
 
 SUBJECTS = (

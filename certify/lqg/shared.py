@@ -1,11 +1,16 @@
 """The models that the claims about an LQG loop share."""
 
+from collections.abc import Mapping
+
+from lqcert.certify.feedback.solution import culprit
 from lqcert.certify.findings import NotApplicable
-from lqcert.certify.loop.claims import loop
+from lqcert.certify.loop.claims import loop, loop_around
 from lqcert.certify.work import Work, per_precision, per_system_and_precision
+from lqcert.reference.arithmetic import Arithmetic, Matrix
+from lqcert.reference.boxes.response import Response
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.loop import OutputFeedback
-from lqcert.reference.lqg import LQGEvaluation, LQGModel, LQGProblem
+from lqcert.reference.lqg import LQGEvaluation, LQGMatrices, LQGModel, LQGProblem
 
 ProblemWork = Work[LQGProblem, OutputFeedback | None]
 ControllerWork = Work[LQGProblem, OutputFeedback]
@@ -24,7 +29,7 @@ def obstacle(work: ProblemWork) -> str | None:
         try:
             part.solution  # noqa: B018
         except NoSolutionError as error:
-            return f"For the {name}, {error}."
+            return f"For the {name}, {error}.{culprit(part.data)}"
     return None
 
 
@@ -47,3 +52,9 @@ def stable_evaluation(work: ControllerWork) -> LQGEvaluation:
     if not evaluation(work).stable:
         raise NotApplicable(UNSTABLE)
     return evaluation(work)
+
+
+def response(work: ControllerWork, arithmetic: Arithmetic, plant: Mapping[str, Matrix]) -> Response:
+    varied = LQGModel(LQGMatrices(**plant, discrete=work.system.discrete), arithmetic)
+    at = LQGEvaluation(varied, loop_around(work, arithmetic, plant))
+    return Response(at.loop.F, at.noise, at.outlet, varied.weight, at.direct_cost)

@@ -3,9 +3,11 @@
 from types import NoneType
 from typing import TypeVar
 
+from lqcert.certify.boxes.claims import with_boxes
 from lqcert.certify.feedback.rounding import rounding_claims, rounding_values
 from lqcert.certify.loop.claims import MINIMAL, STABLE, exact_loop
 from lqcert.certify.lqg import optimality, stationarity
+from lqcert.certify.lqg.shared import response
 from lqcert.certify.margins import with_margins
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
 from lqcert.reference.loop import DynamicController, ObserverController, OutputFeedback
@@ -58,18 +60,16 @@ def _subject(policy: type[Policy], called: str) -> Subject[LQGProblem, Policy]:
         )
         return f"{called} of order {controller.order}{feedthrough} for a {_described(problem)}"
 
-    return with_margins(
-        Subject[LQGProblem, Policy](
-            name="lqg_controller",
-            policy=policy,
-            title=title,
-            required=lambda _: ("optimum", STABLE.name, "optimal"),
-            claims=_CLAIMS,
-            values=_VALUES,
-            slips=optimality.slips,
-        ),
-        exact_loop,
+    subject = Subject[LQGProblem, Policy](
+        name="lqg_controller",
+        policy=policy,
+        title=title,
+        required=lambda _: ("optimum", STABLE.name, "optimal"),
+        claims=_CLAIMS,
+        values=_VALUES,
+        slips=optimality.slips,
     )
+    return with_boxes(with_margins(subject, exact_loop), response)
 
 
 SUBJECTS = (

@@ -73,7 +73,7 @@ def approx_cover(family: Family, scale: Fraction, degree: int, most: int, is_uns
             H = family.approx_witness(piece, degree) if (excess < 0).all() else None
             if H is not None and family.avoids_boundary(piece, H):
                 marks[piece], done = WHOLE, done + share(piece, whole)
-            elif (axis := _roughest_axis(piece, H)) is not None:
+            elif not (excess > _NEARLY_UNSTABLE).all() and (axis := _roughest_axis(piece, H)) is not None:
                 heapq.heappush(queue, (-np.nan_to_num(excess[worst]), piece, axis))
         advance(f"Proving the box stable: {float(done):.0%} of it, in {len(marks)} pieces")
         if not queue or len(marks) >= most:
@@ -86,7 +86,7 @@ def approx_cover(family: Family, scale: Fraction, degree: int, most: int, is_uns
 def approx_worst_loss(
     family: Family, cuts: list[int], degree: int, most: int
 ) -> tuple[list[int], float, Floats]:
-    """From the cuts of a stable box: finer ones, the bound on the loss that they give, and the worst point seen."""
+    """From the cuts of a stable box: finer ones, their bound on the loss, and the worst point seen."""
     whole = cube(family.variables, Fraction(1))
     marks, pending = {}, [whole]
     for mark in cuts:

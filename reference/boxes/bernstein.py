@@ -1,7 +1,7 @@
 """Matrix polynomials in several variables, with coefficients enclosed in float64.
 
-On a piece of the box each variable is an s in [0, 1], and the basis is sⁱ (1 − s)^(D − i), Bernstein's without
-its binomials. It is never negative, so a polynomial whose coefficients are all definite is definite.
+On a piece of the box each variable is an s in [0, 1], and the basis is sⁱ (1 − s)^(D − i), Bernstein's
+without its binomials. It is never negative, so a polynomial whose coefficients are all definite is definite.
 
 Each coefficient is a sum of products. `size` is the same sum over absolute values, so after k roundings in
 any order and any rounding mode the error is at most k 2⁻⁵⁰ `size`. An overflow fails every test.
@@ -144,7 +144,7 @@ def _row_norms(T: Floats, M: Polynomial, shift: float) -> Floats:
 
 
 def domination(decay: Polynomial, residual: Polynomial | None = None) -> float:
-    """An ε with −ε `decay` ⪯ `residual` ⪯ ε `decay`. It is finite only if `decay` is proved positive definite."""
+    """An ε with −ε `decay` ⪯ `residual` ⪯ ε `decay`. It is finite only if `decay` is proved definite."""
     if residual is not None:
         decay, residual = decay.raised_to(residual), residual.raised_to(decay)
     T = FLOAT64.whitener(decay.mid)

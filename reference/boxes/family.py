@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix, Scalar, as_array
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix, as_array
 from lqcert.reference.arithmetic.approx_schur import approx_balancing
+from lqcert.reference.arithmetic.rational_functions import RationalFunction
 from lqcert.reference.boxes.bernstein import Piece, Polynomial, along_axes, domination
 from lqcert.reference.boxes.response import Response
 from lqcert.reference.errors import EffortError
@@ -91,20 +92,19 @@ class Family:
         x = approx_balancing(np.abs(powers).reshape(-1, self.order, self.order).sum(axis=0))
         both = np.add.outer(x, x)
         self.F = Quotient.of(as_array(F), np.add.outer(-x, x))
+        self._rate = float(np.abs(self.F.numerator).max()) or 1
         self.noise = Quotient.of(as_array(noise), -both)
         self.weight = Quotient.of(as_array(Z.mT @ weight @ Z), both)
         self.majorant = Quotient.of(as_array(Z.mT @ _majorant(arithmetic, weight) @ Z), both)
         self.direct = Quotient.of(as_array(arithmetic.eye(1) * direct))
 
     def approx_excess(self, points: Floats) -> Floats:
-        """How far the worst pole is beyond the boundary, as a share of the fastest. NaN where F has no value."""
+        """How far the worst pole is beyond the boundary, relative to F. NaN where F has no value."""
         F = self.F.approx_at(points)
         known = np.isfinite(F).all(axis=(1, 2))
         poles = np.linalg.eigvals(np.where(known[:, None, None], F, 0))
-        radius = np.abs(poles).max(axis=1)
-        return np.where(
-            known, radius - 1 if self.discrete else poles.real.max(axis=1) / (radius + 1e-300), np.nan
-        )
+        excess = np.abs(poles).max(axis=1) - 1 if self.discrete else poles.real.max(axis=1) / self._rate
+        return np.where(known, excess, np.nan)
 
     def approx_losses(self, points: Floats) -> Floats:
         Sigma = self._approx_lyapunov(points, self.noise.approx_at(points))
@@ -118,7 +118,11 @@ class Family:
     def approx_witness(self, piece: Piece, degree: int, *, of_loss: bool = False) -> Polynomial:
         """The polynomial that interpolates Lyap(F, noise) or, for stability, Lyap(F, W) with a definite W."""
         points = approx_grid(piece, degree)
-        source = self.noise.approx_at(points) if of_loss else SOURCE(self, points)
+        if of_loss:
+            source = self.noise.approx_at(points)
+        else:
+            # A W that is shaped by the loop itself needs fewer pieces than the identity.
+            source = self._approx_lyapunov(points.mean(axis=0, keepdims=True), np.eye(self.order))[0]
         return _approx_interpolant(self._approx_lyapunov(points, source / 2), degree, self.variables)
 
     def _decay(self, piece: Piece, H: Polynomial) -> tuple[Polynomial, Polynomial] | None:
@@ -130,7 +134,7 @@ class Family:
         return (H * (d * d) + -(MH @ M.mT), d * d) if self.discrete else (-(MH + MH.mT), d)
 
     def avoids_boundary(self, piece: Piece, H: Polynomial) -> bool:
-        """Whether it is proved that no F of the piece has an eigenvalue on the boundary. H is any symmetric one.
+        """Whether a symmetric H proves that no F of the piece has an eigenvalue on the boundary.
 
         For such an eigenvalue's left eigenvector, the decay of H would be zero.
         """
@@ -155,16 +159,12 @@ class Family:
         return ((W.inner(Sigma) * u + margin * w) * e + c * (w * u)).ceiling(w * u * e)
 
 
-def SOURCE(family: Family, points: Floats) -> Floats:
-    return np.eye(family.order)
-
-
 def _majorant(arithmetic: Arithmetic, weight: Matrix) -> Matrix:
-    """A diagonal D with |tr(weight Δ)| ≤ tr(D H) whenever −H ⪯ Δ ⪯ H, although the weight may be indefinite."""
-    entries = np.abs(
-        np.frompyfunc(
-            lambda f: Fraction(*(int(p.leading_coefficient()) for p in (f.numerator, f.denominator))), 1, 1
-        )(as_array(weight))
-    )
+    """A diagonal D with |tr(weight Δ)| ≤ tr(D H) whenever −H ⪯ Δ ⪯ H, even for an indefinite weight."""
+    entries = np.abs(np.frompyfunc(_constant, 1, 1)(as_array(weight)))
     roots = np.array([Fraction(math.sqrt(size) or 1) for size in entries.diagonal()])
     return arithmetic.matrix(np.diag((entries / roots).sum(axis=1) * roots))
+
+
+def _constant(f: RationalFunction) -> Fraction:
+    return Fraction(int(f.numerator.leading_coefficient()), int(f.denominator.leading_coefficient()))

@@ -49,18 +49,23 @@ class LQGEvaluation:
         return self.arithmetic.block([[self._plant_states.mT, sensors]])
 
     @cached_property
-    def _outlet(self) -> Matrix:
+    def outlet(self) -> Matrix:
         """Z, which gives (x, u − D_K v) from the state of the loop."""
         return self.arithmetic.block([[self._plant_states], [self.loop.control]])
 
     @cached_property
     def _weight(self) -> Matrix:
-        return self._outlet.mT @ self.model.weight @ self._outlet
+        return self.outlet.mT @ self.model.weight @ self.outlet
+
+    @property
+    def noise(self) -> Matrix:
+        """That which drives both states."""
+        return self._inlet @ self.model.noise @ self._inlet.mT
 
     @cached_property
     def Sigma(self) -> Matrix:
         """The covariance of the plant's state and the controller's."""
-        return self._dynamics.lyapunov(self._inlet @ self.model.noise @ self._inlet.mT)
+        return self._dynamics.lyapunov(self.noise)
 
     @cached_property
     def Y(self) -> Matrix:
@@ -71,12 +76,17 @@ class LQGEvaluation:
     def _passed_noise(self) -> Matrix:
         return self.model.R @ self.D_K @ self.model.W2
 
+    @property
+    def direct_cost(self) -> Scalar:
+        """tr(D_Kᵀ R D_K W2), that of the measurement noise which goes straight to the control."""
+        return self.arithmetic.inner(self.D_K, self._passed_noise)
+
     @cached_property
     def cost(self) -> Scalar:
-        """J = tr(Zᵀ 𝐐 Z Σ) + tr(D_Kᵀ R D_K W2), where 𝐐 is the weight of (x, u)."""
+        """J = tr(Zᵀ 𝐐 Z Σ) + the direct cost, where 𝐐 is the weight of (x, u)."""
         inner = self.arithmetic.inner
         return self.arithmetic.or_infinity(
-            self.stable, lambda: inner(self._weight, self.Sigma) + inner(self.D_K, self._passed_noise)
+            self.stable, lambda: inner(self._weight, self.Sigma) + self.direct_cost
         )
 
     @cached_property
@@ -87,7 +97,7 @@ class LQGEvaluation:
         seen = self.Sigma @ loop.C.mT
         moved = block([[self._inlet @ model.noise[:, n:], zeros(n + q, q)]])
         moved = moved + (loop.F @ seen if loop.discrete else seen)
-        charged = model.weight[n:, :] @ self._outlet @ seen + block([[self._passed_noise, zeros(m, q)]])
+        charged = model.weight[n:, :] @ self.outlet @ seen + block([[self._passed_noise, zeros(m, q)]])
         reach = loop.B.mT @ self.Y
         return [
             reach[:, :n] @ moved[:n, :],

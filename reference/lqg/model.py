@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
+from lqcert.reference.equations.solvers import kalman_covariance
 from lqcert.reference.feedback import FeedbackMatrices, FeedbackProblem
 from lqcert.reference.loop import Compensator, Loop
 from lqcert.reference.lqg.problem import LQGProblem
@@ -40,6 +41,14 @@ def _feedback(A: Matrix, B: Matrix, Q: Matrix, R: Matrix, N: Matrix, discrete: b
     return FeedbackMatrices(A, B, Q, R, np.eye(A.shape[0]), discrete, None if is_zero else N)
 
 
+class _Observer(FeedbackProblem):
+    @cached_property
+    def solution(self) -> Matrix:
+        """The same equation, but one without a solution is explained in a filter's terms."""
+        A, C, W1, W2, _, discrete, W12 = self.data
+        return kalman_covariance(A.T, C.T, W1, W2, self.arithmetic, discrete=discrete, W12=W12)
+
+
 class LQGModel:
     """The LQG `problem` in one `arithmetic`.
 
@@ -53,7 +62,7 @@ class LQGModel:
     def __init__(self, problem: LQGProblem | LQGMatrices, arithmetic: Arithmetic = FLOAT64) -> None:
         self.problem, self.arithmetic, self.discrete = problem, arithmetic, problem.discrete
         self.regulator = FeedbackProblem(regulator_data(problem), arithmetic)
-        self.observer = FeedbackProblem(observer_data(problem), arithmetic)
+        self.observer = _Observer(observer_data(problem), arithmetic)
         self.A, self.B, self.Q, self.R = (
             self.regulator.A,
             self.regulator.B,

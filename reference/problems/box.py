@@ -1,9 +1,11 @@
 """A box of plants: parameters with ranges, and matrices whose entries are expressions in them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
+from operator import methodcaller
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +41,7 @@ class Box:
 
     @property
     def names(self) -> list[str]:
-        """The parameters that vary. A point gives each of them, in this order, −1 at its low end and 1 at its high."""
+        """The parameters that vary. A *point* has a coordinate for each, from −1 to 1 over its range."""
         return [name for name, (low, high) in self.ranges.items() if low < high]
 
     def values(self, point: Sequence[Any]) -> dict[str, Any]:
@@ -51,14 +53,28 @@ class Box:
         }
 
     def matrices(self, point: Sequence[Any]) -> dict[str, NDArray[np.object_]]:
-        """Those with expressions, in the shapes that they were written in, as sympy's numbers or expressions."""
+        """Those with expressions, in the shapes that they were written in. Numbers come as fractions."""
         values = _substitution(self.values(point))
-        entry = np.frompyfunc(lambda cell: self._parsed(cell)[0].xreplace(values), 1, 1)
-        return {key: np.asarray(entry(np.array(M, dtype=object))) for key, M in self.written.items()}
+
+        def entry(expression: sympy.Expr) -> Fraction | sympy.Expr:
+            value = expression.xreplace(values)
+            if value.has(sympy.zoo, sympy.nan):
+                raise ZeroDivisionError("an entry has no value at this point")
+            return Fraction(value.p, value.q) if value.is_Rational else value
+
+        return {key: _entrywise(entry, M) for key, M in self._expressions.items()}
+
+    @cached_property
+    def _expressions(self) -> dict[str, NDArray[np.object_]]:
+        return {key: _entrywise(lambda cell: self._parsed(cell)[0], M) for key, M in self.written.items()}
+
+    def varies(self, key: str, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+        """Which entries of a matrix depend on the parameters."""
+        M, varying = self._expressions.get(key, np.full(shape, sympy.S.Zero)), map(sympy.Symbol, self.names)
+        return _entrywise(methodcaller("has", *varying), M).astype(bool).reshape(shape)
 
     def nominal(self) -> dict[str, Any]:
-        exact = np.frompyfunc(lambda x: Fraction(x.p, x.q), 1, 1)
-        return {key: np.asarray(exact(M)).tolist() for key, M in self.matrices([0] * len(self.names)).items()}
+        return {key: M.tolist() for key, M in self.matrices([0] * len(self.names)).items()}
 
     def to_json(self) -> dict[str, Any]:
         return self.written | {
@@ -67,7 +83,7 @@ class Box:
 
     def check_suits(self, held: Mapping[str, Any]) -> None:
         """`held` has the entries of the nominal system."""
-        for key, M in self.matrices(sympy.symbols(f"t:{len(self.names)}")).items():
+        for key, M in self._expressions.items():
             if key not in held:
                 raise InputError("has expressions, but is no part of this problem", key=key)
             M = M.reshape(held[key].shape)
@@ -131,6 +147,11 @@ def _has_expressions(value: Any) -> bool:
 
 def _plain(value: Any, key: str) -> Any:
     """Nested lists of text and floats, which JSON holds exactly."""
-    entry = np.frompyfunc(lambda x: x if isinstance(x, str) else number_to_json(exact_number(x)), 1, 1)
     with blaming(key):
-        return np.asarray(entry(np.array(value, dtype=object))).tolist()
+        return _entrywise(
+            lambda x: x if isinstance(x, str) else number_to_json(exact_number(x)), value
+        ).tolist()
+
+
+def _entrywise(function: Callable[[Any], Any], M: Any) -> NDArray[np.object_]:
+    return np.asarray(np.frompyfunc(function, 1, 1)(np.array(M, dtype=object)), dtype=object)

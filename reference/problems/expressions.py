@@ -42,7 +42,7 @@ def check_name(name: object) -> str:
 
 
 def parse_expression(
-    text: str, parameters: Collection[str], remedy: str
+    text: str, parameters: Collection[str], remedy: str = "declare it"
 ) -> tuple[sympy.Expr, list[sympy.Expr]]:
     """The value, and its divisors as written, innermost first: sympy cancels g/g. 0.1 is exactly 1/10."""
     if len(text) > MAX_LENGTH:

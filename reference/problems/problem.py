@@ -81,7 +81,7 @@ class Problem:
 
     `notes` says what reading them turned up, `files` maps each file to its SHA-256, and `reading` is the
     user's choice of entries, such as {"use": {"A": "Ad"}, "ignore": ["gamma"]}. `extras` has its labels,
-    specs and `controller_dt`. If it has uncertain parameters, `box` holds them, and the system is the nominal one.
+    specs and `controller_dt`. With uncertain parameters, in `box`, the system is the nominal one.
 
     >>> from lqcert.reference import Gain, Plant, Problem
     >>> problem = Problem(Plant(A=-1, C=1, W1=3, W2=1), Gain(L=1))

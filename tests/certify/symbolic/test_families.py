@@ -8,7 +8,7 @@ import sympy
 
 from lqcert.certify import InputError, certify
 from lqcert.certify.symbolic import api, prove_family
-from lqcert.certify.symbolic.expressions import parse_expression
+from lqcert.reference.problems.expressions import parse_expression
 from lqcert.certify.symbolic.signs import Domain, Interval
 from lqcert.cli.main import run
 from lqcert.reference import EXACT
