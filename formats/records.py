@@ -12,6 +12,7 @@ from lqcert import __version__
 from lqcert.formats.exhibits import Exhibit
 
 FORMAT = 1
+DEFAULT_DIGITS = 30  # of an enclosure
 _LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "python-flint": "flint"}
 
 

@@ -12,7 +12,7 @@ _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 
 
 def _text(blocks: Sequence[Block]) -> str:
-    return "\n".join(Lines().blocks(blocks))
+    return "\n".join(Lines(unfolded=True).blocks(blocks))
 
 
 def _add_case(suite: ElementTree.Element, item: Item, seconds: float) -> None:
@@ -31,7 +31,7 @@ def render(document: Document) -> str:
     root = ElementTree.Element("testsuites", name=document.title)
     name = f"lqcert.{document.kind}"
     suites: list[tuple[str, list[Item]]] = []
-    context = [document.headline]
+    context = [f"{document.headline}\n{document.subtitle}"]
     for section in document.sections_for("pages"):
         if items := [block for block in section.blocks if isinstance(block, Item)]:
             suites.append((f"{name}.{section.title}", items))

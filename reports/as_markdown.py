@@ -1,5 +1,6 @@
 """A document as GitHub-flavoured Markdown of bounded size."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -12,6 +13,7 @@ from lqcert.reports.document import (
     Document,
     Facts,
     Figure,
+    Fold,
     Grid,
     Item,
     Paragraph,
@@ -59,6 +61,10 @@ def _titled(title: str, *parts: str) -> str:
     return "\n\n".join(filter(None, (title and f"**{_escape(title)}**", *parts)))
 
 
+def _folded(title: str, *parts: str) -> str:
+    return "\n\n".join([f"<details><summary>{html.escape(title)}</summary>", *parts, "</details>"])
+
+
 def _content(block: Content) -> str:
     match block:
         case Paragraph(text, label):
@@ -76,6 +82,8 @@ def _content(block: Content) -> str:
         case Code(text, title):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return _titled(title, f"{fence}\n{visible(text).rstrip()}\n{fence}")
+        case Fold(title, inner):
+            return _folded(title, *map(_content, inner))
         case Figure(plot):
             return _titled(
                 plot["title"], _escape(f"{plot.get('caption', '')} (The HTML report has the plot.)")
@@ -96,16 +104,21 @@ def _items(items: Sequence[Item]) -> Iterator[tuple[Rank, str]]:
     yield Rank.OUTLINE, _table(["Result", "Name", "Statement"], rows)
     yield from ((Rank.ALERT, _details(item)) for item in items if item.alert)
     if rest := "\n\n".join(_details(item) for item in items if item.evidence and not item.alert):
-        yield Rank.EVIDENCE, f"<details><summary>Details</summary>\n\n{rest}\n\n</details>"
+        yield Rank.EVIDENCE, _folded("Details", rest)
 
 
-def _section(section: Section) -> Iterator[tuple[Rank, str]]:
-    yield Rank.OUTLINE, f"## {_escape(section.title)}"
+def _parts(section: Section) -> Iterator[tuple[Rank, str]]:
     if items := [block for block in section.blocks if isinstance(block, Item)]:
         yield from _items(items)
     for block in section.blocks:
         if not isinstance(block, Item):
-            yield Rank.EVIDENCE if isinstance(block, Grid | Figure) else Rank.OUTLINE, _content(block)
+            yield Rank.EVIDENCE if isinstance(block, Grid | Figure | Fold) else Rank.OUTLINE, _content(block)
+
+
+def _section(section: Section) -> list[tuple[Rank, str]]:
+    if section.folded:
+        return [(Rank.EVIDENCE, _folded(section.title, *(text for _, text in _parts(section))))]
+    return [(Rank.OUTLINE, f"## {_escape(section.title)}"), *_parts(section)]
 
 
 def render(document: Document) -> str:

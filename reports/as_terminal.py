@@ -11,7 +11,18 @@ from typing import Any, TextIO
 
 import click
 
-from lqcert.reports.document import Block, Bullets, Code, Document, Facts, Grid, Item, Paragraph, visible
+from lqcert.reports.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Facts,
+    Fold,
+    Grid,
+    Item,
+    Paragraph,
+    visible,
+)
 
 _COLOURS = {
     "good": "green",
@@ -31,6 +42,7 @@ class Lines:
 
     width: int | None = None
     colour: bool = False
+    unfolded: bool = False
 
     def paint(self, text: str, **style: Any) -> str:
         return click.style(text, **style) if self.colour else text
@@ -66,6 +78,8 @@ class Lines:
                     yield from self.facts(entries, indent)
                 case Grid():
                     yield from self.grid(block, indent)
+                case Fold(_, inner) if self.unfolded:
+                    yield from self.blocks(inner, indent)
                 case Code(text, title):
                     # Flush left, so that it runs as pasted.
                     yield from self.hanging(indent, f"{title}:") if title else ()
@@ -96,18 +110,30 @@ class Lines:
         widths = [max(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
         if grid.title:
             yield indent + visible(grid.title)
-        for row in rows:
-            yield (indent + _STEP + "   ".join(map(str.ljust, row, widths))).rstrip()
+        for first, *rest in rows:
+            justify = str.rjust if grid.matrix else str.ljust
+            lead = (str.ljust if grid.named else justify)(first, widths[0])
+            yield (indent + _STEP + "   ".join([lead, *map(justify, rest, widths[1:])])).rstrip()
         if grid.caption:
             yield from self.hanging(indent + _STEP, grid.caption, dim=True)
 
     def document(self, document: Document) -> Iterator[str]:
         yield from self.hanging("", document.headline, fg=_COLOURS[document.tone], bold=True)
         yield from self.hanging("", document.subtitle)
-        for section in document.sections_for("terminal"):
-            yield ""
-            yield from self.hanging("", section.title, bold=True)
-            yield from self.blocks(section.blocks, _STEP)
+        sections = document.sections_for("terminal")
+        for section in sections:
+            if not section.folded:
+                yield ""
+                yield from self.hanging("", section.title, bold=True)
+                yield from self.blocks(section.blocks, _STEP)
+        folded = [
+            f"{section.title}: {', '.join(names)}."
+            for section in sections
+            if section.folded and (names := [each.name for each in section.blocks if isinstance(each, Item)])
+        ]
+        if folded:
+            yield from ("", self.paint("Only in --report and --json", bold=True))
+            yield from self.hanging(_STEP, "\n".join(folded), dim=True)
 
 
 def _label(item: Item) -> str:

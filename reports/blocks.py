@@ -2,18 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import prod
 from typing import Any
 
 from lqcert.formats.certificate import Enclosure
 from lqcert.formats.exhibits import Exhibit
-from lqcert.reports.bounds import contains_zero, digits_achieved, interval
-from lqcert.reports.document import Content, Facts, Figure, Grid, Item
+from lqcert.reports.bounds import PAGE_DIGITS, contains_zero, digits_achieved, interval, rounded
+from lqcert.reports.document import Content, Facts, Figure, Fold, Grid, Item
 
 SCALAR_DIGITS = 50
-ENTRY_DIGITS = 8
+ENTRY_DIGITS = 17
 LIST_ROWS = 12
-MATRIX_ROWS = 8
-MATRIX_COLUMNS = 6
+MATRIX_ROWS = 12
+MATRIX_COLUMNS = 12
+_GLANCE_ENTRIES = 16
+_GLANCE_COLUMNS = 6
 EXHIBIT_ROWS = 200
 SEE_JSON = "The JSON result has all of it."
 
@@ -45,11 +48,19 @@ def shape(value: Any) -> tuple[int, ...]:
     return (len(value), *shape(value[0])) if value else (0,)
 
 
+def is_small(value: Any) -> bool:
+    """Whether it fits a terminal's summary."""
+    size = shape(value)
+    return prod(size) <= _GLANCE_ENTRIES and prod(size[1:]) <= _GLANCE_COLUMNS
+
+
 def _accuracy(bounds: Iterable[tuple[str, str]], enclosure: Enclosure, enough: int | None) -> str:
     """How well the entries are known, or nothing if that is to `enough` digits."""
     inexact = [pair for pair in bounds if digits_achieved(*pair) is not None]
     digits = min((digits_achieved(*pair) or 0 for pair in inexact if not contains_zero(*pair)), default=None)
-    if "bracket" not in enclosure and enough is not None and (digits is None or digits >= enough):
+    if enough is not None and (
+        digits >= enough if digits is not None else "bracket" not in enclosure or not inexact
+    ):
         return ""
     if digits is None:
         accuracy = "possibly zero" if inexact else "known exactly"
@@ -59,15 +70,30 @@ def _accuracy(bounds: Iterable[tuple[str, str]], enclosure: Enclosure, enough: i
     return f"{accuracy}; {enclosure['bracket'].rstrip('.')}" if "bracket" in enclosure else accuracy
 
 
-def matrix(title: str, size: Sequence[int], entry: Callable[[int, int], str], caption: str = "") -> Grid:
+def _number(lower: str, upper: str, digits: int | None, most: int = ENTRY_DIGITS) -> str:
+    return interval(lower, upper, most) if digits is None else rounded(lower, upper, digits)
+
+
+def matrix(
+    title: str,
+    size: Sequence[int],
+    entry: Callable[[int, int], str],
+    caption: str = "",
+    row_names: Sequence[str] = (),
+    column_names: Sequence[str] = (),
+) -> Grid:
     rows, columns = shown(size[0], MATRIX_ROWS), shown(size[1], MATRIX_COLUMNS)
     cells = [["…" if i is None or j is None else entry(i, j) for j in columns] for i in rows]
+    header = ["…" if j is None else column_names[j] for j in columns if column_names]
+    if row_names:
+        cells = [["…" if i is None else row_names[i], *row] for i, row in zip(rows, cells, strict=True)]
+        header = header and ["", *header]
     if None in rows + columns:
-        caption = f"{caption} Abridged. {SEE_JSON}".strip()
-    return Grid(cells, title=f"{title} ({size[0]} × {size[1]})", caption=caption)
+        caption = f"{caption and caption.rstrip('.') + '. '}Abridged. {SEE_JSON}"
+    return Grid(cells, header, f"{title} ({size[0]} × {size[1]})", caption, True, bool(row_names))
 
 
-def _enclosed_matrix(name: str, enclosure: Enclosure, enough: int | None) -> Grid:
+def _enclosed_matrix(name: str, enclosure: Enclosure, digits: int | None, meaning: str) -> Grid:
     lower, upper = enclosure["lower"], enclosure["upper"]
     height, width = shape(lower)
     cells = {
@@ -76,48 +102,59 @@ def _enclosed_matrix(name: str, enclosure: Enclosure, enough: int | None) -> Gri
         for j in shown(width, MATRIX_COLUMNS)
         if i is not None and j is not None
     }
-    accuracy = _accuracy(cells.values(), enclosure, enough)
-    caption = accuracy and f"These entries are {accuracy}."
-    return matrix(name, (height, width), lambda i, j: interval(*cells[i, j], ENTRY_DIGITS), caption)
+    accuracy = _accuracy(cells.values(), enclosure, digits)
+    caption = f"These entries are {accuracy}." if accuracy else meaning
+    return matrix(name, (height, width), lambda i, j: _number(*cells[i, j], digits), caption)
 
 
-def _sequences(length: int, columns: Mapping[str, Enclosure], enough: int | None) -> Grid:
+def _sequences(
+    length: int, columns: Mapping[str, Enclosure], digits: int | None, names: Sequence[str]
+) -> Grid:
+    names = names if len(names) == length else [str(i + 1) for i in range(length)]
     rows = [
         ["…"] * (len(columns) + 1)
         if i is None
-        else [str(i + 1), *(interval(e["lower"][i], e["upper"][i], ENTRY_DIGITS) for e in columns.values())]
+        else [names[i], *(_number(e["lower"][i], e["upper"][i], digits) for e in columns.values())]
         for i in shown(length, LIST_ROWS)
     ]
     remarks = [
         f"{name} is {accuracy}."
         for name, e in columns.items()
-        if (accuracy := _accuracy(zip(e["lower"], e["upper"], strict=True), e, enough))
+        if (accuracy := _accuracy(zip(e["lower"], e["upper"], strict=True), e, digits))
     ]
     if length > LIST_ROWS:
         remarks.append(f"Abridged from {length} rows. {SEE_JSON}")
-    return Grid(rows, ["#", *columns], caption=" ".join(remarks))
+    return Grid(rows, ["", *columns], caption=" ".join(remarks), named=True)
 
 
-def enclosures(named: Mapping[str, Enclosure], enough: int | None = None) -> list[Content]:
+def enclosures(
+    named: Mapping[str, Enclosure],
+    digits: int | None = PAGE_DIGITS,
+    meanings: Mapping[str, str] | None = None,
+    row_names: Sequence[str] = (),
+) -> list[Content]:
     """The scalars as one list, then the sequences of each length as one table, then each matrix.
 
-    Each says how many digits were achieved, unless those are `enough`.
+    Each is rounded to `digits`, or says why it has fewer. With None, each has its radius and its accuracy.
     """
     scalars, matrices = [], []
     sequences: dict[int, dict[str, Enclosure]] = defaultdict(dict)
     for name, enclosure in named.items():
-        bounds = enclosure["lower"], enclosure["upper"]
+        bounds, meaning = (enclosure["lower"], enclosure["upper"]), (meanings or {}).get(name, "")
         match shape(bounds[0]):
             case ():
-                scalars.append(
-                    (name, interval(*bounds, SCALAR_DIGITS), _accuracy([bounds], enclosure, enough))
-                )
+                remark = "; ".join(filter(None, (meaning, _accuracy([bounds], enclosure, digits))))
+                scalars.append((name, _number(*bounds, digits, SCALAR_DIGITS), remark))
             case (length,):
                 sequences[length][name] = enclosure
             case _:
-                matrices.append(_enclosed_matrix(name, enclosure, enough))
-    tables = [_sequences(length, columns, enough) for length, columns in sequences.items() if length]
+                matrices.append(_enclosed_matrix(name, enclosure, digits, meaning))
+    tables = [_sequences(length, each, digits, row_names) for length, each in sequences.items() if length]
     return [*([Facts(scalars)] if scalars else []), *tables, *matrices]
+
+
+def all_digits(named: Mapping[str, Enclosure]) -> list[Content]:
+    return [Fold("More digits", enclosures(named, None))] if named else []
 
 
 def plain(value: Any) -> str:

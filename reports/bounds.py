@@ -1,8 +1,9 @@
-"""Enclosures as short text. What is printed always contains the interval that was proved."""
+"""Enclosures as short text. An `interval` holds what was proved; `rounded` is true to its last digit."""
 
 import decimal
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
+PAGE_DIGITS = 6
 # With fewer digits than this, the two ends say more than a centre and a radius.
 _NARROW = 3
 _TINY = Decimal("1e-6")
@@ -24,8 +25,10 @@ def _text(number: Decimal) -> str:
     if not number.is_finite():
         return str(number).replace("Infinity", "∞")
     number = _context(decimal.MAX_PREC, ROUND_HALF_EVEN).normalize(number)
-    if not number:
-        return "0"
+    return _written(number) if number else "0"
+
+
+def _written(number: Decimal) -> str:
     return f"{number:f}" if -5 < number.adjusted() < 6 else f"{number:e}".replace("e+", "e")
 
 
@@ -57,10 +60,35 @@ def interval(lower: str, upper: str, digits: int) -> str:
         if agreeing < _NARROW:
             return _wide(low, high)
         digits = min(digits, agreeing)
+    centre = _centre(low, high, digits)
+    return _text(centre) if low == centre == high else f"{_text(centre)} ± {_radius(centre, low, high)}"
+
+
+def rounded(lower: str, upper: str, digits: int = PAGE_DIGITS) -> str:
+    """One number, within a unit of its last digit, or the interval if the bounds fix fewer digits.
+
+    Only an exact value drops its trailing zeros.
+    """
+    low, high = _read(lower, upper)
+    if low != high and _agreeing_digits(low, high) < digits:
+        return interval(lower, upper, digits)
+    centre = _centre(low, high, digits)
+    if low == centre == high:
+        return _text(centre)
+    last = Decimal((0, (1,), centre.adjusted() - digits + 1))
+    return _written(_context(digits, ROUND_HALF_EVEN).quantize(centre, last))
+
+
+def as_given(entry: float | str) -> str:
+    """An entry of the input. A fraction or an expression stays as it is."""
+    text = str(entry)
+    return rounded(text, text) if _read(text, text)[0].is_finite() else text
+
+
+def _centre(low: Decimal, high: Decimal, digits: int) -> Decimal:
     nearest = _context(digits + 3, ROUND_HALF_EVEN)
     middle = nearest.add(nearest.divide(low, 2), nearest.divide(high, 2))
-    centre = _context(digits, ROUND_HALF_EVEN).plus(middle)
-    return _text(centre) if low == centre == high else f"{_text(centre)} ± {_radius(centre, low, high)}"
+    return _context(digits, ROUND_HALF_EVEN).plus(middle)
 
 
 def _radius(centre: Decimal, low: Decimal, high: Decimal) -> str:

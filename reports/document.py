@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
 from lqcert.formats.exhibits import Plot
@@ -32,12 +33,14 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Grid:
-    """A table. Without `columns` it has no header row."""
+    """A table. Without `columns` it has no header row. If it is `named`, each row starts with its name."""
 
     rows: Sequence[Sequence[str]]
     columns: Sequence[str] = ()
     title: str = ""
     caption: str = ""
+    matrix: bool = False
+    named: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,15 @@ class Figure:
     plot: Plot
 
 
-Content = Paragraph | Bullets | Grid | Facts | Code | Figure
+@dataclass(frozen=True)
+class Fold:
+    """Detail on request, which the terminal and a printed page leave out."""
+
+    title: str
+    blocks: Sequence["Content"]
+
+
+Content = Paragraph | Bullets | Grid | Facts | Code | Figure | Fold
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class Section:
     title: str
     blocks: Sequence[Block]
     only: Literal["terminal", "pages", None] = None
+    folded: bool = False  # the terminal then only names its items
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,8 @@ class Body:
     settings: Mapping[str, object] = field(default_factory=dict)
     success: Tone = "good"  # the tone of exit status 0
     seconds: Mapping[str, float] = field(default_factory=dict)  # where the record's data holds them
+    details: Sequence[Section] = ()  # these follow the notes and the illustrations
+    design: str | None = None  # the name, perhaps empty, of a design that a reviewer may sign for
 
 
 @dataclass(frozen=True)
@@ -108,10 +122,17 @@ class Document:
     sections: Sequence[Section]
     seconds: Mapping[str, float] = field(default_factory=dict)  # by the name of the item
     elapsed: float = 0.0
+    design: str | None = None
+    day: date = field(default_factory=date.today)  # never stored, so that no certificate can lie about it
 
     @property
     def subtitle(self) -> str:
-        return f"{self.title.rstrip('.')}. {self.tally}" if self.tally else self.title
+        """The headline about a design has said what it is, and so its own name takes the title's place."""
+        name = self.title if self.design is None else self.design
+        named = name and f"{name.rstrip('.')}."
+        return " ".join(
+            filter(None, (named, self.tally, f"Reported on {self.day}." * (self.design is not None)))
+        )
 
     def sections_for(self, medium: Literal["terminal", "pages"]) -> list[Section]:
         return [section for section in self.sections if section.blocks and section.only in (medium, None)]

@@ -5,7 +5,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import matplotlib
 import numpy as np
@@ -13,16 +13,20 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.patches import Circle, PathPatch
+from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, SymmetricalLogLocator
 from numpy.typing import NDArray
 
-from lqcert.formats.exhibits import Plot, Series
+from lqcert.formats.exhibits import Plot, Region, Series
 from lqcert.reports.document import visible
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#777777")
 _MARKERS = {"o": "○", "s": "□", "^": "△", "D": "◇", "v": "▽"}
 _KEYS = {"line": "━━", "dashed": "╸╸╸", "bars": "▮"}
+_WASHES = {"proved": "#a9dcb8", "refuted": "#e8736c", "undecided": "#f5d97a"}
+_GUIDE: dict[str, Any] = {"color": "#555e69", "linewidth": 0.8, "zorder": 1.5}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # matplotlib overflows in placing ticks near the ends of float64's range.
 _LARGEST = 1e150
@@ -87,6 +91,45 @@ def _add_series(axes: Axes, plot: Plot, index: int) -> tuple[Key, int]:
     return Key(_KEYS.get(style, _MARKERS[marker]), colour, series["label"]), hidden
 
 
+def _add_region(axes: Axes, region: Region) -> Key:
+    """One path for all rectangles, with an edge, so that even the thinnest shows."""
+    colour = _WASHES[region["verdict"]]
+    corners = np.array(region["rectangles"]).reshape(-1, 4)[:, [[0, 2], [1, 2], [1, 3], [0, 3]]]
+    path = Path.make_compound_path_from_polys(corners)
+    edge = "white" if region["verdict"] == "proved" else colour
+    axes.add_artist(PathPatch(path, facecolor=colour, edgecolor=edge, linewidth=0.5))
+    axes.update_datalim(corners.reshape(-1, 2))
+    axes.autoscale_view()
+    axes.grid(False)
+    return Key("■", colour, region["label"])
+
+
+def _shade_stable(axes: Axes, plot: Plot) -> None:
+    """The scales keep to the poles and the boundary near them, so that a cluster can still be read."""
+    shade: dict[str, Any] = {"facecolor": "#eef7f0", "edgecolor": "#555e69", "linewidth": 0.8, "zorder": 0}
+    poles = np.array(
+        [complex(x, y or 0) for each in plot["series"] for x, y in zip(each["x"], each["y"], strict=True)]
+    )
+    if plot["stable"] == "disc":
+        axes.add_artist(Circle((0, 0), 1, **shade))
+        axes.update_datalim([(1, 0)] if np.all(abs(poles - 1) < 0.5) else [(-1, -1), (1, 1)])
+        axes.set_aspect("equal", "datalim")
+        axes.autoscale_view()
+        return
+    sizes = abs(poles)[(abs(poles) > 1e-12 * abs(poles).max(initial=0)) & (abs(poles) < _LARGEST)]
+    if len(sizes) and sizes.max() > 100 * sizes.min():
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(sizes.min())))
+        cast(SymmetricalLogLocator, axes.xaxis.get_major_locator()).set_params(numticks=6)
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(lambda x, _: "−" * bool(x < 0) + _power(abs(x), 0) if x else "0")
+        )
+    axes.axvline(0, **_GUIDE)
+    axes.autoscale_view()
+    left, right = axes.get_xlim()
+    axes.axvspan(left, 0, **shade | {"linewidth": 0})
+    axes.set_xlim(left, right)
+
+
 def _power(value: float, _position: int) -> str:
     if 1e-3 < value < 1e4:
         return f"{value:g}"
@@ -108,6 +151,8 @@ def _label_log_axis(axis: Axis) -> None:
 def _label(axes: Axes, plot: Plot) -> None:
     axes.set_xlabel(textwrap.fill(visible(plot["x_label"]), 55))
     axes.set_ylabel(textwrap.fill(visible(plot["y_label"]), 36))
+    if "regions" in plot and not plot["y_label"]:
+        axes.set_yticks([])
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             _label_log_axis(axis)
@@ -118,8 +163,10 @@ def _label(axes: Axes, plot: Plot) -> None:
         else:
             axes.set_xticks(range(len(names)), names)
         axes.xaxis.grid(False)
-    elif not plot.get("x_log"):
-        whole = all(float(x).is_integer() for series in plot["series"] for x in series["x"])
+    elif axes.get_xscale() == "linear":
+        whole = not plot.keys() & {"stable", "regions"} and all(
+            float(x).is_integer() for series in plot["series"] for x in series["x"]
+        )
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
 
 
@@ -130,14 +177,21 @@ def draw(plot: Plot) -> Drawing:
         matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": ascii(plot["title"])})
         # The browser sets the text, with its own fonts; and the caption counts what an axis cannot show.
         warnings.filterwarnings("ignore", "Glyph .* missing|Data has no positive values")
-        figure = Figure((4.6, 3.1), layout="constrained")
+        figure = Figure((4.8, 2.9), layout="constrained")
         axes = figure.add_subplot(
             xscale="log" if plot.get("x_log") else "linear", yscale="log" if plot.get("y_log") else "linear"
         )
         drawn = [_add_series(axes, plot, index) for index in range(len(plot["series"]))]
+        keys = [_add_region(axes, region) for region in plot.get("regions", []) if region["rectangles"]]
+        for x in plot.get("x_guides", []):
+            axes.axvline(x, **_GUIDE)
+        for y in plot.get("y_guides", []):
+            axes.axhline(y, **_GUIDE)
+        if "stable" in plot:
+            _shade_stable(axes, plot)
         _label(axes, plot)
         FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = text.getvalue()
     # Inline, its one style rule would apply to the whole page, and its group names would repeat.
     svg = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", svg[svg.index("<svg") :], flags=re.DOTALL)
-    return Drawing(svg, [key for key, _ in drawn if key.label], sum(hidden for _, hidden in drawn))
+    return Drawing(svg, keys + [key for key, _ in drawn if key.label], sum(hidden for _, hidden in drawn))

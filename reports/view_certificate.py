@@ -1,90 +1,139 @@
 """What the reports of `certify`, `certify-each` and `verify` say."""
 
+import math
+import re
 from dataclasses import replace
-from math import prod
 
 from lqcert.formats.batch import Batch
 from lqcert.formats.certificate import Certificate, Claim, Enclosure, Verification
-from lqcert.reports import blocks
-from lqcert.reports.document import Block, Body, Bullets, Content, Item, Paragraph, Section, Tone
+from lqcert.formats.legend import Role, role_of
+from lqcert.formats.records import DEFAULT_DIGITS
+from lqcert.reports import blocks, view_inputs
+from lqcert.reports.bounds import PAGE_DIGITS, interval, rounded
+from lqcert.reports.document import Block, Body, Content, Fold, Item, Paragraph, Section, Tone
 
 _TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open", "bad_input": "bad"}
-_OPTIONAL_TONES: dict[str, Tone] = {"proved": "good", "refuted": "noted", "undecided": "neutral"}
-_REQUIRED = "required"
 # A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
 _NOTABLE_FACTS = {"fragile", "exact", "steps_bounded"}
-_GLANCE_ENTRIES = 16
-_GLANCE_COLUMNS = 4
-_MEANINGS = {
-    "optimal_loss": "the least loss that any policy can have",
-    "gap": "loss − optimal_loss",
-    "regularizer": "R_info = tr(Z⁻¹), which is finite exactly when the filter is informative",
-    "alpha": "the constant of the weak-PL inequality",
-    "extrapolation_error": "the controller's error on initial states orthogonal to those given",
-    "baseline_error": "the extrapolation error of the controller that is zero on those states",
-    "P": "the stabilising solution of the Riccati equation",
-}
+_SPEC_BOUND = re.compile(r"[<>]=?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)$")
 EXACT_NUMBERS = (
     "Every statement is about the exact numbers given: a float is that float64, and a string is that "
     "rational. Nothing is proved about the system that they model, or about the code that produced them."
 )
 
 
-def _claim(name: str, claim: Claim, required: bool) -> Item:
-    verdict = claim["verdict"]
+def _tone(verdict: str, role: Role, required: bool) -> Tone:
+    if required or verdict == "proved":
+        return _TONES.get(verdict, "open")
+    return "noted" if verdict == "refuted" and role not in ("fact", "theory") else "neutral"
+
+
+def _claim(name: str, claim: Claim, tone: Tone) -> Item:
+    verdict, values = claim["verdict"], claim.get("values", {})
     why: list[Content] = [Paragraph(claim["reason"])] if claim["reason"] else []
     if "remedy" in claim:
         why.append(Paragraph(claim["remedy"], "Remedy"))
     facts = {
         key: value for key, value in claim.items() if key not in Claim.__annotations__ and value is not False
     }
-    numbers = blocks.facts(facts) + blocks.enclosures(claim.get("values", {}))
+    numbers: list[Content] = []
+    if facts or values:
+        numbers = [Fold("Numbers", blocks.facts(facts) + blocks.enclosures(values, None))]
     routine = verdict == "proved" and not _NOTABLE_FACTS & facts.keys()
     alert, evidence = ([], why + numbers) if routine else (why, numbers)
-    tone = (_TONES if required else _OPTIONAL_TONES)[verdict]
-    return Item(name, verdict, tone, claim["statement"], _REQUIRED if required else "", alert, evidence)
+    return Item(name, verdict, tone, claim["statement"], "", alert, evidence)
 
 
-def _omitted(name: str, reason: str, required: bool) -> Item:
-    return Item(name, "omitted", "open" if required else "neutral", reason, _REQUIRED if required else "")
+def _spec(name: str, claim: Claim, tone: Tone) -> Item:
+    """Its value in place of its statement, with more digits where six would hide the side that it is on."""
+    item = _claim(name, claim, tone)
+    for value, enclosure in claim.get("values", {}).items():
+        lower, upper = enclosure["lower"], enclosure["upper"]
+        if not blocks.shape(lower):
+            bound = _SPEC_BOUND.search(name)
+            close = bound and math.isclose(float(bound[1]), float(lower), rel_tol=10.0 ** (1 - PAGE_DIGITS))
+            text = interval(lower, upper, blocks.SCALAR_DIGITS) if close else rounded(lower, upper)
+            alert = item.alert if claim["verdict"] == "undecided" else ()
+            return replace(item, statement=f"{value} = {text}", alert=alert, evidence=())
+    return item
 
 
-def _at_a_glance(numbers: dict[str, Enclosure], digits: int) -> list[Content]:
-    shapes = {name: blocks.shape(value["lower"]) for name, value in numbers.items()}
-    large = [
-        name
-        for name, size in shapes.items()
-        if prod(size) > _GLANCE_ENTRIES or prod(size[1:]) > _GLANCE_COLUMNS
-    ]
-    small = {name: value for name, value in numbers.items() if name not in large}
-    rest = [Paragraph(", ".join(large), "Also in --json and --report")] if large else []
-    return [*blocks.enclosures(small, digits), *rest]
+def _claims(record: Certificate) -> dict[str, list[Item]]:
+    """Each claim in its group."""
+    data = record.data
+    groups: dict[str, list[Item]] = {name: [] for name in ("spec", "required", "other", "theory", "omitted")}
+    for name in (*record.claims, *data["omitted"]):
+        role, required = role_of(record.legend["claims"], name), name in data["required"]
+        tone = _tone(record.verdict(name), role, required)
+        if name in data["omitted"]:
+            item, aside = Item(name, "omitted", tone, data["omitted"][name]), "omitted"
+        else:
+            item = (_spec if role == "spec" else _claim)(name, record.claims[name], tone)
+            aside = "theory" if role == "theory" else "other"
+        groups["spec" if role == "spec" else "required" if required else aside].append(item)
+    return groups
+
+
+def _values(record: Certificate, *roles: Role) -> tuple[dict[str, Enclosure], dict[str, str]]:
+    """The values and matrices that have these roles, and their meanings."""
+    labels, numbers = record.legend["values"], {**record.values, **record.data["matrices"]}
+    chosen = {name: value for name, value in numbers.items() if role_of(labels, name) in roles}
+    return chosen, {name: label.get("meaning", "") for name, label in labels.items()}
+
+
+def _numbers(record: Certificate, title: str, role: Role, more: list[Content]) -> list[Section]:
+    """The terminal has no folds, so there a --digits of the user's own asks for the digits."""
+    numbers, meanings = _values(record, role)
+    asked = min(record.data["settings"]["digits"], blocks.SCALAR_DIGITS)
+    small = {name: value for name, value in numbers.items() if blocks.is_small(value["lower"])}
+    glance = blocks.enclosures(small, PAGE_DIGITS if asked == DEFAULT_DIGITS else asked, meanings) + more
+    if large := [name for name in numbers if name not in small]:
+        glance.append(Paragraph(", ".join(large), "Also in --json and --report"))
+    page = blocks.enclosures(numbers, meanings=meanings) + more + blocks.all_digits(numbers)
+    return [Section(title, glance, only="terminal"), Section(title, page, only="pages")]
+
+
+def _by_input(record: Certificate) -> list[Content]:
+    """A claim about margins lists them for each input. With one input, that says nothing new."""
+    lists = {
+        key: value
+        for name, claim in record.claims.items()
+        for key, value in claim.get("values", {}).items()
+        if role_of(record.legend["claims"], name) == "margin" and blocks.shape(value["lower"]) > (1,)
+    }
+    return blocks.enclosures(lists, row_names=view_inputs.axis_names(record.data["inputs"], "input"))
 
 
 def certificate(record: Certificate) -> Body:
-    data = record.data
-    items = [_claim(name, claim, name in data["required"]) for name, claim in record.claims.items()]
-    items += [_omitted(name, reason, name in data["required"]) for name, reason in data["omitted"].items()]
-    numbers = data["values"] | data["matrices"]
-    meanings = [f"{name} is {meaning}." for name, meaning in _MEANINGS.items() if name in numbers]
+    data, claims = record.data, _claims(record)
+    numbers, meanings = _values(record, "theory")
+    theory: list[Block] = [*claims["theory"], *blocks.enclosures(numbers, meanings=meanings)]
+    theory += blocks.all_digits(numbers)
+    theory += [blocks.exhibit(exhibit) for exhibit in data["exhibits"] if exhibit.get("theory")]
     sections = [
-        Section("Claims", items),
-        Section("Values", _at_a_glance(numbers, data["settings"]["digits"]), only="terminal"),
-        Section("Values", blocks.enclosures(numbers) + [Bullets(meanings)] * bool(meanings), only="pages"),
+        Section("Specs", claims["spec"]),
+        Section("Required claims", claims["required"]),
+        *_numbers(record, "Margins", "margin", _by_input(record)),
+    ]
+    details = [
+        *view_inputs.certified(record),
+        *_numbers(record, "Values", "design", []),
+        Section("Other claims", claims["other"]),
+        Section("Theory of policy search", theory, folded=True),
+        Section("Claims that do not apply", claims["omitted"], folded=True),
     ]
     scope = [
         "Each claim marked proved is true, and each marked refuted is false. Ball arithmetic or exact "
         "arithmetic decided it; floating point only suggested what to check.",
-        "Only the required claims decide the verdict. "
+        "Only the specs and the required claims decide the verdict. "
         "Nothing is asserted about an undecided or omitted claim.",
         EXACT_NUMBERS,
-        "Each value lies within the bounds printed for it, as centre ± radius or [lower, upper]. "
-        "They are rounded outward.",
+        "A number is rounded, and true to one unit of its last digit. Where it has a radius, or is written "
+        "as [lower, upper], the true value lies within those bounds.",
     ]
-    required, others = [item for item in items if item.tag], [item for item in items if not item.tag]
-    return Body(
-        sections, scope, blocks.tally({"Required claims": required, "Others": others}), data["settings"]
-    )
+    tally = blocks.tally({"Specs": claims["spec"], "Required claims": claims["required"]})
+    design = view_inputs.design_name(data["inputs"]) if record.time_domain else ""
+    return Body(sections, scope, tally, data["settings"], details=details, design=design)
 
 
 def verification(record: Verification) -> Body:
@@ -103,36 +152,36 @@ def verification(record: Verification) -> Body:
     if record.certificate is None:
         return Body([Section("Statements", items)], scope, tally)
     fresh = certificate(record.certificate)
-    # What is confirmed stands in the fresh claims and values, so a terminal need not list it twice.
+    # What is confirmed stands in the fresh claims and values, so it need not show twice.
     notable = [item for item in items if item.tone == "bad" or item.name == "files"]
-    sections = [
-        Section("Statements", notable, only="terminal"),
-        Section("Statements", items, only="pages"),
-        *(
-            Section(f"{section.title}, made afresh", [*map(_aside, section.blocks)], section.only)
-            for section in fresh.sections
-        ),
-    ]
-    scope.append(
-        "The claims, values, notes and exhibits here are made afresh. The stored exhibits, file names, "
-        "command and versions are not checked, and are not repeated."
+    confirmed = Section(
+        "Confirmed statements", [each for each in items if each not in notable], "pages", True
     )
-    return Body(sections, scope, tally, fresh.settings)
+    scope.append(
+        "The claims, values, notes and illustrations here are made afresh. The stored illustrations, file "
+        "names, command and versions are not checked, and are not repeated."
+    )
+    sections = [Section("Statements", notable), *map(_afresh, fresh.sections)]
+    details = [*map(_afresh, fresh.details), confirmed]
+    return replace(fresh, sections=sections, details=details, scope=scope, tally=tally)
 
 
-def _aside(block: Block) -> Block:
+def _afresh(section: Section) -> Section:
     """A claim's verdict does not bear on the exit status of `verify`."""
-    if isinstance(block, Item) and block.tone in ("bad", "open"):
-        return replace(block, tone="noted")
-    return block
+    parts = [
+        replace(block, tone="noted") if isinstance(block, Item) and block.tone in ("bad", "open") else block
+        for block in section.blocks
+    ]
+    return replace(section, title=f"{section.title}, made afresh", blocks=parts)
 
 
 def batch(record: Batch) -> Body:
     items = []
     for name, member in record.data["problems"].items():
-        outcome, values = member["outcome"], blocks.enclosures(member["values"])
+        outcome, values = member["outcome"], member["values"]
+        numbers = [Fold("Values", blocks.enclosures(values))] if values else []
         items.append(
-            Item(name, outcome.replace("_", " "), _TONES[outcome], member["headline"], evidence=values)
+            Item(name, outcome.replace("_", " "), _TONES[outcome], member["headline"], "", (), numbers)
         )
     scope = [
         "Each line sums up a certificate of its own, which --certificates saves for `lqcert verify`.",

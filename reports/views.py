@@ -49,18 +49,28 @@ def view(record: AnyRecord) -> Document:
     scope = list(body.scope)
     if data["exhibits"]:
         scope.append(
-            "The plots and tables under Evidence are illustrations, and prove nothing. "
+            "The illustrations are computed in floating point, and prove nothing. "
             "Statistical evidence is never proof, whatever its confidence level."
         )
+    exhibits = [exhibit for exhibit in data["exhibits"] if not exhibit.get("theory")]
     sections = [
         *body.sections,
         Section("Notes", [Bullets(data["notes"])] if data["notes"] else []),
-        Section("Evidence", [blocks.exhibit(exhibit) for exhibit in data["exhibits"]], only="pages"),
+        Section("Illustrations", [*map(blocks.exhibit, exhibits)], only="pages"),
+        *body.details,
         Section("What is and is not proved", [Bullets(scope)], only="pages"),
         Section("To reproduce this", _origin(data["provenance"], dict(body.settings)), only="pages"),
     ]
     tone = _FAULTS.get(record.exit_status, body.success)
     seconds = body.seconds or record.seconds
     return Document(
-        data["kind"], data["title"], record.headline, tone, body.tally, sections, seconds, record.elapsed
+        data["kind"],
+        data["title"],
+        record.headline,
+        tone,
+        body.tally,
+        sections,
+        seconds,
+        record.elapsed,
+        body.design,
     )

@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from lqcert.reports.bounds import digits_achieved, interval
+from lqcert.reports.bounds import as_given, digits_achieved, interval, rounded
 
 
 def read_back(text):
@@ -67,3 +67,27 @@ def test_exponents_past_the_range_of_decimal_still_round_outward():
     assert interval(huge, huge, 8).endswith(", ∞]")
     low, high = interval(tiny, tiny, 8).strip("[]").split(", ")
     assert Decimal(low) == 0 < Decimal(high)
+
+
+@settings(max_examples=500, derandomize=True, database=None, deadline=None)
+@given(enclosures(), st.integers(1, 12))
+def test_a_rounded_number_is_true_to_its_last_digit(bounds, digits):
+    text = rounded(*bounds, digits)
+    low, high = read_back(text)
+    unit = Fraction(10) ** (Decimal(text).adjusted() - digits + 1) if low == high else 0
+    assert low - unit <= Fraction(bounds[0]) and Fraction(bounds[1]) <= high + unit
+
+
+@pytest.mark.parametrize(
+    ("entry", "text"),
+    [
+        (0.1, "0.1"),
+        (-0.0, "0"),
+        (0.99999999, "1.00000"),
+        (1e-300, "1e-300"),
+        ("1/3", "1/3"),
+        ("inf*k", "inf*k"),
+    ],
+)
+def test_a_given_entry_shows_whether_it_was_rounded(entry, text):
+    assert as_given(entry) == text

@@ -3,12 +3,11 @@ import json
 import re
 import subprocess
 import sys
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
 import sample_records as samples
-from markdown_it import MarkdownIt
+from media import PAGES, READERS, Page, Terminal, html_page, markdown_page, terminal
 from sample_records import AWKWARD, CONTROLS, KINDS
 
 from lqcert import reports
@@ -16,54 +15,6 @@ from lqcert.formats.errors import InputError
 from lqcert.reports.as_markdown import MAX_BYTES
 
 SPELLED_OUT = r"\x1b[31m\x00\x07\r\x9b\u202e\udcff\uffff"
-
-
-class Page(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attrs):
-        if tag != "span":  # a value has one for each word
-            self.tags.append(tag)
-
-    def handle_data(self, data):
-        if self.lasttag != "style":
-            self.text += data
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
-def terminal(record, screen=io.StringIO):
-    file = screen()
-    reports.show(record, file)
-    return file.getvalue()
-
-
-def html_page(record):
-    return Page(reports.html(record))
-
-
-def markdown_page(record):
-    return Page(MarkdownIt().enable(["table", "strikethrough"]).render(reports.markdown(record)))
-
-
-def junit_text(record):
-    root = ElementTree.fromstring(reports.junit(record).encode())
-    return " ".join([*root.itertext(), *(value for node in root.iter() for value in node.attrib.values())])
-
-
-PAGES = {
-    "html": lambda record: html_page(record).text,
-    "notebook": lambda record: Page(record._repr_html_()).text,
-    "markdown": lambda record: markdown_page(record).text,
-    "junit": junit_text,
-}
-READERS = PAGES | {"terminal": terminal}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -118,13 +69,13 @@ def test_certificate_pages_give_reasons_and_numbers_but_no_witness(medium):
     assert "P (1000 × 1000)" in text
     assert "Abridged from 40 rows" in text
     assert "unshown" not in text
-    assert len(text) < 10_000
+    assert len(text) < len(PAGES[medium](samples.certificate(size=(13, 13)))) + 50
 
 
 def test_the_terminal_gives_reasons_only_where_a_claim_does_not_hold():
     text = terminal(samples.certificate(required=["optimal", "weak_pl"]))
-    assert re.search(r"refuted +optimal \* +Optimal.\n +A gap.", text)
-    assert re.search(r"omitted +weak_pl \* +Does not apply", text)
+    assert re.search(r"refuted +optimal +Optimal.\n +A gap.", text)
+    assert re.search(r"omitted +weak_pl +Does not apply", text)
     assert "Remedy: Try plain" in text
     assert "kalman_gain (2 × 1)" in text
     assert "By Lyapunov" not in text

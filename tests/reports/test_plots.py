@@ -52,3 +52,27 @@ def test_points_that_an_axis_cannot_show_are_counted(style, y, log, hidden):
 def test_a_log_axis_within_one_decade_has_labels(y, labels):
     series = {"label": "a", "style": "line", "x": [0, 1], "y": y}
     assert labels <= set(texts(draw(plot(series=[series]))))
+
+
+def test_regions_set_the_scales_and_the_legend():
+    regions = [
+        {"label": "stable", "verdict": "proved", "rectangles": [[200, 300, 0, 1], [300, 400, 0, 1]]},
+        {"label": "unknown", "verdict": "undecided", "rectangles": []},
+    ]
+    drawing = draw(plot(series=[], y_log=False, y_label="", regions=regions))
+    assert [key.label for key in drawing.legend] == ["stable"]
+    assert {"200", "400"} <= set(texts(drawing)) and "0.4" not in texts(drawing)
+
+
+@pytest.mark.parametrize(
+    ("stable", "x", "label"),
+    [
+        ("left", [-1e4, -0.1], "−1000"),
+        ("left", [], "0.00"),
+        ("disc", [0.98, 0.99], "0.985"),
+        ("disc", [0], "−1"),
+    ],
+)
+def test_poles_far_apart_or_in_a_cluster_can_be_read(stable, x, label):
+    series = {"label": "a", "style": "points", "x": x, "y": [0] * len(x)}
+    assert label in texts(draw(plot(series=[series], y_log=False, stable=stable)))
