@@ -1,7 +1,8 @@
 """Proves the claims of a case, and writes them down as a certificate."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from time import perf_counter
 from typing import cast
 
@@ -9,13 +10,24 @@ from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.legend import legend
 from lqcert.certify.rules import ClaimRule, Subject, decide, settle
 from lqcert.certify.work import Policy, ProofCase, System, Work
-from lqcert.formats.certificate import CERTIFICATE_FORMAT, Certificate, CertificateData, Claim, overall
+from lqcert.formats.certificate import (
+    CERTIFICATE_FORMAT,
+    Certificate,
+    CertificateData,
+    Claim,
+    Enclosure,
+    overall,
+)
 from lqcert.formats.records import provenance
 from lqcert.reference.errors import PrecisionError
 
 
 def issue(
-    case: ProofCase, subject: Subject[System, Policy], required: list[str], also: Collection[str]
+    case: ProofCase,
+    subject: Subject[System, Policy],
+    required: list[str],
+    also: Collection[str],
+    progress: Callable[..., None] = lambda *_: None,
 ) -> Certificate:
     settings, problem = case.settings, case.problem
     work = Work[System, Policy](case, settings.precisions(case.order, required=False)[0])
@@ -53,6 +65,7 @@ def issue(
 
     seconds = {}
     for name, rule in rules.items():
+        progress(0, name, len(rules) + 1)
         start = perf_counter()
         try:
             finding = decide(case, rule.prove, ladders[name])
@@ -62,8 +75,11 @@ def issue(
             data["claims"][name] = _claim(case, rule, finding)
             data["exhibits"] += finding.exhibits
         seconds[name] = perf_counter() - start
+        progress()
     data["outcome"] = overall(data["claims"], required)
 
+    unwritten: dict[str, Callable[[], Enclosure]] = {}
+    progress(0, "enclosing values")
     for quantity in subject.values:
         if quantity.claim not in rules:
             continue
@@ -76,8 +92,11 @@ def issue(
         except PrecisionError as error:
             data["notes"].append(f"{quantity.name} is left out: {error}. A higher --effort may enclose it.")
         else:
-            section = data["matrices"] if value.is_matrix else data["values"]
-            section[quantity.name] = value.enclosure(settings.digits)
+            if value.is_matrix:
+                data["matrices"][quantity.name] = Enclosure(lower=[], upper=[])
+                unwritten[quantity.name] = partial(value.enclosure, settings.digits)
+            else:
+                data["values"][quantity.name] = value.enclosure(settings.digits)
 
     for name, claim in data["claims"].items():
         if witness := case.witnesses.get(name):
@@ -89,7 +108,7 @@ def issue(
         optimal["slips"] = list(slips)
         optimal["remedy"] = "A usual slip fits. " + " Another fits too. ".join(slips.values())
     data["legend"] = legend(problem, subject, data)
-    return Certificate(data, seconds)
+    return Certificate(data, seconds, unwritten)
 
 
 def _claim(case: ProofCase, rule: ClaimRule[System, Policy], finding: Finding) -> Claim:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 from functools import cache, cached_property
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from lqcert.reference.arithmetic.limb_balls import LimbMatrix
 
 Bound: TypeAlias = Fraction | float  # a float is an infinity
 _SPARE_DIGITS = 3
+_ROWS_AT_ONCE = 32
 _OUT_OF_EFFORT = "the effort limit allows no more digits"
 
 
@@ -70,7 +72,14 @@ class Value:
 
     def enclosure(self, digits: int) -> Enclosure:
         if self._limbs:
-            lower, upper = _all_decimals(self._limbs, digits)
+            lower, upper = list[Any](), list[Any]()
+            # A few rows at a time, as whole numbers take far more memory than limbs.
+            for start in range(0, self._limbs.nrows(), _ROWS_AT_ONCE):
+                rows = self._limbs.arranged(
+                    itemgetter((..., slice(start, start + _ROWS_AT_ONCE), slice(None)))
+                )
+                for side, decimals in zip((lower, upper), _all_decimals(rows, digits), strict=True):
+                    side += decimals
         else:
             pairs = np.array([self._decimals(entry, digits) for entry in self.entries.flat], dtype=object)
             lower, upper = (side.reshape(self.entries.shape).tolist() for side in pairs.reshape(-1, 2).T)

@@ -107,16 +107,40 @@ class Certificate(Record[CertificateData]):
     array([[1.]])
     """
 
+    def __init__(
+        self,
+        data: CertificateData,
+        seconds: dict[str, float] | None = None,
+        unwritten: dict[str, Callable[[], Enclosure]] | None = None,
+    ) -> None:
+        """`unwritten` gives those of the `matrices` whose many digits are written only when asked for."""
+        super().__init__(data, seconds)
+        self._unwritten = unwritten or {}
+
+    @property
+    def data(self) -> CertificateData:
+        for name, write in self._unwritten.items():
+            self._data["matrices"][name] = write()
+        self._unwritten = {}
+        return self._data
+
+    @data.setter
+    def data(self, data: CertificateData) -> None:
+        self._data, self._unwritten = data, {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_data": self.data, "_unwritten": {}}
+
     @property
     def claims(self) -> dict[str, Claim]:
-        return self.data["claims"]
+        return self._data["claims"]
 
     @property
     def values(self) -> dict[str, Enclosure]:
-        return self.data["values"]
+        return self._data["values"]
 
     def verdict(self, claim: str) -> Verdict | Literal["omitted"]:
-        return "omitted" if claim in self.data["omitted"] else self.claims[claim]["verdict"]
+        return "omitted" if claim in self._data["omitted"] else self.claims[claim]["verdict"]
 
     def bounds(self, name: str, claim: str | None = None) -> tuple[Any, Any]:
         """Floats (lower, upper) that contain the value `name`, or two arrays if it is a list or a matrix.
@@ -135,20 +159,22 @@ class Certificate(Record[CertificateData]):
         return _entrywise(_midpoint, enclosure["lower"], enclosure["upper"])
 
     def _enclosure(self, name: str, claim: str | None) -> Enclosure:
-        known = self.claims[claim].get("values", {}) if claim else self.values | self.data["matrices"]
+        known = self.claims[claim].get("values", {}) if claim else self.values
+        if not (claim or name in known):
+            known = known | self.data["matrices"]
         if name not in known:
             raise KeyError(f"{name} is not among the enclosed values: {', '.join(known) or 'there are none'}")
         return known[name]
 
     @property
     def exit_status(self) -> ExitStatus:
-        return _STATUS[self.data["outcome"]]
+        return _STATUS[self._data["outcome"]]
 
     @property
     def time_domain(self) -> str | None:
         """Such as "discrete time, dt = 0.1". A symbolic proof has none."""
-        inputs = self.data["inputs"]
-        if self.data["subject"] in SYMBOLIC_SUBJECTS:
+        inputs = self._data["inputs"]
+        if self._data["subject"] in SYMBOLIC_SUBJECTS:
             return None
         if inputs.get("dt"):
             return f"discrete time, dt = {str(inputs['dt']).removesuffix('.0')}"
