@@ -95,6 +95,7 @@ class Certificate(Record[CertificateData]):
     """The verdict on each claim, with enclosed values. It is true only if every required claim is proved.
 
     `certify` makes it. `data` is what `--json` writes, and `seconds` has the time that each claim took.
+    `unwritten` has a function for each enclosed matrix, which writes its digits when `data` is first read.
 
     >>> from lqcert.certify import certify
     >>> certificate = certify(A=-1, C=1, W1=3, W2=1, L=2)
@@ -113,7 +114,6 @@ class Certificate(Record[CertificateData]):
         seconds: dict[str, float] | None = None,
         unwritten: dict[str, Callable[[], Enclosure]] | None = None,
     ) -> None:
-        """`unwritten` gives those of the `matrices` whose many digits are written only when asked for."""
         super().__init__(data, seconds)
         self._unwritten = unwritten or {}
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,9 @@ from lqcert.certify.rules import sentence
 from lqcert.certify.settings import MODULAR_ORDER
 from lqcert.certify.values import Value
 from lqcert.certify.work import per_system
-from lqcert.reference.arithmetic import EXACT, MODULAR, Matrix
+from lqcert.formats.numbers import Data
+from lqcert.reference.arithmetic import EXACT, MODULAR, Balls, Matrix
+from lqcert.reference.arithmetic.dense import DenseArithmetic
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError, SingularError
 from lqcert.reference.estimation.model import transposed
 from lqcert.reference.feedback.gaps import ROUNDING
@@ -32,6 +35,7 @@ from lqcert.reference.problems import Filter
 
 # A covariance that comes from a matrix exponential, or from a long sum, is off by many roundings.
 _NOISE_ROUNDING = Fraction(1, 2**42)
+_NUDGE_BITS = 128
 FRAGILE = "A change at rounding level could reverse this."
 
 
@@ -56,11 +60,15 @@ def observable(work: PlantWork) -> Finding:
     return rank_finding(reachable_rank(work, plant.A.T, plant.C.T), plant.n, "the observability matrix")
 
 
-def _nudged(W1: Matrix, share: Fraction) -> Matrix:
-    """W1 + n × share × its own diagonal, which rescaling the states does not change."""
-    W1 = EXACT.matrix(W1)
-    n = W1.shape[0]
-    return W1 + EXACT.diagonal([W1[i, i] for i in range(n)]) * (n * share)
+def _is_definite_when_nudged(W1: Data, share: Fraction) -> bool:
+    """Whether W1 + n × share × its own diagonal is, which rescaling the states does not change."""
+
+    def nudged(arithmetic: DenseArithmetic[Any]) -> Matrix:
+        return arithmetic.matrix(W1) + arithmetic.diagonal(W1.diagonal().tolist()) * (len(W1) * share)
+
+    with suppress(PrecisionError):
+        return definite_floor(balls := Balls(_NUDGE_BITS), nudged(balls)) is not None
+    return is_positive_definite(nudged(EXACT))
 
 
 @per_system
@@ -68,7 +76,7 @@ def noise_semidefinite(work: PlantWork) -> Finding:
     """A zero on the diagonal gets no room, since in some units any other entry of its row is large."""
     W, name = noise(work), _noise_name(work)
     noisy = np.flatnonzero(W.any(axis=0))
-    if not len(noisy) or is_positive_definite(_nudged(W[np.ix_(noisy, noisy)], _NOISE_ROUNDING)):
+    if not len(noisy) or _is_definite_when_nudged(W[np.ix_(noisy, noisy)], _NOISE_ROUNDING):
         return proved(f"{name} is positive semidefinite, or indefinite by no more than rounding.")
     return refuted(
         f"{name} is indefinite beyond rounding, so it gives some direction a negative variance.",
@@ -83,7 +91,7 @@ def _noise_name(work: PlantWork) -> str:
 def noise_definite(work: PlantWork) -> Finding:
     """Rounding moves a covariance by at most n 2⁻⁵² times its own diagonal."""
     definite = is_positive_definite(noise(work))
-    fragile = is_positive_definite(_nudged(noise(work), -ROUNDING if definite else ROUNDING)) != definite
+    fragile = _is_definite_when_nudged(noise(work), -ROUNDING if definite else ROUNDING) != definite
     reason = (
         "W1 and W2 are positive definite." if definite else f"{_noise_name(work)} is singular or indefinite."
     )

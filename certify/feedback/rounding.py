@@ -83,7 +83,13 @@ _FORMATS: dict[str, tuple[str, Callable[[Work[object, Part]], Rounding]]] = {
 def _rounded_policy(work: Work[object, Policy], ending: str) -> Policy:
     nearest = _FORMATS[ending][1](work)
     entrywise = np.frompyfunc(lambda entry: nearest(Fraction(entry)), 1, 1)
-    matrices = {key: entrywise(M) for key, M in _as_stored(work.policy).items()}
+
+    def rounded(M: Data) -> Data:
+        if nearest is nearest_float32 and M.dtype == np.float64 and np.abs(M).max() < _FLOAT32_OVERFLOW / 2:
+            return M.astype(np.float32).astype(np.float64)
+        return entrywise(M)
+
+    matrices = {key: rounded(M) for key, M in _as_stored(work.policy).items()}
     return type(work.policy)(**vars(work.policy) | matrices)
 
 

@@ -48,7 +48,7 @@ def _as_limbs(raw: Any) -> Any:
 def rescaled(M: Matrix, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Matrix:
     """Mᵢⱼ 2^(rowsᵢ + columnsⱼ). A poor choice of units costs bits and never truth."""
     arithmetic = dense(M).arithmetic
-    if on_limbs(M) and suits_spread(np.ptp(rows) + np.ptp(columns)):
+    if on_limbs(M) and suits_spread(int(np.ptp(rows) + np.ptp(columns))):
         return arithmetic.apply(dense(M).raw.rescaled, np.add.outer(rows, columns))
     exponents = np.add.outer(rows, columns).ravel().tolist()
     scaled = (x * arb((1, e)) for x, e in zip(dense(M).raw.entries(), exponents, strict=True))

@@ -12,6 +12,7 @@ from lqcert.reference.arithmetic.base import Arithmetic, Matrix, Scalar
 from lqcert.reference.errors import SingularError
 
 S = TypeVar("S")
+_LONG_ROW = 4
 
 
 class DenseMatrix:
@@ -83,6 +84,16 @@ def dense(M: Matrix) -> DenseMatrix:
 def as_array(M: Matrix) -> NDArray[Any]:
     """A float64 matrix as it is, and any other as an array of its arithmetic's scalars."""
     return M if isinstance(M, np.ndarray) else np.array(dense(M).tolist(), dtype=object)
+
+
+def row_inners(M: Matrix, N: Matrix) -> NDArray[Any]:
+    """The inner product of each row of M with the same row of N, as an array of scalars."""
+    if not isinstance(M, DenseMatrix) or M.shape[1] < _LONG_ROW:
+        return (as_array(M) * as_array(N)).sum(axis=1)
+    # A whole product of matrices costs less than its diagonal would, entry by entry.
+    bands = (slice(start, start + M.shape[1]) for start in range(0, M.shape[0], M.shape[1]))
+    products = [M @ N.mT] if M.shape[0] <= M.shape[1] else (M[rows, :] @ N[rows, :].mT for rows in bands)
+    return np.fromiter((P[i, i] for P in products for i in range(P.shape[0])), object)
 
 
 class DenseArithmetic(Arithmetic, Generic[S]):

@@ -34,7 +34,8 @@ _SPAN = LIMB_BITS * (MOST_LIMBS - 2)
 _MOST_SPREAD = 250
 _BITS_BELOW_RADIUS = 3
 _SAMPLES = 200
-_least_entries: ContextVar[float] = ContextVar("least_entries", default=24 * 24)
+LEAST_ENTRIES = 24 * 24
+_least_entries: ContextVar[float] = ContextVar("least_entries", default=LEAST_ENTRIES)
 
 
 @contextmanager

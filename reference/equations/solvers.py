@@ -17,6 +17,7 @@ from lqcert.formats.numbers import Data, exact_array
 from lqcert.reference.arithmetic import EXACT, FLOAT64, Arithmetic, Balls, Matrix
 from lqcert.reference.arithmetic.algebraic import FieldArithmetic
 from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
+from lqcert.reference.arithmetic.memory import require_memory
 from lqcert.reference.arithmetic.spectrum import has_mirrored_eigenvalues
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.equations.riccati_proof import enclose_solution, obstacle
@@ -29,6 +30,7 @@ from lqcert.reference.problems.shapes import square_matrix
 _LEAST_EXTRA_BITS, _MOST_EXTRA_BITS = 400, 25_000
 _MOST_WORK = 2**42  # extra bits² × order³
 _GUARD_BITS = 24
+_MATRICES_HELD = 14
 _RECOGNITION_BITS = 512
 
 
@@ -185,6 +187,7 @@ def _to_precision(
 
     def attempt(bits: int) -> Matrix:
         nonlocal balls, missing
+        require_memory(order, bits, _MATRICES_HELD)
         balls, missing = Balls(bits), math.inf
         try:
             X = enclose(balls)

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar, as_array
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
+from lqcert.reference.arithmetic.dense import row_inners
 from lqcert.reference.equations.solvers import kalman_covariance
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.linalg.definite import is_positive_definite
@@ -60,7 +61,7 @@ class FeedbackProblem:
 
     def quadratic_forms(self, P: Matrix) -> Any:
         """xᵀ P x for each initial state x of one problem, as an array."""
-        return (as_array(self.starts @ P) * as_array(self.starts)).sum(axis=1)
+        return row_inners(self.starts @ P, self.starts)
 
     @cached_property
     def solution(self) -> Matrix:

@@ -9,9 +9,19 @@ import numpy as np
 import pytest
 from audits import AUDITS, audit
 
-from lqcert.reference import Balls, PrecisionError, discrete_lyapunov, discrete_riccati, lyapunov, riccati
-from lqcert.reference.arithmetic import balls as balls_module, limb_balls, limbs, rough
+from lqcert.formats.errors import InputError
+from lqcert.reference import (
+    EXACT,
+    Balls,
+    PrecisionError,
+    discrete_lyapunov,
+    discrete_riccati,
+    lyapunov,
+    riccati,
+)
+from lqcert.reference.arithmetic import balls as balls_module, limb_balls, limbs, memory, rough
 from lqcert.reference.arithmetic.arb_matrices import on_limbs
+from lqcert.reference.arithmetic.dense import row_inners
 from lqcert.reference.arithmetic.limb_balls import LimbMatrix, limbs_from
 from lqcert.reference.arithmetic.limbs import Limbs
 from lqcert.reference.linalg.definite import definite_floor
@@ -104,3 +114,16 @@ def test_the_rough_checks_prove_nothing_false_near_the_boundary(discrete):
         # Every matrix in the balls counts, and these reach across the boundary.
         wide = balls.widen(A, balls.number(abs(least) * n))
         assert balls.dynamics(wide, discrete).evidently_stable is not True
+
+
+def test_work_past_the_memory_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2**29)
+    with pytest.raises(InputError, match=r"order 600 with .* GB of memory, and there are 0\.5"):
+        lyapunov(-np.eye(600), np.eye(600))
+
+
+def test_the_inner_products_of_rows_are_those_of_each_row():
+    M = np.random.default_rng(0).integers(-9, 9, (70, 30)).astype(float)
+    for arithmetic in (EXACT, Balls(100)):
+        found = row_inners(arithmetic.matrix(M), arithmetic.matrix(M[::-1]))
+        assert list(map(float, found)) == (M * M[::-1]).sum(axis=1).tolist()
