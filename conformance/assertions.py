@@ -10,10 +10,11 @@ from lqcert.conformance.declaration import unknown
 from lqcert.conformance.inputs import read_inputs
 from lqcert.conformance.runner import CheckRun
 from lqcert.conformance.targets import as_implementation
-from lqcert.formats.conformance import CheckResult
+from lqcert.formats.conformance import CheckResult, how_bad
 from lqcert.formats.errors import InputError
 from lqcert.properties.answers import Case
 from lqcert.properties.registry import all_checks
+from lqcert.properties.scales import rescaled
 
 
 def assert_certified(*sources: Any, **options: Any) -> Certificate:
@@ -43,8 +44,10 @@ def assert_optimal(*sources: Any, **options: Any) -> Certificate:
     return assert_certified(*sources, require="optimal", **options)
 
 
-def assert_case(target: Any, check: str, /, **inputs: Any) -> None:
+def assert_case(target: Any, check: str, /, *, scaling: tuple[int, int] | None = None, **inputs: Any) -> None:
     """Fail unless `target` passes the one `check` on these `inputs`. An inconclusive case is a failure.
+
+    `scaling` first changes their units, as a failure of a `scale` check prints it.
 
     >>> from lqcert.conformance import assert_case
     >>> assert_case("scipy", "lyapunov.value", A=[[-1, 1], [0, -1]], W=[[1, 0], [0, 1]])
@@ -59,6 +62,9 @@ def assert_case(target: Any, check: str, /, **inputs: Any) -> None:
             raise InputError(f"does not define {function.name}", source=implementation.name)
         conventions = implementation.declaration.conventions.get(function.name, ())
         case = Case(function, read_inputs(function, inputs, conventions), "given", conventions, own=True)
+        if scaling and scaling[0] not in range(len(function.scalings)):
+            raise InputError(f"is none of {function.name}; run the check again for a new test", key="scaling")
+        case = rescaled(case, *scaling) if scaling else case
         entry = CheckRun(checks[check], implementation).try_all([case]).entry(shrink=False)
     if entry["status"] != "passed":
         raise AssertionError(described(check, entry, test=False))
@@ -67,6 +73,7 @@ def assert_case(target: Any, check: str, /, **inputs: Any) -> None:
 def described(name: str, entry: CheckResult, *, test: bool = True) -> str:
     """A check's result as plain text."""
     lines = [f"{name} {entry['status'].replace('_', ' ')}: {entry['statement']}", entry.get("reason", "")]
+    lines += [f"{label}: {text}" for label, text in how_bad(entry)]
     if "cause" in entry:
         lines.append(f"Likely cause: {entry['cause']}")
     if example := entry.get("counterexample"):

@@ -15,6 +15,7 @@ from lqcert.properties.cases import shape_at
 from lqcert.properties.functions import Check
 from lqcert.properties.implementations import Implementation
 from lqcert.properties.judges import Judgement, judged
+from lqcert.properties.scales import Rescaled
 from lqcert.properties.signatures import Values
 from lqcert.properties.strategies.drawn import built, chosen_shape
 from lqcert.properties.strategies.dynamics import FAMILIES
@@ -117,7 +118,10 @@ def counterexample(check: Check, implementation: Implementation, failure: Failur
         target = f"Isolated({target})"
     wrapper = target.partition("(")[0]
     names = f"{wrapper}, assert_case" if wrapper in ("Worker", "Isolated") else "assert_case"
-    arguments = [target, repr(check.name), *(f"{key}={value!r}" for key, value in inputs.items())]
+    # A case in other units is held to the tolerance of its base, so its test starts from that.
+    given = case.base.inputs if isinstance(case, Rescaled) else case.inputs
+    arguments = [target, repr(check.name), *(f"{key}={plain(value)!r}" for key, value in given.items())]
+    arguments += [f"scaling={case.scaling}"] if isinstance(case, Rescaled) else []
     head = f"def test_{check.name.replace('.', '_')}():\n    from lqcert.conformance import {names}\n"
     lines = "".join(f"        {argument},\n" for argument in arguments)
     test = f"{head}\n    assert_case(\n{lines}    )\n"

@@ -11,6 +11,7 @@ from typing import Any, Never
 from lqcert.conformance import exhibits
 from lqcert.conformance.declaration import unknown
 from lqcert.conformance.runner import CheckRun, untested
+from lqcert.conformance.search import cases_of
 from lqcert.conformance.targets import as_implementation
 from lqcert.formats.conformance import CheckResult, Conformance, blank_result, conformance_record
 from lqcert.formats.errors import InputError
@@ -55,7 +56,7 @@ def _cases_of(
         conventions = declared.conventions.get(function.name, ())
         with suppress(NoSolutionError, PrecisionError):
             if inputs := function.from_problem(problem):
-                yield Case(function, function.prepared(inputs, conventions), label, conventions, own=True)
+                yield Case(function, inputs, label, own=True).under(conventions)
 
 
 @dataclass
@@ -151,8 +152,8 @@ class Suite:
         return None
 
     def _tried(self, check: Check, own: Iterable[Case] = ()) -> CheckRun:
-        cases = check.cases(self.implementation.declaration, PROFILES[self.profile], self.seed)
-        return CheckRun(check, self.implementation).try_all(chain(cases, own))
+        run = CheckRun(check, self.implementation)
+        return run.try_all(chain(cases_of(run, PROFILES[self.profile], self.seed), own))
 
     def _main_run(self, check: Check) -> CheckRun:
         main = check.function.main_check
@@ -194,6 +195,8 @@ class Suite:
         main = [run for run in earlier if run.check.property.main]
         if not check.property.main and main and all(run.declined and not run.judged for run in main):
             return untested(check, f"It answered no case of {main[0].check.name}.")
+        if check.searches and any(run.is_wrong for run in main):
+            return untested(check, f"{main[0].check.name} fails on easy cases already.")
         reason = self.known_reason(check)
         own: list[Case] = []
         if check.property.main or not (entry := self._control(check)):

@@ -14,6 +14,10 @@ class Counterexample(TypedDict):
     expected: Any  # a number, a matrix, a list of matrices or a sentence
     obtained: Any
     test: str  # a pytest function to paste
+    case: NotRequired[str]  # its family, its size, and what the search did to it
+    relative_error: NotRequired[float]
+    correct_digits: NotRequired[int]
+    consequence: NotRequired[str]
 
 
 class CheckResult(TypedDict):
@@ -27,6 +31,9 @@ class CheckResult(TypedDict):
     worst_ratio: NotRequired[float]
     cause: NotRequired[str]
     counterexample: NotRequired[Counterexample]
+    worst: NotRequired[Counterexample]
+    severity: NotRequired[Literal["wrong", "fragile"]]
+    regime: NotRequired[str]  # where fragile code loses digits
     stderr: NotRequired[str]
     declined: NotRequired[int]  # cases that the code reported as not implemented
     seconds: NotRequired[float]
@@ -37,6 +44,23 @@ def blank_result(function: str, statement: str, advisory: bool = False, reason: 
         status="not_tested", function=function, statement=statement, advisory=advisory, cases=0, conclusive=0
     )
     return entry | {"reason": reason} if reason else entry
+
+
+def how_bad(check: CheckResult) -> list[tuple[str, str]]:
+    """The severity of a failure and its worst case, as labels with their sentences."""
+    parts = []
+    if check.get("severity") == "wrong":
+        parts.append(("Wrong", "It fails on easy cases."))
+    elif "regime" in check:
+        parts.append(("Fragile", f"It loses digits {check['regime']}."))
+    if worst := check.get("worst"):
+        error = worst.get("relative_error")
+        facts = [] if error is None else [f"a relative error of {error:.2g}"]
+        facts += [_counted(worst["correct_digits"], "correct digit")] if "correct_digits" in worst else []
+        text = f"{' and '.join(facts) or 'no usable answer'}, on {worst.get('case', 'one case')}"
+        parts.append(("At worst", f"{text[0].upper()}{text[1:]}."))
+        parts += [("Consequence", f"There {worst['consequence']}.")] if "consequence" in worst else []
+    return parts
 
 
 class ConformanceData(Envelope):

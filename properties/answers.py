@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -19,9 +19,10 @@ from lqcert.reference.precision import with_rising_precision
 
 # The largest error that passes, as a multiple of the noise level.
 PASS_MARK = 200.0
+# The same for the cases of a search, which seeks out the places where the noise model is least exact.
+SEARCH_MARK = 1000.0
 # A case is conclusive if its tolerance is at most this share of its answer.
-_SWAMPED = 0.1
-_PRECISIONS = (96, 400, 1600, 6400)
+SWAMPED = 0.1
 _ANSWER_BITS = 60
 _NEGLIGIBLE = 1e-100
 
@@ -52,6 +53,17 @@ class Target(NamedTuple):
         ratio = max(error / noise for error, noise in zip(errors, self.noise, strict=True))
         return ratio / 2 if other else ratio
 
+    def error(self, inputs: Inputs, values: Values) -> float:
+        """The largest relative error of a matrix. One that should be zero is measured against the others."""
+        sizes = tuple(frobenius(M) or size_of(self.values) or 1 for M in self.values)
+        return self._replace(noise=sizes).ratio(inputs, values)
+
+    def within(self, accuracy: float, mark: float) -> "Target":
+        """With room, at this pass mark, for that relative error in each matrix."""
+        sizes = (frobenius(M) or size_of(self.values) for M in self.values)
+        pairs = zip(self.noise, sizes, strict=True)
+        return self._replace(noise=tuple(max(noise, accuracy * size / mark) for noise, size in pairs))
+
     @property
     def relative_noise(self) -> float:
         return math.hypot(*self.noise) / (size_of(self.values) or 1)
@@ -77,6 +89,12 @@ class Case:
     family: str
     conventions: tuple[str, ...] = ()
     own: bool = False
+    # What the search has done to it, in words.
+    traits: tuple[str, ...] = ()
+    # The same case without conventions, if it has any.
+    unprepared: "Case | None" = None
+
+    precisions: ClassVar[tuple[int, ...]] = (96, 400, 1600, 6400)
 
     def __post_init__(self) -> None:
         self.inputs = {name: self.inputs[name] for name in self.function.arguments}
@@ -90,6 +108,12 @@ class Case:
     def result_shapes(self) -> list[tuple[int, ...]]:
         return self.function.result_shapes(self.inputs, self.conventions)
 
+    def under(self, conventions: tuple[str, ...]) -> Self:
+        if not conventions:
+            return self
+        inputs = self.function.prepared(self.inputs, conventions)
+        return replace(self, inputs=inputs, conventions=conventions, unprepared=self)
+
     def with_inputs(self, changes: Inputs) -> "Case":
         return replace(self, inputs=self.inputs | changes)
 
@@ -100,11 +124,11 @@ class Case:
 
     @property
     def _question(self) -> tuple[object, ...]:
-        return self.function.name, self.conventions, self.inputs
+        return self.function.name, self.conventions, self.inputs, self.precisions
 
     def _proved(self) -> Values | None:
         try:
-            return with_rising_precision(self._enclosed, _PRECISIONS, lambda values: values is not None)
+            return with_rising_precision(self._enclosed, self.precisions, lambda values: values is not None)
         except (NoSolutionError, PrecisionError):
             return None
 
@@ -116,7 +140,7 @@ class Case:
         radius = sum((balls.norm(M - balls.point(M)) for M in enclosures), balls.number(0))
         if size < math.inf and radius.is_at_most(size * 2.0**-_ANSWER_BITS):
             return tuple(np.where(np.abs(M) > float(radius.bounds[1]), M, 0.0) for M in values)
-        if size < _NEGLIGIBLE and radius.is_below(_NEGLIGIBLE) and bits > _PRECISIONS[0]:
+        if size < _NEGLIGIBLE and radius.is_below(_NEGLIGIBLE) and bits > self.precisions[0]:
             return tuple(np.zeros_like(M) for M in values)
         return None
 
@@ -133,14 +157,19 @@ class Case:
         if residual and not self.conventions:
             exact.append((residual, (np.zeros_like(values[0]),)))
         levels = remembered(("noise", roundoff, *self._question), lambda: self._noise(exact, roundoff))
+        if not levels:
+            return None
         answer = Answer(values, *(Target(*of, tuple(noise)) for of, noise in zip(exact, levels, strict=True)))
         # An answer of exactly zero has no size to be swamped, so its tolerance must be small outright.
-        limit = _SWAMPED if size_of(values) else roundoff ** (1 / 3)
+        limit = SWAMPED if size_of(values) else roundoff ** (1 / 3)
         return answer if PASS_MARK * answer.target.relative_noise <= limit else None
 
     def _noise(self, exact: list[tuple[View, Values]], roundoff: float) -> list[list[float]]:
         noisy = Noisy(roundoff)
-        samples = self.function.formula_under(self.conventions, textbook=True)(noisy, self.inputs)
+        try:
+            samples = self.function.formula_under(self.conventions, textbook=True)(noisy, self.inputs)
+        except (NoSolutionError, PrecisionError):
+            return []
         return [
             [
                 max(noisy.level(noisy.matrix(M), N), roundoff * size_of(values) or _NEGLIGIBLE)

@@ -40,8 +40,7 @@ class Supply:
     def built(
         self, function: Definition, choose: Choose, shape: Shape, scope: Scope, conventions: tuple[str, ...]
     ) -> Case:
-        inputs = function.prepared(self.build(choose, shape, scope), conventions)
-        return Case(function, inputs, shape.family, conventions)
+        return Case(function, self.build(choose, shape, scope), shape.family).under(conventions)
 
     @lru_cache(maxsize=16384)  # noqa: B019
     def case(
@@ -52,7 +51,7 @@ class Supply:
         place = [check.supply for check in function.checks].index(self)
         question = "case", function.name, place, seed, index, repr(scope)
         inputs = remembered(question, lambda: self.build(choose, shape, scope))
-        return Case(function, function.prepared(inputs, conventions), shape.family, conventions)
+        return Case(function, inputs, shape.family).under(conventions)
 
 
 def shape_at(index: int, scope: Scope, largest: int) -> Shape:
@@ -75,6 +74,10 @@ def unit_factor(choose: Choose, shape: Shape, strength: int) -> float:
 def safe_step(choose: Choose, size: float, slope: float, descends: Callable[[float], bool]) -> float:
     """A step of one significant digit that moves the policy well, and that no safeguard would shorten."""
     step = min(choose((0.1, 0.3, 0.02)) * (size + 0.1) / (slope or 1), 1)
+    return shortened(step, descends)
+
+
+def shortened(step: float, descends: Callable[[float], bool]) -> float:
     for _ in range(_MOST_SHORTENINGS):
         with np.errstate(all="ignore"):
             if descends(step := float(f"{step:.0e}")):

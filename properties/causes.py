@@ -20,6 +20,8 @@ Failure = tuple[Case, Values]
 
 # A slip must explain all of an error but this share.
 _UNEXPLAINED = 1e-3
+# So many matches are no accident, however many other cases the slip makes unstable.
+_ENOUGH = 3
 _FLOAT32_ROUNDOFF = 2.0**-24
 
 
@@ -97,34 +99,51 @@ def _explains(candidate: Values | None, failure: Failure, roundoff: float) -> bo
     return _distance(case, obtained, candidate) <= allowed
 
 
+def _is_finite(values: Values) -> bool:
+    return bool(values) and math.isfinite(size_of(values))
+
+
 def _fits(formula: Formula, failures: Sequence[Failure], roundoff: float) -> bool:
-    """A slip that makes a case unstable leaves any answer possible, so such cases say nothing."""
+    """A slip that makes a case unstable leaves any answer possible, so such cases say nothing against it."""
     explained = 0
     for failure in failures:
         candidate = _with_slip(formula, failure[0])
-        if candidate is None or (candidate and math.isfinite(size_of(candidate))):
+        if candidate is None or _is_finite(candidate):
             if not _explains(candidate, failure, roundoff):
                 return False
             explained += 1
-    return 2 * explained > len(failures)
+    return explained >= _ENOUGH or 2 * explained > len(failures)
 
 
 def likely_cause(failures: Sequence[Failure], roundoff: float) -> str | None:
-    """For failed cases of one function, each with what was obtained."""
+    """For failed cases of one function, each with what was obtained, which is empty after an error."""
+    if not failures:
+        return None
+    first = failures[0][0]
+    place = first.function, first.conventions
     with np.errstate(all="ignore"):
-        failures = [failure for failure in failures if math.isfinite(size_of(failure[1]))]
-        if not failures:
-            return None
-        first = failures[0][0]
-        place = first.function, first.conventions
-        if _fits(first.function.formula_under(first.conventions), failures, roundoff):
+        if not (finite := [failure for failure in failures if _is_finite(failure[1])]):
+            return _cause_of_infinity([case for case, obtained in failures if obtained])
+        if _fits(first.function.formula_under(first.conventions), finite, roundoff):
             # SciPy, on which slips are tried, errs alike here, so any slip without effect would fit.
             return None
         for words, formula in chain(_slips(*place), _combined_conventions(*place)):
-            if _fits(formula, failures, roundoff):
+            if _fits(formula, finite, roundoff):
                 return words
-        shaped_right = all(_shapes(obtained) == _shapes(case.verified or ()) for case, obtained in failures)
-        return _from_the_errors(failures, roundoff) if shaped_right else None
+        shaped_right = all(_shapes(obtained) == _shapes(case.verified or ()) for case, obtained in finite)
+        return _from_the_errors(finite, roundoff) if shaped_right else None
+
+
+def _cause_of_infinity(cases: Sequence[Case]) -> str | None:
+    """With no digits to compare, a convention is named only if it alone makes each of these infinite."""
+    found = [
+        _in_words(case.function, [name])
+        for case in cases[:1]
+        for name in case.function.all_conventions.keys() - set(case.conventions)
+        for formula in [case.function.formula_under((*case.conventions, name))]
+        if all((got := _with_slip(formula, each)) is not None and not _is_finite(got) for each in cases)
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None:
@@ -149,14 +168,14 @@ def _from_the_errors(failures: Sequence[Failure], roundoff: float) -> str | None
         return f"every result is too large or small by the same factor, {shown}"
     if len(names) > 1 and not function.comparison.up_to and (words := _wrong_block(failures, names, always)):
         return words
+    # An iteration that stops early has errors of the same size, so their size is no evidence. The bits are.
+    single = all(np.array_equal(M, M.astype(np.float32)) for _, obtained in failures for M in obtained)
     ratios = [
         answer.target.ratio(case.inputs, obtained)
         for answer, (case, obtained) in zip(answers, failures, strict=True)
     ]
-    scale = _FLOAT32_ROUNDOFF / roundoff
-    typical = statistics.median(ratios) / scale
-    if len(failures) > 2 and max(ratios) <= PASS_MARK * scale and 1e-3 < typical < 3:
-        return 'the errors are those of float32. If that is meant, declare the dtype "float32"'
+    if single and len(failures) > 2 and statistics.median(ratios) * roundoff < 3 * _FLOAT32_ROUNDOFF:
+        return 'every result is a float32 number. If that is meant, declare the dtype "float32"'
     return None
 
 

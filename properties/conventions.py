@@ -25,6 +25,8 @@ class Convention(NamedTuple):
     # Turns a valid case into one that is valid under the convention.
     prepare: Callable[[Inputs], Inputs] = dict
     transposes: Literal["arguments", "results"] | None = None
+    # Takes a result back to the standard form, in which its invariants are stated.
+    undo: Callable[[Any], Any] = np.asarray
 
 
 def on_inputs(change: Callable[[Inputs], Inputs]) -> Rewrite:
@@ -73,10 +75,18 @@ STEP_SLIPS = (
     misread("step", "it steps along the gradient, not against it", lambda step: -step),
 )
 
-NEGATED = Convention("negated", "the result has the opposite sign", on_results(lambda M: -M))
-HALVED = Convention("halved", "the result lacks a factor of 2", on_results(lambda M: M * 0.5))
-DOUBLED = Convention("doubled", "the result has an extra factor of 2", on_results(lambda M: M * 2))
-TRANSPOSED = Convention("transposed", "the result is transposed", on_results(lambda M: M.mT), dict, "results")
+NEGATED = Convention(
+    "negated", "the result has the opposite sign", on_results(lambda M: -M), undo=np.negative
+)
+HALVED = Convention(
+    "halved", "the result lacks a factor of 2", on_results(lambda M: M * 0.5), undo=lambda M: M * 2
+)
+DOUBLED = Convention(
+    "doubled", "the result has an extra factor of 2", on_results(lambda M: M * 2), undo=lambda M: M / 2
+)
+TRANSPOSED = Convention(
+    "transposed", "the result is transposed", on_results(lambda M: M.mT), dict, "results", np.transpose
+)
 # Any function with one answer may have these, so code declares them as FUNCTION:NAME.
 OF_RESULTS = (NEGATED, HALVED, DOUBLED, TRANSPOSED)
 
@@ -94,5 +104,5 @@ NEGATIVE_FEEDBACK = Convention(
 )
 # A gain, or a gradient with respect to one, changes sign with the gain.
 NEGATIVE_FEEDBACK_GAIN = NEGATIVE_FEEDBACK._replace(
-    rewrite=lambda formula: NEGATED.rewrite(NEGATIVE_FEEDBACK.rewrite(formula))
+    rewrite=lambda formula: NEGATED.rewrite(NEGATIVE_FEEDBACK.rewrite(formula)), undo=np.negative
 )

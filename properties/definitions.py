@@ -1,14 +1,14 @@
 """The mathematics of a checked function: all that is needed to find, compare and explain its answer."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from lqcert.properties.conventions import OF_RESULTS, Convention, Formula, Rewrite, Slip
-from lqcert.properties.signatures import Axis, Inputs, Quantity, Signature
-from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
+from lqcert.properties.signatures import Axis, Inputs, Quantity, Signature, Values
+from lqcert.reference.arithmetic import Arithmetic, Floats, Matrix, Scalar
 
 # Matrices that are computed from a result, such as its residual.
 View: TypeAlias = Callable[[Arithmetic, Inputs, Sequence[Matrix]], Sequence[Matrix]]
@@ -32,6 +32,21 @@ class Comparison(NamedTuple):
 ENTRIES = Comparison("entries", lambda arithmetic, inputs, values: values)
 
 
+class Scaling(NamedTuple):
+    """A change of units: with each argument multiplied by sᵖ, for its power p, each result is by its own sᵖ.
+
+    No argument changes by more than 2^±`bits`. The default spans variances of 1e-19 and weights of 1e12.
+    """
+
+    arguments: Mapping[str, int]
+    results: tuple[int, ...]
+    bits: int = 64
+
+
+# Rates from nanoseconds to decades.
+TIME_BITS = 32
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Definition(Signature):
     # What it returns, as the starter and the manual say it.
@@ -49,6 +64,9 @@ class Definition(Signature):
     # The residual of the equation that it solves, and what to call a wrong root of that equation.
     residual: View | None = None
     other_root: str = ""
+    scalings: tuple[Scaling, ...] = ()
+    # The closed loop that a result gives, if it must be stable.
+    resulting_loop: Callable[[Inputs, Values], Floats] | None = None
     # Those that are particular to it. Others follow from its results and from its arguments.
     conventions: tuple[Convention, ...] = ()
     slips: tuple[Slip, ...] = ()

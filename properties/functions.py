@@ -13,6 +13,7 @@ from lqcert.properties.definitions import Definition
 from lqcert.properties.implementations import Declaration
 from lqcert.properties.judges import Judge
 from lqcert.properties.signatures import Inputs
+from lqcert.reference.arithmetic import Floats
 from lqcert.reference.problems import Problem
 
 _LEAST_CASES = 2
@@ -44,6 +45,10 @@ _INVARIANCE = Property(
 _DETERMINISTIC = Property(
     "deterministic", "The result depends neither on chance nor on earlier calls.", judges.deterministic, 1 / 8
 )
+SCALE = Property("scale", "The result is right in any units.", judges.searched, 1 / 8)
+STRUCTURE = Property(
+    "structure", "The result is right for special, nearly special and extreme inputs.", judges.searched, 1 / 8
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,12 +56,16 @@ class Function(Definition):
     """A definition with its cases and properties. docs/architecture.md shows how to add one."""
 
     supply: Supply
-    # Beyond the value, residual, invariance, determinism and purity, which a function with one answer has.
+    # Beyond those that every function with one answer has.
     properties: tuple[Property, ...] = ()
     # The call that a user's own problem gives, if it gives one.
     from_problem: Callable[[Problem], Inputs | None] = lambda _: None
     # For a gradient, the argument to move where a user's policy is optimal.
     moved_off_optimum: str = ""
+    # For limits that the constraints do not state: varied inputs, mended if need be, or None if they are out.
+    in_domain: Callable[[Inputs], Inputs | None] = dict
+    # The closed loop, if the inputs hold a feedback around the first argument.
+    given_loop: Callable[[Inputs], Floats] | None = None
 
     def __post_init__(self) -> None:
         if not any(check.property.main for check in self.checks):
@@ -71,6 +80,7 @@ class Function(Definition):
             up_to = self.comparison.up_to and f", up to {self.comparison.up_to}"
             value = Property("value", f"The result is the verified one{up_to}.", judges.value, main=True)
             standard = [value, *([_RESIDUAL] if self.residual else []), _INVARIANCE, _DETERMINISTIC, PURE]
+            standard += [*([SCALE] if self.scalings else []), STRUCTURE]
         return tuple(Check(self, each) for each in (*standard, *self.properties))
 
     @property
@@ -86,6 +96,7 @@ class Check:
         self.name = f"{function.name}.{property.name}"
         self.advisory = bool(property.examples)
         self.is_value = property.name == "value"
+        self.searches = property in (SCALE, STRUCTURE)
         self.supply = None if self.advisory else property.supply or function.supply
 
     def matches(self, pattern: str) -> bool:
@@ -95,7 +106,7 @@ class Check:
     def cases(self, declaration: Declaration, count: int, seed: int) -> Iterator[Case]:
         function, conventions = self.function, declaration.conventions.get(self.function.name, ())
         for example in self.property.examples:
-            yield Case(function, function.prepared(example, conventions), "extreme", conventions)
+            yield Case(function, example, "extreme").under(conventions)
         if self.supply:
             for index in range(max(math.ceil(count * self.property.share), _LEAST_CASES)):
                 yield self.supply.case(function, seed, index, declaration.scope, conventions)

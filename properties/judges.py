@@ -3,13 +3,22 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lqcert.properties.answers import PASS_MARK, Answer, Case, shaped
+from lqcert.properties.answers import (
+    PASS_MARK,
+    SEARCH_MARK,
+    SWAMPED,
+    Answer,
+    Case,
+    Target,
+    seen_through,
+    shaped,
+)
 from lqcert.properties.implementations import (
     BreakdownError,
     Implementation,
@@ -17,13 +26,17 @@ from lqcert.properties.implementations import (
     OutOfScopeError,
     RefusalError,
 )
+from lqcert.properties.invariants import broken
 from lqcert.properties.signatures import Axis, Inputs, Quantity, Values
 from lqcert.reference.arithmetic import Floats
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`expected` and `obtained` are matrices or a sentence. A breakdown ends the check."""
+    """`expected` and `obtained` are matrices or a sentence. A breakdown ends the check.
+
+    `error` is relative. A failure is `shared` if the textbook method, on SciPy, is no better on that case.
+    """
 
     status: Literal["passed", "failed", "inconclusive", "skipped"]
     reason: str = ""
@@ -31,6 +44,8 @@ class Judgement:
     obtained: Values | str = ""
     ratio: float | None = None
     breakdown: bool = False
+    error: float | None = None
+    shared: bool = False
 
 
 Judge: TypeAlias = Callable[[Implementation, Case], Judgement]
@@ -52,6 +67,16 @@ def judged(judge: Judge, implementation: Implementation, case: Case) -> Judgemen
         return Judgement("failed", str(error), expected, "no answer", breakdown=breakdown)
 
 
+def _answer(implementation: Implementation, case: Case, mark: float) -> Answer | None:
+    """The answer, with room for the accuracy that is declared. None if the tolerance then swamps it."""
+    declared = implementation.declaration
+    if not (answer := case.answer(declared.scope.roundoff)):
+        return None
+    if accuracy := declared.accuracy.get(case.function.name):
+        answer = Answer(answer.values, answer.target.within(accuracy, mark))
+    return answer if mark * answer.target.relative_noise <= SWAMPED else None
+
+
 def _after_value(judge: Callable[[Implementation, Case, Answer, Values], Judgement]) -> Judge:
     """One fault should fail one check, so these look only at cases whose value is right.
 
@@ -59,7 +84,7 @@ def _after_value(judge: Callable[[Implementation, Case, Answer, Values], Judgeme
     """
 
     def guarded(implementation: Implementation, case: Case) -> Judgement:
-        answer = case.answer(implementation.declaration.scope.roundoff)
+        answer = _answer(implementation, case, PASS_MARK)
         if answer is None:
             return Judgement("skipped", "rounding swamps their answer")
         wrong = Judgement("skipped", "its value is wrong on them already")
@@ -85,40 +110,64 @@ def _by_ratio(ratio: float, what: str, expected: Values | str, obtained: Values)
     return Judgement("failed", reason, expected, obtained, ratio)
 
 
-def _sign(implementation: Implementation, case: Case) -> Judgement:
-    """With no answer to compare with, a cost or the trace of a covariance still cannot be negative."""
+def correct_digits(error: float) -> int:
+    return max(0, math.floor(-math.log10(max(error, 1e-16)))) if error < math.inf else 0
+
+
+def _by_invariants(implementation: Implementation, case: Case) -> Judgement:
+    """With no tolerance to judge by, a result must still have its invariants. An error is as good as any."""
     try:
         obtained = tuple(M.real for M in implementation.call(case.function.name, case.inputs))
     except RefusalError:
         return INCONCLUSIVE
+    error = None
     if case.verified:
-        obtained = shaped(obtained, case, 0)
-    sign = -1 if "negated" in case.conventions else 1
-    for index, (result, M) in enumerate(zip(case.function.results, obtained, strict=False)):
-        # One that is merely symmetric is held to the sign of its verified trace.
-        positive = sign * np.trace(case.verified[index]) > 0 if case.verified else result.semidefinite
-        if result.symmetric and positive and sign * (trace := float(np.trace(np.atleast_2d(M)).sum())) < 0:
-            reason = f"it gave {trace:.3g} for a trace that must be {'positive' if sign > 0 else 'negative'}"
-            return Judgement("failed", reason, case.verified or "an error, or infinity", obtained)
-    return INCONCLUSIVE
+        obtained, view = shaped(obtained, case, 0), case.function.comparison.view
+        with np.errstate(all="ignore"):
+            error = Target(view, seen_through(view, case.inputs, case.verified), ()).error(
+                case.inputs, obtained
+            )
+    if reason := broken(case, obtained, implementation.declaration.scope.roundoff):
+        return Judgement("failed", reason, case.verified or "an error, or infinity", obtained, error=error)
+    return replace(INCONCLUSIVE, error=error)
+
+
+def _by_value(implementation: Implementation, case: Case, answer: Answer, mark: float) -> Judgement:
+    returned = implementation.call(case.function.name, case.inputs)
+    try:
+        obtained = shaped(returned, case, answer.tolerance * mark / PASS_MARK)
+    except MalformedError as problem:
+        return Judgement("failed", str(problem), answer.values, tuple(M.real for M in returned))
+    ratio, error = answer.target.ratio(case.inputs, obtained), answer.target.error(case.inputs, obtained)
+    if ratio <= mark:
+        return Judgement("passed", ratio=ratio, error=error)
+    accuracy, digits = implementation.declaration.accuracy.get(case.function.name), correct_digits(error)
+    reason = f"the relative error is {error:.2g}, so {digits or 'no'} digit{' is' if digits < 2 else 's are'} right"
+    reason += (
+        f"; it declares {accuracy:g}" if accuracy else f"; that is {ratio:.2g} times what rounding explains"
+    )
+    reason = reason if ratio < math.inf else "the result is not finite"
+    return Judgement("failed", reason, answer.values, obtained, ratio, error=error)
 
 
 def value(implementation: Implementation, case: Case) -> Judgement:
-    answer = case.answer(implementation.declaration.scope.roundoff)
-    if answer is None:
-        return _sign(implementation, case) if case.own else INCONCLUSIVE
-    returned = implementation.call(case.function.name, case.inputs)
-    try:
-        obtained = shaped(returned, case, answer.tolerance)
-    except MalformedError as error:
-        return Judgement("failed", str(error), answer.values, tuple(M.real for M in returned))
-    return _by_ratio(answer.target.ratio(case.inputs, obtained), "the error", answer.values, obtained)
+    if answer := _answer(implementation, case, PASS_MARK):
+        return _by_value(implementation, case, answer, PASS_MARK)
+    if case.answer(implementation.declaration.scope.roundoff):
+        return Judgement("inconclusive", "The declared accuracy leaves no digit to test")
+    return _by_invariants(implementation, case) if case.own else INCONCLUSIVE
+
+
+def searched(implementation: Implementation, case: Case) -> Judgement:
+    if answer := _answer(implementation, case, SEARCH_MARK):
+        return _by_value(implementation, case, answer, SEARCH_MARK)
+    return _by_invariants(implementation, case) if case.verified else INCONCLUSIVE
 
 
 @_after_value
 def residual(implementation: Implementation, case: Case, answer: Answer, first: Values) -> Judgement:
     if answer.residual is None:
-        return Judgement("skipped", "a declared convention changes the equation")
+        return Judgement("skipped", "it declares an accuracy, or a convention that changes the equation")
     return _by_ratio(answer.residual.ratio(case.inputs, first), "the residual", answer.values, first)
 
 

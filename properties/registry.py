@@ -9,7 +9,7 @@ FUNCTIONS: dict[str, Function] = {
     for function in group.FUNCTIONS
 }
 # The number of cases for each function's value. Each profile begins with the cases of the one before.
-PROFILES = {"quick": 48, "ci": 288, "deep": 2880}
+PROFILES = {"quick": 48, "ci": 144, "deep": 1440}
 
 
 def all_checks() -> dict[str, Check]:

@@ -2,22 +2,23 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lqcert.properties import conventions, judges, textbook
 from lqcert.properties.answers import size_of
-from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, unit_factor
+from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, shortened, unit_factor
 from lqcert.properties.conventions import Convention, Formula, misread
-from lqcert.properties.definitions import COST, as_result
+from lqcert.properties.definitions import COST, Scaling, as_result
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Scope
 from lqcert.properties.signatures import Group, Inputs, Quantity
 from lqcert.properties.strategies import control, estimation
 from lqcert.properties.strategies.choices import Choose, definite_matrix, matrix
 from lqcert.properties.strategies.dynamics import Shape
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
+from lqcert.reference.arithmetic import FLOAT64, MODULAR, Arithmetic, Matrix
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
 from lqcert.reference.problems import LQRProblem, Problem
 
@@ -36,6 +37,7 @@ _K = Quantity("K", ("input", "state"))
 _LONG_HORIZONS = (130, 260, 260, 1030, 1030)
 # Past this horizon the noise model doubles the number of terms too, as a long recursion takes too long.
 _LONGEST_RECURSION = 2000
+_MOST_TERMS = 600
 
 
 def _controller_at(arithmetic: Arithmetic, inputs: Inputs, recursion: bool = False) -> ControllerEvaluation:
@@ -97,19 +99,34 @@ def _unstable_controller(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
 def _descending(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     steps = choose((1, 2, 0, 3, 1, 2, 5, 1, 2, 3, 12, 40))
     horizons = (1, 2, 3) if steps > 5 else [H for H in control.HORIZONS if not 30 < H < math.inf]
-    inputs = _controller(choose, shape, scope, horizons)
+    inputs = _controller(choose, shape, scope, horizons) | {"steps": steps}
     start = _controller_at(FLOAT64, inputs)
+    sizes = size_of([start.K]), size_of([start.gradient])
+    return inputs | {"step": safe_step(choose, *sizes, partial(_descends, start, steps))}
 
-    def descends(step: float) -> bool:
-        at = start
-        for _ in range(steps):
-            previous, at = at, type(at)(at.model, at.K - step * at.gradient)
-            if not at.cost <= previous.cost * (1 + 1e-12) - 0.3 * step * size_of([previous.gradient]) ** 2:
-                return False
-        return True
 
-    step = safe_step(choose, size_of([start.K]), size_of([start.gradient]), descends)
-    return inputs | {"step": step, "steps": steps}
+def _descends(at: ControllerEvaluation, steps: int, step: float) -> bool:
+    for _ in range(steps):
+        previous, at = at, type(at)(at.model, at.K - step * at.gradient)
+        slope = size_of([previous.gradient])
+        if not at.cost <= previous.cost * (1 + 1e-12) - 0.3 * step * slope * slope:
+            return False
+    return True
+
+
+def _with_safe_step(inputs: Inputs) -> Inputs | None:
+    """Nor may the run be so long that verifying it takes seconds."""
+    start, horizon = _controller_at(FLOAT64, inputs), inputs["horizon"]
+    if inputs["steps"] * (horizon if horizon < math.inf else 30) > _MOST_TERMS or not start.finite:
+        return None
+    return inputs | {"step": shortened(inputs["step"], partial(_descends, start, inputs["steps"]))}
+
+
+def _with_clear_span(inputs: Inputs) -> Inputs | None:
+    """No fair tolerance could find the initial states of another rank than their exact one."""
+    states = inputs["initial_states"]
+    rank = MODULAR.rank(MODULAR.matrix(states))
+    return inputs if rank and rank == np.linalg.matrix_rank(states, rtol=1e-10) else None
 
 
 def _own_controller(problem: Problem) -> Inputs | None:
@@ -178,6 +195,23 @@ _STATE_SLIPS = (
 )
 
 
+# The units of the cost, of the initial states, of the inputs and of the states.
+_UNITS = (
+    {"Q": 1, "R": 1},
+    {"initial_states": 1},
+    {"B": -1, "R": -2, "K": 1},
+    {"B": 1, "Q": -2, "initial_states": 1, "K": -1},
+)
+
+
+def _scalings(*powers: int, step: Sequence[int] = ()) -> tuple[Scaling, ...]:
+    steps = [{"step": power} for power in step] or [{}] * len(_UNITS)
+    return tuple(
+        Scaling(units | also, (power,), 32 if len(units) == 1 else 64)
+        for units, also, power in zip(_UNITS, steps, powers, strict=True)
+    )
+
+
 def _declared(
     name: str,
     results: tuple[Quantity, ...],
@@ -192,6 +226,7 @@ def _declared(
         formula=lambda arithmetic, x: compute(arithmetic, _controller_at(arithmetic, x)),
         textbook=lambda arithmetic, x: compute(arithmetic, _controller_at(arithmetic, x, recursion=True)),
         discrete=True,
+        given_loop=lambda x: x["A"] + x["B"] @ x["K"],
         slips=(*_STATE_SLIPS, *fields.pop("slips", ())),
         **fields,
     )
@@ -203,6 +238,7 @@ FUNCTIONS = (
         COST,
         lambda arithmetic, at: as_result(arithmetic, at.cost),
         meaning="The mean over the initial states of Σ (xᵀ Q x + uᵀ R u), for h = 0 to `horizon` and u = K x",
+        scalings=_scalings(1, 2, 0, 0),
         conventions=(conventions.NEGATIVE_FEEDBACK, *_OTHER_COSTS),
         supply=Supply(_controller, 12),
         properties=(
@@ -231,6 +267,7 @@ FUNCTIONS = (
         supply=Supply(_controller, 12),
         from_problem=_own_controller,
         moved_off_optimum="K",
+        scalings=_scalings(1, 2, -1, 1),
     ),
     _declared(
         "extrapolation_error",
@@ -239,6 +276,8 @@ FUNCTIONS = (
         meaning="The mean of ‖(A + B K) x‖² over an orthonormal basis of what the initial states do not span",
         conventions=(conventions.NEGATIVE_FEEDBACK,),
         supply=Supply(_unseen_states, 12),
+        scalings=(Scaling(_UNITS[1], (0,)), Scaling(_UNITS[2], (0,)), Scaling({"A": 1, "B": 1}, (2,), 32)),
+        in_domain=_with_clear_span,
         from_problem=_own_unseen_states,
     ),
     _declared(
@@ -252,5 +291,7 @@ FUNCTIONS = (
         conventions=(conventions.NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
         slips=conventions.STEP_SLIPS,
         supply=Supply(_descending, 8),
+        scalings=_scalings(0, 0, 1, -1, step=(-1, -2, 2, -2)),
+        in_domain=_with_safe_step,
     ),
 )

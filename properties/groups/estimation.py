@@ -11,9 +11,9 @@ import numpy as np
 from lqcert.certify import certify
 from lqcert.properties import judges
 from lqcert.properties.answers import PASS_MARK, Case, shaped, size_of
-from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, unit_factor
+from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, shortened, unit_factor
 from lqcert.properties.conventions import STEP_SLIPS, Formula, ignored, missing
-from lqcert.properties.definitions import COST, Comparison, as_result
+from lqcert.properties.definitions import COST, TIME_BITS, Comparison, Scaling, as_result
 from lqcert.properties.functions import PURE, Function, Property
 from lqcert.properties.implementations import Implementation, MalformedError, RefusalError, Scope
 from lqcert.properties.judges import INCONCLUSIVE, PASSED, Judgement
@@ -179,8 +179,12 @@ def _own_filter(problem: Problem) -> Inputs | None:
 def _own_informative_filter(problem: Problem) -> Inputs | None:
     inputs = _own_filter(problem)
     if inputs and len(inputs["A_K"]) == len(inputs["A"]) <= _LARGEST_REGULARISED:
-        return inputs if estimation.is_informative(_plant_of(inputs), _filter_of(inputs)) else None
+        return _if_informative(inputs)
     return None
+
+
+def _if_informative(inputs: Inputs) -> Inputs | None:
+    return inputs if estimation.is_informative(_plant_of(inputs), _filter_of(inputs)) else None
 
 
 def _one_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
@@ -191,18 +195,29 @@ def _one_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
         # Where Z is singular to rounding its gradient is noise, and a tiny step would hide that it is.
         if not abs(given.regularizer) * size_of([given.model.Sigma11]) * scope.roundoff < _CLEAR_INVERSE:
             inputs["lam"] = 0.0
-        K, lam = given.reconditioned(), inputs["lam"]
-        at = _filter_at(FLOAT64, inputs | K._asdict())
-        if not math.isfinite(start := at.objective(lam)):
-            return inputs | {"step": 0.0}
-        gradient = at.gradient(lam)
+        line = _line_of_descent(inputs)
+    return inputs | {"step": safe_step(choose, *line) if line else 0.0}
+
+
+def _line_of_descent(inputs: Inputs) -> tuple[float, float, Callable[[float], bool]] | None:
+    """The sizes of the reconditioned filter and of its gradient, and a test of a step."""
+    K, lam = _filter_at(FLOAT64, inputs).reconditioned(), inputs["lam"]
+    at = _filter_at(FLOAT64, inputs | K._asdict())
+    if not math.isfinite(start := at.objective(lam)):
+        return None
+    gradient = at.gradient(lam)
 
     def descends(step: float) -> bool:
         moved = {key: M - step * slope for key, M, slope in zip(K._fields, K, gradient, strict=True)}
         reached = _filter_at(FLOAT64, inputs | moved).objective(lam)
         return reached <= start - 0.1 * step * size_of(gradient) ** 2
 
-    return inputs | {"step": safe_step(choose, size_of(K), size_of(gradient), descends)}
+    return size_of(K), size_of(gradient), descends
+
+
+def _with_safe_step(inputs: Inputs) -> Inputs | None:
+    line = _if_informative(inputs) and _line_of_descent(inputs)
+    return inputs | {"step": shortened(inputs["step"], line[2])} if line else None
 
 
 def _few_steps(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
@@ -303,6 +318,19 @@ def _step(at: FilterEvaluation, x: Inputs) -> Realization:
     return irpg_step(at.model, at.K, x["lam"], x["step"])
 
 
+# The units of the noises, of the sensors, of the outputs and of time.
+_UNITS = (
+    {"W1": 2, "W2": 2},
+    {"C": 1, "W2": 2, "B_K": -1},
+    {"G": 1, "C_K": 1},
+    {"A": 1, "W1": 1, "W2": -1, "A_K": 1, "B_K": 1},
+)
+
+
+def _scalings(*powers: tuple[int, ...]) -> tuple[Scaling, ...]:
+    return tuple(map(Scaling, _UNITS, powers, (64, 64, 32, TIME_BITS)))
+
+
 def _unstable(what: str) -> Property:
     statement = f"An unstable filter has no finite {what}."
     return Property("unstable", statement, judges.infinite, 1 / 4, Supply(_unstable_filter, 5))
@@ -337,6 +365,7 @@ FUNCTIONS = (
         "oe_loss",
         COST,
         lambda at, _: as_result(at.arithmetic, at.loss),
+        scalings=_scalings((2,), (0,), (2,), (0,)),
         meaning="The steady mean of ‖G x − C_K x̂‖², which is infinite for an unstable filter",
         supply=Supply(_any_filter, 12),
         properties=(
@@ -361,13 +390,16 @@ FUNCTIONS = (
         supply=Supply(_any_filter, 12),
         from_problem=_own_filter,
         moved_off_optimum="C_K",
+        scalings=_scalings((2, 2, 2), (0, 1, 0), (2, 2, 1), (-1, -1, 0)),
     ),
     _declared(
         "regularizer",
-        COST,
+        (Quantity("value", constraints=("definite",)),),
         lambda at, _: as_result(at.arithmetic, at.regularizer),
         meaning="tr(Z⁻¹), with Z = Σ12 Σ22⁻¹ Σ12ᵀ",
         supply=Supply(_in_any_units, 8),
+        scalings=_scalings((-2,), (0,), (0,), (0,)),
+        in_domain=_if_informative,
         properties=(
             _unstable("regulariser"),
             Property(
@@ -389,6 +421,8 @@ FUNCTIONS = (
         lambda at, _: at.regularizer_gradient(),
         meaning="The gradient of `regularizer`, as (∇A_K, ∇B_K, ∇C_K)",
         supply=Supply(_few_states, 6),
+        scalings=_scalings((-2, -2, -2), (0, 1, 0), (0, 0, 0), (-1, -1, 0)),
+        in_domain=_if_informative,
         from_problem=_own_informative_filter,
     ),
     _declared(
@@ -399,6 +433,8 @@ FUNCTIONS = (
         comparison=_UP_TO_ROTATION,
         slips=(_UNCHANGED,),
         supply=Supply(_to_recondition, 8),
+        scalings=_scalings((0, -1, 1), (0, -1, 0), (0, 0, 1), (1, 1, 0)),
+        in_domain=_if_informative,
         from_problem=_own_informative_filter,
     ),
     _declared(
@@ -411,6 +447,7 @@ FUNCTIONS = (
         comparison=_UP_TO_ROTATION,
         slips=(_UNCHANGED, missing("lam"), *STEP_SLIPS),
         supply=Supply(_one_step, 6),
+        in_domain=_with_safe_step,
     ),
     _declared(
         "irpg",

@@ -9,6 +9,7 @@ from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import Supply, example, matrices_of, unit_factor
 from lqcert.properties.conventions import Convention, dual, instead, on_inputs
+from lqcert.properties.definitions import TIME_BITS, Scaling
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Implementation, Scope
 from lqcert.properties.judges import Judgement
@@ -75,6 +76,7 @@ def _declared(name: str, meaning: str, *properties: Property, discrete: bool) ->
         formula=partial(_solution, discrete=discrete),
         discrete=discrete,
         residual=partial(_residual, discrete=discrete),
+        scalings=(Scaling({"W": 1}, (1,)), *([] if discrete else [Scaling({"A": 1}, (-1,), TIME_BITS)])),
         conventions=(_ADJOINT,),
         slips=(instead(other, partial(_solution, discrete=not discrete)),),
         supply=Supply(partial(_equation, discrete=discrete), 33),

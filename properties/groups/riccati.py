@@ -13,14 +13,15 @@ from lqcert.properties import judges, textbook
 from lqcert.properties.answers import Case, shaped, size_of
 from lqcert.properties.cases import Supply, example, matrices_of
 from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Slip, dual, instead, on_inputs
+from lqcert.properties.definitions import TIME_BITS, Scaling
 from lqcert.properties.functions import Function, Property
 from lqcert.properties.implementations import Implementation, Scope
 from lqcert.properties.judges import Judgement
-from lqcert.properties.signatures import Inputs, Quantity
+from lqcert.properties.signatures import Inputs, Quantity, Values
 from lqcert.properties.strategies import estimation
 from lqcert.properties.strategies.choices import Choose
 from lqcert.properties.strategies.dynamics import Shape
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix
 from lqcert.reference.estimation import PlantMatrices, PlantModel
 from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.problems import LQRProblem, Plant, Problem
@@ -86,6 +87,22 @@ def _from_problem(problem: Problem, *, discrete: bool, regulator: bool) -> Input
         return _as_regulator(inputs) if regulator else inputs
     fits = isinstance(system, LQRProblem) and discrete and regulator and is_positive_definite(inputs["R"])
     return inputs if fits else None
+
+
+def _in_domain(inputs: Inputs, *, discrete: bool) -> Inputs | None:
+    """A mode that is not stable must have noise, or a cost: iterations that start from zero need that."""
+    A, weight = (inputs["A"].T, inputs["Q"]) if "B" in inputs else (inputs["A"], inputs["W1"])
+    return inputs if estimation.is_controllable(A, weight) or estimation.is_stable(A, discrete) else None
+
+
+def _scalings(names: Sequence[str], *, gain: bool, discrete: bool) -> Iterator[Scaling]:
+    """The units of the weights, of the sensors or inputs, of the states, and of time."""
+    A, C, W1, W2 = names
+    yield Scaling({W1: 1, W2: 1}, (0 if gain else 1,))
+    yield Scaling({C: 1, W2: 2}, (-1 if gain else 0,))
+    yield Scaling({C: -1, W1: 2}, (1 if gain else 2,))
+    if not discrete:
+        yield Scaling({A: 1, W1: 1, W2: -1}, (1 if gain else 0,), TIME_BITS)
 
 
 def _asymmetric(implementation: Implementation, case: Case) -> Judgement:
@@ -186,9 +203,18 @@ def _declared(name: str, result: Quantity, meaning: str, *other_names: str) -> F
         L = equation.update_gain(P) if name == "discrete_filter_gain" else equation.gain(P)
         return [-L.mT if regulator else L]
 
+    def resulting_loop(inputs: Inputs, values: Values) -> Floats:
+        A, M = inputs["A"], values[0]
+        if result is _P:
+            return FLOAT64.matrix(_model(FLOAT64, inputs, discrete).riccati.closed_loop(M))
+        if regulator:
+            return A + inputs["B"] @ M
+        return A - (A @ M if name == "discrete_filter_gain" else M) @ inputs["C"]
+
+    parameters = _REGULATION if regulator else _FILTERING
     return Function(
         name,
-        _REGULATION if regulator else _FILTERING,
+        parameters,
         (result,),
         other_names,
         meaning=meaning,
@@ -196,6 +222,11 @@ def _declared(name: str, result: Quantity, meaning: str, *other_names: str) -> F
         textbook=partial(formula, textbook.pencil_solution),
         discrete=discrete,
         residual=partial(_residual, discrete=discrete) if result is _P else None,
+        scalings=tuple(
+            _scalings([each.name for each in parameters], gain=result is not _P, discrete=discrete)
+        ),
+        resulting_loop=resulting_loop,
+        in_domain=partial(_in_domain, discrete=discrete),
         other_root="a root of the Riccati equation that is not the stabilising one",
         conventions={_P: (_DUAL_FORM,), _K: (NEGATIVE_FEEDBACK_GAIN,), _L: ()}[result],
         supply=Supply(partial(_equation, discrete=discrete, regulator=regulator), 20 if result is _P else 12),

@@ -1,0 +1,70 @@
+"""How bad a failure is: whether the code is wrong or fragile, where, and at worst by how much."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from lqcert.conformance.counterexamples import Failure
+from lqcert.properties.answers import Case
+from lqcert.properties.invariants import broken
+from lqcert.properties.scales import Rescaled
+from lqcert.properties.strategies.dynamics import FAMILIES
+
+_MOST_NAMED = 3
+
+
+def consequence(failure: Failure, roundoff: float) -> str:
+    case, outcome = failure
+    return "" if isinstance(outcome.obtained, str) else broken(case, outcome.obtained, roundoff)
+
+
+def worst_of(failures: Sequence[Failure], roundoff: float) -> Failure:
+    """A wrong answer with a consequence, then the largest error. A refusal misleads nobody, and ranks last."""
+
+    def harm(failure: Failure) -> tuple[bool, float]:
+        error = failure[1].error or 0
+        return bool(consequence(failure, roundoff)), error if error < math.inf else 0
+
+    return max(failures, key=harm)
+
+
+def is_wrong(failures: Sequence[Failure], roundoff: float) -> bool:
+    """Whether an easy case lacks half of its digits. A refusal, or a malformed result, has none."""
+    return any(
+        case.family == "benign"
+        and not case.traits
+        and (outcome.error is None or outcome.error > roundoff**0.5)
+        for case, outcome in failures
+    )
+
+
+def in_words(case: Case) -> str:
+    size = f"{case.order} state{'s' * (case.order > 1)}"
+    if case.family not in FAMILIES:
+        return f"{'your problem ' * case.own}{case.family}, with {size}"
+    where = f", where {' and '.join(case.traits)}" * bool(case.traits)
+    return f"a case of the {case.family.replace('_', ' ')} family with {size}{where}"
+
+
+def regime(trials: Sequence[Failure], failures: Sequence[Failure], smallest: Case) -> str:
+    """Where the failures lie. It completes the sentence "It loses digits …"."""
+    cases = [case for case, _ in failures]
+    if scaled := [case for case in cases if isinstance(case, Rescaled)]:
+        mildest: dict[tuple[int, bool], Case] = {
+            (case.scaling[0], case.scaling[1] > 0): case
+            for case in sorted(scaled, key=lambda case: -abs(case.decades))
+        }
+        return "; and ".join(f"once {case.traits[0]}" for case in [*mildest.values()][::-1][:_MOST_NAMED])
+    if smallest.traits:
+        return f"where {' and '.join(smallest.traits)}"
+    failed = Counter(case.family for case in cases)
+    tried = Counter(case.family for case, outcome in trials if outcome.status in ("passed", "failed"))
+    least = min(case.order for case in cases)
+    sizes = f", from {least} states up" * (least > 2)
+    if failed.keys() >= set(FAMILIES):
+        return f"in every family of cases{sizes}"
+    named = [
+        f"{f'{family} cases'.replace('_', ' ') if family in FAMILIES else family} ({number} of {tried[family]})"
+        for family, number in failed.most_common()
+    ]
+    return f"on {', '.join(named)}{sizes}"
