@@ -52,7 +52,9 @@ def certify_command(require: tuple[str, ...], outputs: Outputs, **options: Any) 
 
     problem = take_problem(options)
     outputs.check([*problem.files, options["run"]])
-    return outputs.finish(certify(problem, require=require or None, **options))
+    with progress("Certifying", counts=False):
+        certificate = certify(problem, require=require or None, **options)
+    return outputs.finish(certificate)
 
 
 @click.command("certify-each")
@@ -120,7 +122,9 @@ def verify_command(
 
     entries = assignments(assigned)
     outputs.check([certificate, *files, *entries.files, options["run"]])
-    return outputs.finish(verify(certificate, *files, *[entries] * bool(assigned), **options))
+    with progress("Verifying", counts=False):
+        verification = verify(certificate, *files, *[entries] * bool(assigned), **options)
+    return outputs.finish(verification)
 
 
 @click.command("prove")

@@ -17,6 +17,7 @@ from lqcert import reports
 from lqcert.cli.streams import discard
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike, check_outputs
+from lqcert.formats.progress import WATCHER
 from lqcert.formats.records import AnyRecord
 
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -95,7 +96,9 @@ def result_options(command: Callable[..., int]) -> Callable[..., int]:
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+def progress(
+    description: str, total: int | None = None, *, counts: bool = True
+) -> Iterator[Callable[..., None]]:
     """A bar on stderr, if that is a terminal. Yields `advance(steps=1, description=None, total=None)`."""
     if not sys.stderr.isatty():
         yield lambda *_, **__: None
@@ -107,11 +110,15 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
     from lqcert.reports.document import visible
 
     label = TextColumn("{task.description}", markup=False)
-    columns = label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = label, BarColumn(), *[MofNCompleteColumn()] * counts, TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(visible(description), total=total)
 
         def advance(steps: int = 1, description: str | None = None, total: int | None = None) -> None:
             bar.update(task, advance=steps, description=description and visible(description), total=total)
 
-        yield advance
+        token = WATCHER.set(lambda text: advance(0, text))
+        try:
+            yield advance
+        finally:
+            WATCHER.reset(token)

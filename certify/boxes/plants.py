@@ -81,10 +81,8 @@ class Plants:
     ) -> Values | None:
         """The values of fewest digits that `keeps` accepts, in the box or within `slack` of the point's."""
         point = [Fraction(t) for t in near.tolist()]
-        exact, reach = (
-            self.written(point),
-            max(1, max(map(abs, point))) if not slack else max(map(abs, point)) * (1 + slack),
-        )
+        exact, distance = self.written(point), max(abs(t) for t in point)
+        reach = distance * (1 + slack) if slack else max(distance, Fraction(1))
         rounded = (
             {name: f"{float(exact_number(text)):.{digits}g}" for name, text in exact.items()}
             for digits in range(2, 17)

@@ -47,7 +47,7 @@ class BoxProofs(Plants):
 
     @np.errstate(all="ignore")
     def _proved_pieces(self, scale: Fraction, cuts: list[int]) -> list[tuple[Piece, bool]]:
-        """Each piece, and whether its poles avoid the boundary. If all do, all are as stable as the middle."""
+        """Each piece, and whether its poles avoid the boundary. If all do, the middle decides."""
         family = self.family
         return [
             (piece, wanted and family.avoids_boundary(piece, family.approx_witness(piece, self._degree)))

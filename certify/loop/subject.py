@@ -6,10 +6,10 @@ from lqcert.certify.boxes.claims import with_boxes
 from lqcert.certify.loop.claims import MINIMAL, STABLE, exact_loop, response
 from lqcert.certify.margins import with_margins
 from lqcert.certify.rules import ClaimRule, Subject
-from lqcert.reference.loop import DynamicController, LoopProblem, ObserverController
+from lqcert.reference.loop import DynamicController, LoopProblem, ObserverController, OutputFeedback
 from lqcert.reference.problems import Controller
 
-Policy = TypeVar("Policy", Controller, ObserverController, DynamicController)
+Policy = TypeVar("Policy", bound=Controller | OutputFeedback)
 
 
 def _subject(

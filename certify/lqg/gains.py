@@ -29,7 +29,7 @@ def own_findings(work: ControllerWork) -> Iterator[tuple[str, Finding]]:
 
 
 def own_slips(work: ControllerWork) -> dict[str, str]:
-    fitting = {}
+    fitting: dict[str, str] = {}
     for name, finding in own_findings(work):
         case = _cases(work)[name]
         slips = (

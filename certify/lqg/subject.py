@@ -22,7 +22,7 @@ _PROBLEM_VALUES = (
     ValueRule("optimal_controller", "optimum", optimality.optimal_controller),
     ValueRule("kalman_gain", "optimum", optimality.kalman_gain),
 )
-_CLAIMS = (
+_CLAIMS: tuple[ClaimRule[LQGProblem, OutputFeedback], ...] = (
     _OPTIMUM,
     STABLE,
     MINIMAL,
@@ -40,7 +40,7 @@ _CLAIMS = (
     ),
     *rounding_claims(optimality.optimal, default=False),
 )
-_VALUES = (
+_VALUES: tuple[ValueRule[LQGProblem, OutputFeedback], ...] = (
     ValueRule("loss", "optimal", optimality.loss),
     ValueRule("gap", "optimal", optimality.gap, meaning="loss − optimal_loss"),
     ValueRule("gradient_norm", "stationary", stationarity.gradient_norm),

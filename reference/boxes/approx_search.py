@@ -147,7 +147,7 @@ def approx_largest_scale(
     best: tuple[Fraction, list[int]] = Fraction(0), []
     shares = [*_SHARES_OF_THE_LIMIT, *[1] * (limit == LARGEST_SCALE)]
     while shares and most > 0:
-        if (scale := Fraction(f"{limit * shares.pop(0):.4g}")) <= max(best[0], proved):
+        if (scale := Fraction(f"{limit * shares.pop(0):.4g}")) <= max(best[0], Fraction(proved)):
             continue
         cover = approx_cover(family, scale, degree, most, is_unstable)
         most -= cover.tried

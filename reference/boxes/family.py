@@ -101,7 +101,7 @@ class Family:
     def approx_excess(self, points: Floats) -> Floats:
         """How far the worst pole is beyond the boundary, relative to F. NaN where F has no value."""
         F = self.F.approx_at(points)
-        known = np.isfinite(F).all(axis=(1, 2))
+        known = np.asarray(np.isfinite(F).all(axis=(1, 2)))
         poles = np.linalg.eigvals(np.where(known[:, None, None], F, 0))
         excess = np.abs(poles).max(axis=1) - 1 if self.discrete else poles.real.max(axis=1) / self._rate
         return np.where(known, excess, np.nan)

@@ -46,7 +46,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 def read_extras(merged: Merged, system: System) -> dict[str, Any]:
     """Their values, as JSON holds them."""
-    extras, sizes = {}, check_sizes(system.matrices())
+    extras, sizes = dict[str, Any](), check_sizes(system.matrices())
     for key, read in _READERS.items():
         for entry in merged.take_all(key):
             with blaming(entry.name, source=entry.source):

@@ -44,7 +44,7 @@ def in_other_units(entries, rng, spread=100):
         "L_filter": (x, -y),
         "A_K": (xi, -xi),
         "B_K": (xi, -y),
-        "C_K": (z, -xi),
+        "C_K": (u if "R" in entries else z, -xi),
     }
     return {
         key: value if np.ndim(value) == 0 else _scaled(value, np.add.outer(*rows_and_columns[key]))

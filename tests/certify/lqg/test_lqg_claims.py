@@ -2,29 +2,17 @@ import numpy as np
 import pytest
 from lqg_instances import random_lqg, scipy_gains, state_space
 from scipy.linalg import block_diag, solve_discrete_are
+from units import in_other_units
 
 from lqcert import examples
 from lqcert.certify import InputError, certify, verify
 from lqcert.reference import DynamicController, LQGModel, LQGProblem
 
 SCALAR = {"A": -1, "B": 1, "C": 1, "Q": 3, "R": 1, "W1": 3, "W2": 1, "dt": 0}
-AXES = {"A": "xX", "B": "xU", "C": "yX", "Q": "XX", "R": "UU", "N": "XU", "W1": "xx", "W2": "yy", "W12": "xy"}
-AXES |= {"K": "uX", "L": "xY", "A_K": "kK", "B_K": "kY", "C_K": "uK"}
 
 
 def verdicts(certificate):
     return {name: claim["verdict"] for name, claim in certificate.claims.items()}
-
-
-def in_other_units(entries, rng):
-    """A capital letter marks an axis that is divided by its unit."""
-    sizes = {"x": len(entries["A"]), "k": len(entries["A"]), "u": len(entries["R"]), "y": len(entries["C"])}
-    powers = {axis: rng.integers(-100, 101, size) for axis, size in sizes.items()}
-    powers |= {axis.upper(): -power for axis, power in powers.items()}
-    return {
-        key: np.ldexp(M, np.add.outer(*(powers[axis] for axis in AXES[key]))) if key in AXES else M
-        for key, M in entries.items()
-    }
 
 
 @pytest.mark.parametrize("name", ["doyle", "cart_pole", "quadrotor"])
@@ -49,7 +37,9 @@ def test_the_scalar_optimum_is_exact():
 def test_neither_units_nor_digits_decide(dt, as_gains, error):
     lqg = random_lqg(4, dt, n=2, m=2, p=1)
     K, L = scipy_gains(lqg)
-    entries = lqg | ({"K": K, "L": L * (1 + error)} if as_gains else state_space(lqg, K, L * (1 + error)))
+    entries = lqg | (
+        {"K": K, "L_predictor": L * (1 + error)} if as_gains else state_space(lqg, K, L * (1 + error))
+    )
     usual = certify(entries)
     assert usual.verdict("optimal") == usual.verdict("stationary") == ("refuted" if error else "proved")
     assert verify(usual)
