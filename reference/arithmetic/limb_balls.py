@@ -33,6 +33,7 @@ MOST_BITS = 640
 _SPAN = LIMB_BITS * (MOST_LIMBS - 2)
 _MOST_SPREAD = 250
 _BITS_BELOW_RADIUS = 3
+_SPARE_LIMBS = 3  # that are cheaper to carry along than to cut off
 _SAMPLES = 200
 LEAST_ENTRIES = 24 * 24
 _least_entries: ContextVar[float] = ContextVar("least_entries", default=LEAST_ENTRIES)
@@ -183,11 +184,13 @@ class LimbMatrix:
         return self.arranged(lambda M: np.ascontiguousarray(M.mT))
 
     def rounded(self) -> "LimbMatrix":
-        if self.middle.count * LIMB_BITS <= ctx.prec and not self.radius:
+        if (self.middle.count - _SPARE_LIMBS) * LIMB_BITS <= ctx.prec:
             return self
         return self._cut(_level(self.middle.magnitudes, self.radius))
 
     def _cut(self, level: float) -> "LimbMatrix":
+        if level <= self.middle.last_exponent and self.middle.count <= MOST_LIMBS:
+            return self
         middle, error = self.middle.cut(level)
         return LimbMatrix(middle, total(self.radius, error))
 
@@ -223,7 +226,7 @@ class LimbMatrix:
             # An entry without terms is exactly zero.
             reached = 1.0 * (terms.values > 0) if terms else np.ones(middle.shape)
             radius = total(radius, Magnitudes(reached, error))
-        return LimbMatrix(middle, radius)._cut(level)
+        return LimbMatrix(middle, radius)
 
     def _product_radius(self, other: "LimbMatrix") -> Magnitudes | None:
         return total(

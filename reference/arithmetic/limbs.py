@@ -32,9 +32,9 @@ class Limbs:
 
     def __init__(self, digits: NDArray[np.float32], exponent: int) -> None:
         first, end = 0, len(digits)
-        while first < end and not digits[first].any():
+        while first < end and _is_zero(digits[first]):
             first += 1
-        while first < end and not digits[end - 1].any():
+        while first < end and _is_zero(digits[end - 1]):
             end -= 1
         self.digits, self.exponent = digits[first:end], exponent - LIMB_BITS * first
         self.count, self.shape = end - first, digits.shape[1:]
@@ -51,17 +51,18 @@ class Limbs:
         with np.errstate(under="ignore"):
             rest = np.ldexp(values, -top)
         # Only an entry that gives no digit at all can have underflowed.
-        tiny = np.abs(rest) < _UNITS[MOST_LIMBS]
-        rest[tiny] = 0
+        lost = (np.abs(rest) < _UNITS[MOST_LIMBS]) & (values != 0)
+        if any_lost := lost.any():
+            rest[lost] = 0
         count = 0
-        while count < len(digits) and rest.any():
+        while count < len(digits) and not _is_zero(rest):
             digits[count] = whole = np.rint(rest)
             rest -= whole
             rest *= _BASE
             count += 1
         error = bounding(np.abs(rest), top - LIMB_BITS * count)
-        if (lost := values[tiny]).size and lost.any():
-            error = total(error, bounding(1.0 * (tiny & (values != 0)), top - LIMB_BITS * MOST_LIMBS))
+        if any_lost:
+            error = total(error, bounding(1.0 * lost, top - LIMB_BITS * MOST_LIMBS))
         return cls(digits[:count], top), error
 
     @classmethod
@@ -154,7 +155,12 @@ class Limbs:
 
         last = top - LIMB_BITS * (kept - 1)
         result = _carried(map(at, reversed(range(kept))), kept + 2 + (terms > 2**20), (rows, columns), last)
-        return result, None if kept == depths else reach - LIMB_BITS * kept
+        error = None if kept == depths else reach - LIMB_BITS * kept
+        if (count := _count_down_to(result.exponent, level)) >= result.count:
+            return result, error
+        # The limbs after the last one kept sum to less than its unit.
+        unit = result.exponent - LIMB_BITS * (count - 1)
+        return Limbs(result.digits[:count], result.exponent), unit if error is None else max(unit, error) + 1
 
     def inner(self, other: "Limbs") -> tuple[int, int]:
         """tr(selfᵀ other) exactly, as a mantissa and an exponent."""
@@ -181,6 +187,10 @@ class Limbs:
         sizes = None if kept.all() else self.magnitudes
         error = sizes and bounding_each(sizes.values * ~kept, exponents.astype(object) + sizes.exponent)
         return _carried(moved[::-1], len(moved) + 1, self.shape, last), error
+
+
+def _is_zero(M: NDArray[Any]) -> bool:
+    return not ((M.size and M.item(0)) or M.any())
 
 
 def _count_down_to(exponent: int, level: float) -> int:

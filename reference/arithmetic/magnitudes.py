@@ -38,10 +38,8 @@ class Magnitudes(NamedTuple):
 
     def spread(self) -> int:
         """About how many bits lie between its entries because its rows and columns differ in size."""
-        sizes = np.concatenate([self.values.max(axis=0), self.values.max(axis=1)])
-        sizes[sizes == 0] = 1
-        columns = self.values.shape[1]
-        return -math.frexp(sizes[:columns].min() * sizes[columns:].min())[1]
+        columns, rows = (min(filter(None, self.values.max(axis).tolist()), default=1) for axis in (0, 1))
+        return -math.frexp(columns * rows)[1]
 
 
 def bounding(values: Doubles, exponent: int) -> Magnitudes | None:
