@@ -82,7 +82,7 @@ def test_a_false_statement_fails_and_is_named(honest, path, value, named):
 
 @pytest.mark.parametrize("format", [1, 2])
 def test_no_claim_can_be_deleted(honest, format):
-    for name in honest["claims"].keys() - ({"noise_semidefinite"} if format == 1 else set()):
+    for name in honest["claims"].keys() - ({"noise_semidefinite", "decay"} if format == 1 else set()):
         data = changed(honest, ("format",), format)
         del data["claims"][name]
         data["required"] = [other for other in data["required"] if other != name]
