@@ -18,7 +18,17 @@ import numpy as np
 from lqcert.certify import certify
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from margins import NAMES, NEAR, Input, closed_loop, decays_at, margins_of, peak_is_below, random_loop, rational
+from margins import (
+    NAMES,
+    NEAR,
+    Input,
+    closed_loop,
+    decays_at,
+    margins_of,
+    peak_is_below,
+    random_loop,
+    rational,
+)
 
 AGREEMENT = 1e-6
 FREQUENCIES = 1000

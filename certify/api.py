@@ -8,13 +8,14 @@ from typing import Any, cast
 
 from lqcert.certify.issuing import issue
 from lqcert.certify.rules import Subject
-from lqcert.certify.settings import DEFAULT_DIGITS, DEFAULT_TOLERANCE, Settings
+from lqcert.certify.settings import DEFAULT_TOLERANCE, Settings
 from lqcert.certify.subjects import all_claim_names, subject_of
 from lqcert.certify.work import Policy, ProofCase, System, Witness
 from lqcert.formats.certificate import Certificate
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.files import read_entries
 from lqcert.formats.options import chosen_names
+from lqcert.formats.records import DEFAULT_DIGITS
 from lqcert.formats.specs import read_specs
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem

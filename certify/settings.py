@@ -10,11 +10,11 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_DIGITS
 from lqcert.formats.numbers import number_to_json
 from lqcert.formats.options import typed_number, whole_number
+from lqcert.formats.records import DEFAULT_DIGITS
 from lqcert.reference.arithmetic import EXACT, Matrix
 from lqcert.reference.arithmetic.arb_matrices import bits_for
 from lqcert.reference.errors import EffortError
 
-DEFAULT_DIGITS = 30
 DEFAULT_TOLERANCE = "1e-8"
 MAX_EFFORT = 1_000_000
 

@@ -175,7 +175,7 @@ def _afresh(
     known = {*all_claim_names(), *(rule.name for rule in subject.claims)}
     required = [name for name in data["required"] if name in known] or usual
     also = [name for name in (*data["claims"], *data["omitted"], *usual) if name in known]
-    return issue(case, subject, required, also)
+    return issue(case, subject, list(dict.fromkeys([*required, *subject.demanded_by(case.problem)])), also)
 
 
 def _untold(data: CertificateData, fresh: Certificate, old: bool) -> Rechecks:

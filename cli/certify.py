@@ -9,6 +9,7 @@ import click
 from lqcert.cli.output import Outputs, list_names, progress, result_options
 from lqcert.cli.problem import set_option, take_problem
 from lqcert.cli.reading import reading_options
+from lqcert.formats.records import DEFAULT_DIGITS
 
 _spec_option = click.option(
     "--spec", "specs", multiple=True, metavar="'NAME>=X'", help="Require this of a value. Repeatable."
@@ -16,7 +17,9 @@ _spec_option = click.option(
 _OPTIONS = (
     set_option,
     _spec_option,
-    click.option("--digits", type=int, default=30, show_default=True, help="Digits of each enclosure."),
+    click.option(
+        "--digits", type=int, default=DEFAULT_DIGITS, show_default=True, help="Digits of each enclosure."
+    ),
     click.option("--tolerance", default="1e-8", show_default=True, metavar="T", help="Relative gap allowed."),
     click.option("--lam", default="0", show_default=True, metavar="L", help="Weight of the regulariser."),
     click.option(

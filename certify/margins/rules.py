@@ -51,6 +51,7 @@ def with_margins(
             "margins",
             "The loop has a margin at each input, which is enclosed.",
             margins.prove,
+            role="margin",
             affordable=_if_slight(margins.cost),
         ),
         ClaimRule(

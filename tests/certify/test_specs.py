@@ -48,7 +48,9 @@ def test_a_tie_that_balls_cannot_settle_is_undecided():
 
 def test_a_spec_on_a_value_that_does_not_exist_is_not_met():
     certificate = certify(FILTER, specs="kalman_filter_gain<=1")
-    assert not certificate and certificate.verdict("kalman_filter_gain<=1") == "omitted" and verify(certificate)
+    assert (
+        not certificate and certificate.verdict("kalman_filter_gain<=1") == "omitted" and verify(certificate)
+    )
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,9 @@ class Input:
         if not all(self.bears(name, start + step) for step in inside if step):
             return False
         # A window of instability can be very narrow.
-        return endless or not all(self.bears(name, start + reach * (1 + step)) for step in (NEAR, 1e-10, 1e-13))
+        return endless or not all(
+            self.bears(name, start + reach * (1 + step)) for step in (NEAR, 1e-10, 1e-13)
+        )
 
 
 def margins_of(certificate, name):
