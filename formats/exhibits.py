@@ -21,6 +21,7 @@ class Series(TypedDict):
     y: list[float | None]
     lower: NotRequired[list[float | None]]
     upper: NotRequired[list[float | None]]
+    group: NotRequired[int]  # series of one group share a colour
 
 
 class Region(TypedDict):

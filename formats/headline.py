@@ -52,7 +52,7 @@ def headline(
         _continued(design),
         _listed([*filter(None, (said["refuted"], said["undecided"]))], ", and "),
     )
-    if predicate := ", but ".join(filter(None, (said["proved"], faults))):
+    if predicate := ", although it ".join(filter(None, (faults, said["proved"]))):
         return f"{outcome.capitalize()}: {design}{',' * (design.count(',') % 2)} {predicate}."
     if len(verdicts) > 2:
         return f"Proved for {design}: {_listed([*verdicts])}."

@@ -72,6 +72,8 @@ def rounded(lower: str, upper: str, digits: int = PAGE_DIGITS) -> str:
     low, high = _read(lower, upper)
     if low != high and _agreeing_digits(low, high) < digits:
         return interval(lower, upper, digits)
+    if low == Decimal("inf"):
+        return "infinite"
     centre = _centre(low, high, digits)
     if low == centre == high:
         return _text(centre)

@@ -63,7 +63,7 @@ def _drawable(values: Sequence[float | None], log: bool) -> NDArray[np.float64]:
 
 def _add_series(axes: Axes, plot: Plot, index: int) -> tuple[Key, int]:
     series: Series = plot["series"][index]
-    style, colour = series["style"], _COLOURS[index % len(_COLOURS)]
+    style, colour = series["style"], _COLOURS[series.get("group", index) % len(_COLOURS)]
     y_log = plot.get("y_log", False)
     x, y = _drawable(series["x"], plot.get("x_log", False)), _drawable(series["y"], y_log)
     hidden = int(np.isnan(x + y).sum()) - series["y"].count(None)
@@ -76,7 +76,7 @@ def _add_series(axes: Axes, plot: Plot, index: int) -> tuple[Key, int]:
         axes.bar(x, y, width, color=colour)
     elif style == "points":
         # Hollow, so that points which coincide all show.
-        axes.plot(x, y, marker, color=colour, markersize=7 if len(x) < 30 else 3.5, fillstyle="none")
+        axes.plot(x, y, marker, color=colour, markersize=7 if len(x) < 12 else 4, fillstyle="none")
     else:
         # A line does not show a point without a neighbour.
         present = np.pad(~np.isnan(x + y), 1)
@@ -87,7 +87,13 @@ def _add_series(axes: Axes, plot: Plot, index: int) -> tuple[Key, int]:
         if style in ("line", "dashed"):
             axes.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0)
         else:
-            axes.vlines(x, lower, upper, color="#333333" if style == "bars" else colour, linewidth=1)
+            axes.vlines(
+                x,
+                lower,
+                upper,
+                color="#333333" if style == "bars" else colour,
+                linewidth=1 if len(x) > 1 else 2.5,
+            )
     return Key(_KEYS.get(style, _MARKERS[marker]), colour, series["label"]), hidden
 
 
@@ -117,7 +123,7 @@ def _shade_stable(axes: Axes, plot: Plot) -> None:
         axes.autoscale_view()
         return
     sizes = abs(poles)[(abs(poles) > 1e-12 * abs(poles).max(initial=0)) & (abs(poles) < _LARGEST)]
-    if len(sizes) and sizes.max() > 100 * sizes.min():
+    if len(sizes) and sizes.max() > 1000 * sizes.min():
         axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(sizes.min())))
         cast(SymmetricalLogLocator, axes.xaxis.get_major_locator()).set_params(numticks=6)
         axes.xaxis.set_major_formatter(

@@ -1,8 +1,8 @@
 """What the reports of `certify`, `certify-each` and `verify` say."""
 
-import math
-import re
 from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
 
 from lqcert.formats.batch import Batch
 from lqcert.formats.certificate import Certificate, Claim, Enclosure, Verification
@@ -15,7 +15,6 @@ from lqcert.reports.document import Block, Body, Content, Fold, Item, Paragraph,
 _TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open", "bad_input": "bad"}
 # A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
 _NOTABLE_FACTS = {"fragile", "exact", "steps_bounded"}
-_SPEC_BOUND = re.compile(r"[<>]=?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)$")
 EXACT_NUMBERS = (
     "Every statement is about the exact numbers given: a float is that float64, and a string is that "
     "rational. Nothing is proved about the system that they model, or about the code that produced them."
@@ -44,17 +43,26 @@ def _claim(name: str, claim: Claim, tone: Tone) -> Item:
     return Item(name, verdict, tone, claim["statement"], "", alert, evidence)
 
 
+def _beside_its_bound(spec_text: str, lower: str, upper: str) -> str:
+    """A value in the spec's unit too, with more digits where six would hide the side that it is on."""
+    from lqcert.formats.specs import read_spec  # it loads NumPy
+
+    spec, size, remark = read_spec(spec_text), Decimal(lower), ""
+    if spec.unit and size.is_finite() and size > 0:
+        size = 20 * size.log10()
+        remark = f", about {size:.3g} {spec.unit}"
+    close = size.is_finite() and abs(Fraction(size) - spec.bound) * 10 ** (PAGE_DIGITS - 2) <= abs(spec.bound)
+    return (interval(lower, upper, blocks.SCALAR_DIGITS) if close else rounded(lower, upper)) + remark
+
+
 def _spec(name: str, claim: Claim, tone: Tone) -> Item:
-    """Its value in place of its statement, with more digits where six would hide the side that it is on."""
+    """Its value stands in place of its statement, if it is one number."""
     item = _claim(name, claim, tone)
     for value, enclosure in claim.get("values", {}).items():
-        lower, upper = enclosure["lower"], enclosure["upper"]
-        if not blocks.shape(lower):
-            bound = _SPEC_BOUND.search(name)
-            close = bound and math.isclose(float(bound[1]), float(lower), rel_tol=10.0 ** (1 - PAGE_DIGITS))
-            text = interval(lower, upper, blocks.SCALAR_DIGITS) if close else rounded(lower, upper)
+        if not blocks.shape(enclosure["lower"]):
+            text = _beside_its_bound(name, enclosure["lower"], enclosure["upper"])
             alert = item.alert if claim["verdict"] == "undecided" else ()
-            return replace(item, statement=f"{value} = {text}", alert=alert, evidence=())
+            return replace(item, statement=f"{value} is {text}", alert=alert, evidence=())
     return item
 
 

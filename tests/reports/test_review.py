@@ -4,6 +4,7 @@ import copy
 import re
 from datetime import date
 
+import numpy as np
 import pytest
 from media import READERS, Page, terminal
 from sample_records import AWKWARD
@@ -38,10 +39,10 @@ def items(record):
     [
         ({"stable": "proved", "other": "proved", "optimal": "proved"}, ": a gain is stable and optimal."),
         ({"stable": "proved", "a>1": "proved", "b<2": "proved"}, ": a gain is stable, and meets 2 specs."),
-        ({"stable": "proved", "optimal": "refuted"}, ": a gain is stable, but is not optimal."),
+        ({"stable": "proved", "optimal": "refuted"}, ": a gain is not optimal, although it is stable."),
         ({"stable": "refuted", "optimal": "refuted"}, ": a gain is not stable or optimal."),
-        ({"a>1": "proved", "b<2": "refuted"}, ": a gain meets a>1, but misses b<2."),
-        ({"stable": "proved", "other": "refuted"}, ": a gain is stable, but fails other."),
+        ({"a>1": "proved", "b<2": "refuted"}, ": a gain misses b<2, although it meets a>1."),
+        ({"stable": "proved", "other": "refuted"}, ": a gain fails other, although it is stable."),
         ({"stable": "undecided"}, ": a gain is not shown to be stable."),
         ({"other": "proved"}, " for a gain: the filter exists."),
     ],
@@ -93,7 +94,7 @@ def test_theory_and_what_does_not_apply_fold_away_unless_required(observer):
 
 def test_six_digits_show_and_the_rest_is_on_request():
     record = certify(UNSTABLE, L=4)  # the loss is 19/6
-    shown, _, folded = reports.html(record).partition("More digits")
+    shown, _, folded = reports.html(record).rpartition("More digits")
     assert "3.16667<" in shown and "3.1666666666666666666666666" in folded
     assert "3.16667\n" in terminal(record)
     assert "3.166666667\n" in terminal(certify(UNSTABLE, L=4, digits=10))
@@ -108,6 +109,37 @@ def test_verify_does_not_repeat_a_forged_legend(observer, part, name, change):
     forged["legend"][part][name] |= change
     result = verify(forged)
     assert result.faults == [f"legend.{part}"] and "safe" not in reports.markdown(result)
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "value"),
+    [
+        ("loss<=4", "proved", "loss is 3.16667"),
+        ("loss>=3.166667", "refuted", "loss is 3.1666666666666666666"),
+    ],
+)
+def test_specs_come_first_with_enough_digits_to_show_their_verdict(spec, status, value):
+    record = certify(UNSTABLE, L=4, specs=[spec])
+    section, item = items(record)[spec]
+    assert section == view(record).sections_for("pages")[0]
+    assert item.status == status and item.statement.startswith(value)
+
+
+def test_margins_are_named_by_input_and_a_spec_in_decibels_is_answered_in_them():
+    loop = {"A": [[1, 0], [0, -1]], "B": "I", "K": [[-4, 0], [0, -3]], "dt": 0}
+    record = certify(loop, input_names=["left", "right"], specs=["gain_margin_lower<=-6dB"])
+    text = terminal(record)
+    assert "gain_margin_lower is 0.25" in text and "about -12.0 dB" in text
+    assert re.search(r"gain_margin_upper +infinite", text)
+    assert re.search(r"Margins\n.*\n +left +0.25.*\n +right +0 .*What was certified", text, re.DOTALL)
+
+
+def test_a_matrix_too_wide_for_a_sheet_is_split_and_loses_nothing():
+    row = [f"-1.234{k}e-14" for k in range(11, 35, 2)]
+    record = certify(A=-np.eye(12), B=np.ones((12, 1)), K=[row], dt=0, state_names=list("abcdefghijkl"))
+    page = reports.html(record)
+    assert "K (1 × 12), further columns" in page
+    assert re.findall(r">(-1\.234\d\de-14)<", page) == row
 
 
 def test_verify_compares_the_names_with_the_files(observer):
