@@ -1,7 +1,7 @@
-"""LQR policy gradient beside eager PyTorch autograd, both in float64.
+"""LQR policy gradient beside compiled JAX, both in float64.
 
-The peer trains one run at a time. A batch here is bound by NumPy's stacked product, which calls BLAS once for
-each 5×5 matrix: twelve products a step, at about 50 ns for each member.
+The peer's compilation is not timed. A batch here is bound by NumPy's stacked product, which calls BLAS once
+for each 5×5 matrix: twelve products a step, at about 50 ns for each member.
 
 Run as a script, it also shows how the time grows with the horizon and the steps, and times `certify`.
 """
@@ -20,8 +20,7 @@ from lqcert.reference.control import LQRModel, policy_gradient, stack_problems
 
 D = H = 5
 STEP = 1e-3
-OUR_STEPS = 2000
-PEER_STEPS = 5
+STEPS = 500
 
 
 def problems(count: int, horizon: int = H) -> list[LQRProblem]:
@@ -33,58 +32,44 @@ def problems(count: int, horizon: int = H) -> list[LQRProblem]:
     ]
 
 
-def simulated_cost(A: Any, B: Any, Q: Any, states: Any, K: Any) -> Any:
-    """The cost as it is defined: apply the controller, step the system, add the stage cost."""
-    cost = ((states @ Q) * states).sum()
-    for _ in range(H):
-        states = states @ A.T + (states @ K.T) @ B.T
-        cost = cost + ((states @ Q) * states).sum()
-    return cost
+def compiled_runs(cases: list[LQRProblem]) -> Callable[[], np.ndarray]:
+    """Autograd through the cost, with all runs in one batch and the whole loop compiled."""
+    import jax
 
+    jax.config.update("jax_enable_x64", True)
 
-def merged_cost(A: Any, B: Any, Q: Any, states: Any, K: Any) -> Any:
-    """The same in the fewest operations: the closed loop is formed once, and all stages weighed together."""
-    import torch
+    def cost(K: Any, A: Any, B: Any, Q: Any, states: Any) -> Any:
+        closed_loop, path = (A + B @ K).T, [states]
+        for _ in range(H):
+            path.append(path[-1] @ closed_loop)
+        visited = jax.numpy.concatenate(path)
+        return ((visited @ Q) * visited).sum()
 
-    closed_loop, path = (A + B @ K).T, [states]
-    for _ in range(H):
-        path.append(path[-1] @ closed_loop)
-    visited = torch.cat(path)
-    return ((visited @ Q) * visited).sum()
+    def run(count: Any, *data: Any) -> Any:
+        def step(_: int, K: Any) -> Any:
+            return K - STEP / count * jax.grad(cost)(K, *data)
 
+        return jax.lax.fori_loop(0, STEPS, step, jax.numpy.zeros((D, D)))
 
-def torch_runs(cost: Callable[..., Any], runs: list[list[Any]], steps: int) -> list[Any]:
-    import torch
-
-    results = []
-    for A, B, Q, states in runs:
-        K = torch.zeros(D, D, dtype=torch.float64, requires_grad=True)
-        for _ in range(steps):
-            (gradient,) = torch.autograd.grad(cost(A, B, Q, states, K), K)
-            with torch.no_grad():
-                K.sub_(gradient, alpha=STEP / len(states))
-        results.append(K.detach().numpy())
-    return results
+    most = max(len(p.initial_states) for p in cases)
+    padded = [np.pad(p.initial_states, [(0, most - len(p.initial_states)), (0, 0)]) for p in cases]
+    members = [
+        (len(p.initial_states), p.A, p.B, p.Q, states) for p, states in zip(cases, padded, strict=True)
+    ]
+    compiled, data = jax.jit(jax.vmap(run)), [np.array(part) for part in zip(*members, strict=True)]
+    return lambda: np.asarray(compiled(*data))
 
 
 def rows() -> Iterator[Row]:
-    if not find_spec("torch"):
+    if not find_spec("jax"):
         return
-    import torch
-
-    torch.set_num_threads(1)
-    for count, target in ((1, 15), (240, 500)):
+    for count in (1, 240):
         cases = problems(count)
         model = LQRModel(stack_problems(cases) if count > 1 else cases[0])
-        tensors = [[torch.tensor(M) for M in (p.A, p.B, p.Q, p.initial_states)] for p in cases]
-        ours = seconds(partial(policy_gradient, model, step=STEP, steps=OUR_STEPS)) / OUR_STEPS
-        steps = PEER_STEPS if count > 1 else 100 * PEER_STEPS
-        expected = policy_gradient(model, step=STEP, steps=steps).K.reshape(count, D, D)
-        for cost, style in ((simulated_cost, "simulating the system"), (merged_cost, "operations merged")):
-            peer = partial(torch_runs, cost, tensors, steps)
-            np.testing.assert_allclose(peer(), expected, atol=1e-12)
-            work = f"LQR-PG step, D = H = 5, {'one run' if count == 1 else f'{count} runs'}"
-            yield Row(work, f"eager PyTorch autograd, {style}", ours, seconds(peer) / steps, target)
+        ours, peer = partial(policy_gradient, model, step=STEP, steps=STEPS), compiled_runs(cases)
+        np.testing.assert_allclose(peer(), ours().K.reshape(count, D, D), atol=1e-9)
+        work = f"LQR-PG step, D = H = 5, {'one run' if count == 1 else f'{count} runs'}"
+        yield Row(work, "JAX, batched and compiled", seconds(ours) / STEPS, seconds(peer) / STEPS, 2)
 
 
 def growth() -> Iterator[tuple[int, int, float]]:

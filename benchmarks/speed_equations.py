@@ -5,12 +5,12 @@ from functools import partial
 from itertools import count
 
 import flint
-import mpmath
 import numpy as np
 import scipy.linalg
-from timing import Row, seconds
+import slycot
+from timing import ORDERS, Row, seconds
 
-from lqcert.reference import Balls, lyapunov, riccati
+from lqcert.reference import Balls, discrete_riccati, lyapunov, riccati
 
 LYAPUNOV_DIGITS, RICCATI_DIGITS = 50, 30
 
@@ -44,36 +44,33 @@ def flint_seconds(A: np.ndarray, W: np.ndarray) -> float:
     return seconds(partial(by_flint_eigenvectors, A, W, bits))
 
 
-def by_mpmath_schur(A: np.ndarray, W: np.ndarray) -> mpmath.matrix:
-    """Bartels–Stewart, not verified."""
-    n = len(A)
-    with mpmath.workdps(LYAPUNOV_DIGITS):
-        U, T = mpmath.schur(mpmath.matrix(A.tolist()))
-        F, T = (U.H * mpmath.matrix(W.tolist()) * U).tolist(), T.tolist()
-        conjugate = [[mpmath.conj(entry) for entry in row] for row in T]
-        Y = [[0] * n for _ in range(n)]
-        for i in reversed(range(n)):
-            for j in reversed(range(n)):
-                known = mpmath.fdot(T[i][i + 1 :], [row[j] for row in Y[i + 1 :]])
-                known += mpmath.fdot(Y[i][j + 1 :], conjugate[j][j + 1 :])
-                Y[i][j] = -(F[i][j] + known) / (T[i][i] + conjugate[j][j])
-        return U * mpmath.matrix(Y) * U.H
+def sampled(A: np.ndarray) -> np.ndarray:
+    """A matrix for discrete time, with the spectral radius 0.95."""
+    A = A + 1.5 * np.eye(len(A))
+    return A * (0.95 / np.abs(np.linalg.eigvals(A)).max())
+
+
+def riccati_rows(n: int, discrete: bool) -> Iterator[Row]:
+    A, C, W1, W2 = random_system(n)
+    balls, A = Balls.for_digits(RICCATI_DIGITS), sampled(A) if discrete else A
+    ours = seconds(
+        partial(discrete_riccati, A.T, C.T, W1, W2, balls)
+        if discrete
+        else partial(riccati, A, C, W1, W2, balls)
+    )
+    work = f"Riccati, {'discrete' if discrete else 'continuous'}, {RICCATI_DIGITS} verified digits, n = {n}"
+    theirs = seconds(lambda: slycot.sb02md(n, A.T.copy(), C.T @ C, W1.copy(), "D" if discrete else "C"))
+    yield Row(work, "Slycot, not verified", ours, theirs, 1)
+    solver = scipy.linalg.solve_discrete_are if discrete else scipy.linalg.solve_continuous_are
+    yield Row(work, "SciPy, not verified", ours, seconds(partial(solver, A.T, C.T, W1, W2)), 3)
 
 
 def rows() -> Iterator[Row]:
-    for n in (16, 32, 64, 128):
+    for n, target in ((32, 40), (128, 150)):
         A, _, W, _ = random_system(n)
-        solve = partial(lyapunov, A, W, Balls.for_digits(LYAPUNOV_DIGITS))
-        work, ours = f"Lyapunov, {LYAPUNOV_DIGITS} verified digits, n = {n}", seconds(solve)
-        yield Row(work, "python-flint's `eig`", ours, flint_seconds(A, W), 10)
-        if n <= 32:
-            yield Row(work, "Bartels–Stewart in mpmath", ours, seconds(partial(by_mpmath_schur, A, W)), 200)
-    for n in (100, 200, 400):
-        A, C, W1, W2 = random_system(n)
-        yield Row(
-            f"Riccati, {RICCATI_DIGITS} verified digits, n = {n}",
-            "SciPy, not verified",
-            seconds(partial(riccati, A, C, W1, W2, Balls.for_digits(RICCATI_DIGITS))),
-            seconds(partial(scipy.linalg.solve_continuous_are, A.T, C.T, W1, W2)),
-            0.5,
-        )
+        ours = seconds(partial(lyapunov, A, W, Balls.for_digits(LYAPUNOV_DIGITS)))
+        work = f"Lyapunov, {LYAPUNOV_DIGITS} verified digits, n = {n}"
+        yield Row(work, "python-flint's `eig`", ours, flint_seconds(A, W), target)
+    for n in ORDERS:
+        yield from riccati_rows(n, discrete=False)
+        yield from riccati_rows(n, discrete=True)

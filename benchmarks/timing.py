@@ -1,11 +1,14 @@
 """Timing of lqcert beside a peer, in the same run."""
 
-import time
+import os
+import resource
 from collections.abc import Callable
 from dataclasses import dataclass
 
 BUDGET_SECONDS = 0.5
 LEAST_RUNS = 3
+# The orders of the large problems, as in ORDERS=100,500,1000.
+ORDERS = [int(order) for order in os.environ.get("ORDERS", "100,250").split(",")]
 
 
 @dataclass(frozen=True)
@@ -19,11 +22,17 @@ class Row:
     target: float
 
 
+def cpu_clock() -> float:
+    """Of all threads and finished children, so that other load on the machine counts for little."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
 def seconds(work: Callable[[], object]) -> float:
-    """The best of several runs. Work that takes longer than ten budgets is run once."""
+    """The least CPU time of several runs. Work that takes longer than ten budgets is run once."""
     times: list[float] = []
     while sum(times) < (10 if len(times) < LEAST_RUNS else 1) * BUDGET_SECONDS:
-        start = time.perf_counter()
+        start = cpu_clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(cpu_clock() - start)
     return min(times)

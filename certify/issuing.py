@@ -18,16 +18,13 @@ from lqcert.formats.certificate import (
     Enclosure,
     overall,
 )
+from lqcert.formats.progress import advance
 from lqcert.formats.records import provenance
 from lqcert.reference.errors import PrecisionError
 
 
 def issue(
-    case: ProofCase,
-    subject: Subject[System, Policy],
-    required: list[str],
-    also: Collection[str],
-    progress: Callable[..., None] = lambda *_: None,
+    case: ProofCase, subject: Subject[System, Policy], required: list[str], also: Collection[str]
 ) -> Certificate:
     settings, problem = case.settings, case.problem
     work = Work[System, Policy](case, settings.precisions(case.order, required=False)[0])
@@ -65,7 +62,7 @@ def issue(
 
     seconds = {}
     for name, rule in rules.items():
-        progress(0, name, len(rules) + 1)
+        advance(f"Proving {name}")
         start = perf_counter()
         try:
             finding = decide(case, rule.prove, ladders[name])
@@ -75,11 +72,10 @@ def issue(
             data["claims"][name] = _claim(case, rule, finding)
             data["exhibits"] += finding.exhibits
         seconds[name] = perf_counter() - start
-        progress()
     data["outcome"] = overall(data["claims"], required)
 
     unwritten: dict[str, Callable[[], Enclosure]] = {}
-    progress(0, "enclosing values")
+    advance("Enclosing the values")
     for quantity in subject.values:
         if quantity.claim not in rules:
             continue

@@ -78,7 +78,8 @@ def approx_refine(
     The step's arithmetic has the bits that this still needs. `size` is that of the first X.
     """
     arithmetic: Any = dense(X).arithmetic
-    previous = math.inf
+    # The bound on a product of limbs is loose by about as many bits as are left out here.
+    previous, wanted = math.inf, arithmetic.bits - 6 * on_limbs(X)
     while True:
         floats, exponent = approx_split(residual)
         with np.errstate(all="ignore"):
@@ -91,7 +92,7 @@ def approx_refine(
             return X, False
         step = times_power_of_two(arithmetic.of_floats(correction, FLOAT_BITS), exponent)
         X, size = X + step, max(size, step_size)
-        if step_size - (0 if previous == math.inf else min(gain, FLOAT_BITS)) <= size - arithmetic.bits:
+        if step_size - (0 if previous == math.inf else min(gain, FLOAT_BITS)) <= size - wanted:
             return X, True
         if on_limbs(step):
             step = type(arithmetic)(arithmetic.bits - int(size - step_size) + _SPARE_BITS).matrix(step)

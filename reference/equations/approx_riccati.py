@@ -24,12 +24,14 @@ from lqcert.reference.arithmetic.approx_smith import (
     approx_shift,
     approx_smith,
 )
+from lqcert.reference.arithmetic.arb_matrices import on_limbs
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.errors import PrecisionError, SingularError
 
 _FLOAT_NEWTON_STEPS = 30
 _FLOAT_SIGN_BITS = 40
 _DOUBLINGS = 40
+_SPARE_BITS = 10
 
 
 class Guess(NamedTuple):
@@ -87,14 +89,20 @@ def _refined(equation: RiccatiEquation, bits: int, begin: Callable[[RiccatiEquat
     start, derivative = begin(equation.within(FLOAT64, approx_floats))
     assert derivative is not None
     P: Matrix = Multiprecision(bits).of_floats(approx_floats(start), FLOAT_BITS)
-    residual = equation.residual(P)
-    P, converged = approx_refine(
-        P,
-        residual,
-        derivative.lyapunov,
-        lambda P, step, residual: equation.residual(P),
-        size=approx_size(start),
-    )
+    size = approx_size(start)
+
+    def residual_at(P: Matrix, known: float) -> Matrix:
+        """With just the bits that the next correction can use, as the cost of limbs grows as their square."""
+        if not on_limbs(P) or (useful := known + FLOAT_BITS + _SPARE_BITS) >= bits:
+            return equation.residual(P)
+        lower = Multiprecision(int(useful))
+        return equation.within(lower).residual(lower.matrix(P))
+
+    def update(P: Matrix, step: Matrix, residual: Matrix) -> Matrix:
+        return residual_at(P, max(size - approx_size(step), 0) + FLOAT_BITS)
+
+    residual = residual_at(P, FLOAT_BITS)
+    P, converged = approx_refine(P, residual, derivative.lyapunov, update, size=size)
     # Rounding in the residual ends the progress early, by as many bits as the condition number has.
     if converged or approx_size(equation.residual(P)) < approx_size(residual) + 80 - bits:
         return Guess(P, derivative)
