@@ -12,6 +12,7 @@ from lqcert.certify.values import Value
 from lqcert.certify.work import MissingWitness, Policy, ProofCase, System, Work
 from lqcert.formats.certificate import CertificateData, Claim, Enclosure, Recheck
 from lqcert.formats.certificate_file import NON_FACT_KEYS, parse_bound
+from lqcert.formats.progress import advance
 from lqcert.reference.errors import PrecisionError
 
 Fault = Literal["false", "unconfirmed"]
@@ -29,6 +30,7 @@ def rechecks(case: ProofCase, subject: Subject[System, Policy], data: Certificat
         "unconfirmed", f"This version of lqcert proves nothing of that name about a {subject.name}."
     )
     for name, claim in data["claims"].items():
+        advance(f"Proving {name} again")
         yield name, _recheck_claim(case, claims[name], claim) if name in claims else unknown
     for name in data["omitted"]:
         if name in claims:
@@ -37,6 +39,7 @@ def rechecks(case: ProofCase, subject: Subject[System, Policy], data: Certificat
             yield f"{name} is omitted", unknown
     for section, enclosures in (("values", data["values"]), ("matrices", data["matrices"])):
         for name, stated in enclosures.items():
+            advance(f"Enclosing {name} again")
             yield (
                 f"{section}.{name}",
                 _recheck_value(case, values[name], stated) if name in values else unknown,

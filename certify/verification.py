@@ -29,7 +29,7 @@ from lqcert.formats.certificate_migration import ADDED_CLAIMS, MARGIN_CLAIMS, mi
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.specs import Spec, read_spec, read_specs
-from lqcert.reference.arithmetic.limb_balls import limbs_from
+from lqcert.reference.arithmetic.limb_balls import LEAST_ENTRIES, limbs_from
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
 from lqcert.reference.problems.keys import check_keywords
@@ -119,7 +119,13 @@ def verify(
         found = [*under_mended_rules(found, usual, data, fresh, matched)]
     elif _all_confirmed(found):
         # After a fault much else differs, and would only bury it.
-        found += _wording(data, fresh)
+        wording = list(_wording(data, fresh))
+        if wording and case.order**2 >= LEAST_ENTRIES:
+            # FLINT has confirmed all. At the edge of a precision, limbs may still word a finding otherwise.
+            with limbs_from(LEAST_ENTRIES):
+                again = _afresh(ProofCase(problem, settings, witnesses), subject, data, usual)
+            wording = list(_wording(data, again))
+        found += wording
     caveats = [*_caveats(usual, stored, fresh, matched), about]
     if matched and problem.files:
         found += recheck_files(stored, fresh.data, run_unseen=run_unseen)

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, Final, Generic, ParamSpec, TypeAlias, TypeV
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.settings import Settings
 from lqcert.reference.arithmetic import Balls
+from lqcert.reference.arithmetic.memory import require_memory
 from lqcert.reference.errors import EffortError, NoSolutionError, PrecisionError
 from lqcert.reference.problems import Problem
 
@@ -18,6 +19,7 @@ T = TypeVar("T")
 W = TypeVar("W", bound="Work[object, object]")
 Rest = ParamSpec("Rest")
 Witness: TypeAlias = dict[str, Any]  # JSON
+_MATRICES_HELD = 32
 
 
 class MissingWitness(Exception):
@@ -48,6 +50,7 @@ class Work(Generic[System_co, Policy_co]):
 
     def __init__(self, case: ProofCase, bits: int, policy: Policy_co | None = None, claim: str = "") -> None:
         self.case = case
+        require_memory(case.order, bits, _MATRICES_HELD)
         self.balls: Balls = case.results.setdefault(bits, Balls(bits))
         self.settings = case.settings
         self.system: Final = cast(System_co, case.problem.system)

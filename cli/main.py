@@ -48,6 +48,10 @@ def run(arguments: list[str]) -> int:
         with suppress(OSError):
             click.echo(f"error: {error}", err=True)
         return ExitStatus.BAD_INPUT
+    except MemoryError:
+        with suppress(OSError):
+            click.echo("error: there is not enough memory for this problem", err=True)
+        return ExitStatus.BAD_INPUT
     except click.Abort:
         return INTERRUPTED
     except Exception:
