@@ -70,6 +70,8 @@ def _unwinding_on_termination() -> Iterator[list[int]]:
     show_default=True,
     help="Seconds to wait for one call of the code under test.",
 )
+@click.option("--fail-fast", is_flag=True, help="Stop at the first failure.")
+@click.option("--jobs", default=1, show_default=True, help="Processes to use; -1 for one on each core.")
 @reading_options
 @result_options
 def check_command(

@@ -8,13 +8,29 @@ from lqcert import reports
 from lqcert.certify import Certificate, certify
 from lqcert.conformance.declaration import unknown
 from lqcert.conformance.inputs import read_inputs
+from lqcert.conformance.pytest_plugin import ASSERTED
 from lqcert.conformance.runner import CheckRun
 from lqcert.conformance.targets import as_implementation
-from lqcert.formats.conformance import CheckResult, how_bad
+from lqcert.formats.conformance import (
+    ASSERTIONS,
+    CheckResult,
+    Conformance,
+    Status,
+    blank_result,
+    conformance_record,
+    how_bad,
+)
 from lqcert.formats.errors import InputError
-from lqcert.properties.answers import Case
+from lqcert.formats.records import ExitStatus
+from lqcert.properties.answers import PASS_MARK, Case
 from lqcert.properties.registry import all_checks
 from lqcert.properties.scales import rescaled
+
+_STATUSES: dict[ExitStatus, Status] = {
+    ExitStatus.HOLDS: "passed",
+    ExitStatus.FAILS: "failed",
+    ExitStatus.UNDECIDED: "inconclusive",
+}
 
 
 def assert_certified(*sources: Any, **options: Any) -> Certificate:
@@ -27,10 +43,11 @@ def assert_certified(*sources: Any, **options: Any) -> Certificate:
     """
     __tracebackhide__ = True
     certificate = certify(*sources, **options)
+    entry = blank_result("certify", "Every required claim is proved.", reason=certificate.headline)
+    entry["status"], text = _STATUSES[certificate.exit_status], io.StringIO()
     if not certificate:
-        text = io.StringIO()
         reports.show(certificate, text)
-        raise AssertionError(f"{certificate.headline}\n{text.getvalue()}")
+    _conclude(entry, f"{certificate.headline}\n{text.getvalue()}")
     return certificate
 
 
@@ -66,8 +83,24 @@ def assert_case(target: Any, check: str, /, *, scaling: tuple[int, int] | None =
             raise InputError(f"is none of {function.name}; run the check again for a new test", key="scaling")
         case = rescaled(case, *scaling) if scaling else case
         entry = CheckRun(checks[check], implementation).try_all([case]).entry(shrink=False)
-    if entry["status"] != "passed":
-        raise AssertionError(described(check, entry, test=False))
+    entry["advisory"] = False
+    _conclude(entry, described(check, entry, test=False))
+
+
+def _conclude(entry: CheckResult, message: str) -> None:
+    """Fail unless it passed. Under pytest, the result also goes into the report."""
+    __tracebackhide__ = True
+    error = None if entry["status"] == "passed" else AssertionError(message)
+    if ASSERTED:
+        ASSERTED[-1].append((entry, error))
+    if error:
+        raise error
+
+
+def asserted_record(test: str, entries: list[CheckResult]) -> Conformance:
+    """The assertions of one test, as checks that are named after it."""
+    checks = {f"{test} ({i})" if entries[1:] else test: entry for i, entry in enumerate(entries, 1)}
+    return conformance_record(test.partition("::")[0], checks, ASSERTIONS, 0, False, PASS_MARK, {}, [], [])
 
 
 def described(name: str, entry: CheckResult, *, test: bool = True) -> str:

@@ -82,5 +82,6 @@ def lines_not_run(branches: Collection[Branch]) -> dict[str, list[int]]:
         ]
         entered = {line for body in bodies if not ran.isdisjoint(body) for line in body}
         if lines := sorted(entered.intersection(missing)):
-            found[file] = lines
+            path = Path(file)
+            found[str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)] = lines
     return found

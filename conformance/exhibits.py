@@ -1,17 +1,72 @@
 """What a report shows beside the checks."""
 
 import math
+import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from lqcert.conformance.runner import CheckRun
-from lqcert.formats.exhibits import Plot, Series, Table
-from lqcert.properties.answers import PASS_MARK
-from lqcert.properties.implementations import Declaration, Scope
+from lqcert.formats.exhibits import Exhibit, Plot, Series, Table
+from lqcert.properties.implementations import Branch, Declaration, Scope
+from lqcert.properties.scales import Rescaled
 from lqcert.properties.strategies.dynamics import FAMILIES
 
-_MOST_POINTS = 1500
-_LEAST_RATIO = 1e-3
+_KINDS = (*FAMILIES, "varied_structure")
+_MOST_DIGITS = 16
+_MOST_PICTURED = 3
+# Scales are drawn together in bins of this many powers of ten.
+_DECADES = 3
+
+
+class Point(NamedTuple):
+    """The correct digits on one case. `decades` is None unless its units were changed."""
+
+    kind: int
+    order: int
+    decades: float | None
+    digits: float
+    textbook: float
+
+
+class Summary(NamedTuple):
+    """What the record needs of a run, in a form that can pass between processes."""
+
+    function: str
+    holds: bool
+    judged: bool
+    loses_digits: bool
+    broke_down: bool
+    points: list[Point]
+    own_problems: list[list[str]]
+    branches: set[Branch]
+
+
+def _digits(error: float | None) -> float:
+    return 0 if error is None or error > 1 else min(-math.log10(error or 1e-99), _MOST_DIGITS)
+
+
+def summarised(run: CheckRun) -> Summary:
+    points, own, roundoff = [], [], run.implementation.declaration.scope.roundoff
+    for case, found in run.trials if run.check.is_value or run.check.searches else ():
+        if case.own:
+            error = "" if found.error is None else f"{found.error:.2g}"
+            ratio = "" if found.ratio is None else f"{found.ratio:.2g}"
+            own.append([case.family, case.function.name, found.status, ratio, error])
+        elif (
+            found.status in ("passed", "failed")
+            and case.family in FAMILIES
+            and (answer := case.answer(roundoff))
+        ):
+            decades = case.decades if isinstance(case, Rescaled) else None
+            kind = len(FAMILIES) if case.traits else FAMILIES.index(case.family)
+            digits = _digits(found.error), _digits(answer.target.relative_noise)
+            points.append(Point(kind, case.order, decades, *digits))
+    branches = run.implementation.take_branches().union(*run.branches.values())
+    loses_digits = bool(points and run.failures)
+    return Summary(
+        run.check.function.name, run.holds, run.judged, loses_digits, run.broke_down, points, own, branches
+    )
 
 
 def declared(declaration: Declaration) -> list[str]:
@@ -19,51 +74,67 @@ def declared(declaration: Declaration) -> list[str]:
     scope = declaration.scope._asdict()
     parts = [f"{key} = {value}" for key, value in scope.items() if value != Scope._field_defaults[key]]
     parts += [f"the convention {name}" for name in sorted(set().union(*declaration.conventions.values()))]
+    parts += [f"an accuracy of {value:g} for {name}" for name, value in declaration.accuracy.items()]
     return [f"It declares {', '.join(parts)}."] if parts else []
 
 
-def own_problems(runs: Sequence[CheckRun]) -> list[Table]:
-    rows = [
-        [case.family, case.function.name, found.status, "" if found.ratio is None else f"{found.ratio:.2g}"]
-        for run in runs
-        for case, found in run.trials
-        if case.own
-    ]
-    columns = ["Problem", "Function", "Judgement", "Error ratio"]
-    return [Table(type="table", title="Your problems", columns=columns, rows=sorted(rows))] if rows else []
+def of_runs(runs: Sequence[Summary]) -> list[Exhibit]:
+    """The user's own problems; then the digits of the functions that lose some, or else of all together."""
+    shown: list[Exhibit] = []
+    if rows := sorted(row for run in runs for row in run.own_problems):
+        columns = ["Problem", "Function", "Judgement", "Error ratio", "Relative error"]
+        shown.append(Table(type="table", title="Your problems", columns=columns, rows=rows))
+    losing = list(dict.fromkeys(run.function for run in runs if run.loses_digits))
+    for name in losing[:_MOST_PICTURED] or [""]:
+        points = [point for run in runs if name in ("", run.function) for point in run.points]
+        shown += _pictures(f"Correct digits{f' of {name}' * bool(name)}", points)
+    return shown
 
 
-def error_ratios(runs: Sequence[CheckRun]) -> list[Plot]:
-    points = []
-    for run in runs:
-        roundoff = run.implementation.declaration.scope.roundoff
-        for case, outcome in run.trials:
-            if outcome.ratio is not None and outcome.ratio < math.inf and (answer := case.answer(roundoff)):
-                conditioning = max(answer.target.relative_noise / roundoff, 1)
-                family = case.family.replace("_", " ") if case.family in FAMILIES else "your problems"
-                points.append((max(outcome.ratio, _LEAST_RATIO), conditioning, family))
-    if not points:
-        return []
-    # Thinning from the top down keeps the worst point.
-    families = defaultdict(list)
-    for ratio, conditioning, family in sorted(points, reverse=True)[:: math.ceil(len(points) / _MOST_POINTS)]:
-        families[family].append((float(f"{conditioning:.3g}"), float(f"{ratio:.3g}")))
-    series = [
-        Series(label=family, style="points", x=[x for x, _ in pairs], y=[y for _, y in pairs])
-        for family, pairs in sorted(families.items())
-    ]
-    ends = [1.0, max(10.0, *(max(each["x"]) for each in series))]
-    series.append(Series(label="pass mark", style="dashed", x=ends, y=[PASS_MARK, PASS_MARK]))
-    return [
-        Plot(
+def _pictures(title: str, points: Sequence[Point]) -> list[Plot]:
+    def picture(by: str, label: str, chosen: Iterable[Point], place: Callable[[Point], float]) -> Plot:
+        groups = defaultdict(list)
+        for point in chosen:
+            groups[place(point)].append(point)
+        return Plot(
             type="plot",
-            title="Error ratio against conditioning",
-            caption="Each point is a case. Correct code stays under the pass mark however hard the case is. "
-            f"Ratios under {_LEAST_RATIO:g} are drawn at that level.",
-            x_label="conditioning: relative noise level over the unit roundoff",
-            y_label="error ratio",
-            x_log=True,
-            y_log=True,
-            series=series,
+            title=f"{title}, by {by}",
+            x_label=label,
+            y_label="correct digits",
+            series=[
+                _series("this code", {x - 0.12: [p.digits for p in group] for x, group in groups.items()}),
+                _series(
+                    "textbook method", {x + 0.12: [p.textbook for p in group] for x, group in groups.items()}
+                ),
+            ],
         )
-    ]
+
+    plain = [point for point in points if point.decades is None]
+    scaled = [point for point in points if point.decades is not None]
+    orders = sorted({point.order for point in plain})
+    by_family = picture("family", "", plain, lambda point: point.kind)
+    by_family["x_ticks"] = [kind.replace("_", " ") for kind in _KINDS]
+    by_family["caption"] = (
+        "Each mark is the median, and its bar reaches down to the worst case. "
+        "The textbook method's digits are those of the noise level."
+    )
+    by_size = picture("size", "states", plain, lambda point: orders.index(point.order))
+    by_size["x_ticks"] = list(map(str, orders))
+    bins = sorted({round((point.decades or 0) / _DECADES) for point in scaled})
+    by_scale = picture(
+        "scale",
+        "change of units, in powers of ten",
+        scaled,
+        lambda point: bins.index(round((point.decades or 0) / _DECADES)),
+    )
+    by_scale["x_ticks"] = [str(each * _DECADES) for each in bins]
+    return [plot for plot in (by_family, by_size, by_scale) if plot["series"][0]["x"]]
+
+
+def _series(label: str, digits: dict[float, list[float]]) -> Series:
+    places = sorted(digits)
+    middle: list[float | None] = [round(statistics.median(digits[x]), 1) for x in places]
+    lower: list[float | None] = [round(min(digits[x]), 1) for x in places]
+    return Series(
+        label=label, style="points", x=[round(x, 2) for x in places], y=middle, lower=lower, upper=middle
+    )

@@ -8,6 +8,8 @@ import pytest
 
 # The record of one test's check.
 RESULT = pytest.StashKey[Any]()
+# The results of lqcert's assertions in the test that is running, if one is.
+ASSERTED: list[list[Any]] = []
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,6 +35,26 @@ def pytest_configure(config: pytest.Config) -> None:
     if not hasattr(config, "workerinput"):
         names = config.getoption("lqcert_report") or ()
         config.pluginmanager.register(_Reporter([config.invocation_params.dir / name for name in names]))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
+    results: list[Any] = []
+    ASSERTED.append(results)
+    failure = None
+    try:
+        return (yield)
+    except AssertionError as error:
+        failure = error
+        raise
+    finally:
+        ASSERTED.pop()
+        # A refutation that the test expected, and caught, is no failure of the run.
+        kept = [entry for entry, error in results if error in (None, failure)]
+        if kept and item.config.getoption("lqcert_report"):
+            from lqcert.conformance.assertions import asserted_record
+
+            item.stash[RESULT] = asserted_record(item.nodeid, kept).data
 
 
 @pytest.hookimpl(wrapper=True)

@@ -171,7 +171,9 @@ class CheckRun:
             smallest = shrunk(self.check, self.implementation, smallest)
         words = " ".join(smallest[1].reason.split())[:_LONGEST_REASON].rstrip(".")
         entry["status"] = "failed"
-        entry["reason"] = f"It fails on {len(failures)} of {entry['conclusive']} cases. On this one {words}."
+        entry["reason"] = (
+            f"It fails on {len(failures)} of {entry['conclusive']} cases. On the smallest {words}."
+        )
         if failures[0][1].shared:
             entry["advisory"] = True
             entry["reason"] += " The textbook method on SciPy does no better on them, so this is advisory."

@@ -19,7 +19,7 @@ def consequence(failure: Failure, roundoff: float) -> str:
 
 
 def worst_of(failures: Sequence[Failure], roundoff: float) -> Failure:
-    """A wrong answer with a consequence, then the largest error. A refusal misleads nobody, and ranks last."""
+    """One with a consequence, then the largest error. A refusal misleads nobody, and ranks last."""
 
     def harm(failure: Failure) -> tuple[bool, float]:
         error = failure[1].error or 0
@@ -63,8 +63,6 @@ def regime(trials: Sequence[Failure], failures: Sequence[Failure], smallest: Cas
     sizes = f", from {least} states up" * (least > 2)
     if failed.keys() >= set(FAMILIES):
         return f"in every family of cases{sizes}"
-    named = [
-        f"{f'{family} cases'.replace('_', ' ') if family in FAMILIES else family} ({number} of {tried[family]})"
-        for family, number in failed.most_common()
-    ]
+    names = {family: f"{family.replace('_', ' ')} cases" for family in FAMILIES}
+    named = (f"{names.get(family, family)} ({n} of {tried[family]})" for family, n in failed.most_common())
     return f"on {', '.join(named)}{sizes}"

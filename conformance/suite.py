@@ -1,26 +1,26 @@
 """The checks of one implementation, and the record of their results."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import chain
-from typing import Any, Never
+from typing import Any
 
 from lqcert.conformance import exhibits
+from lqcert.conformance.branches import lines_not_run
 from lqcert.conformance.declaration import unknown
 from lqcert.conformance.runner import CheckRun, untested
 from lqcert.conformance.search import cases_of
 from lqcert.conformance.targets import as_implementation
-from lqcert.formats.conformance import CheckResult, Conformance, blank_result, conformance_record
+from lqcert.formats.conformance import CheckResult, Conformance, conformance_record
 from lqcert.formats.errors import InputError
 from lqcert.formats.known_failures import checked_known_failures, read_known_failures
-from lqcert.formats.options import check_names
 from lqcert.properties import judges
 from lqcert.properties.answers import PASS_MARK, Case, off_optimum
 from lqcert.properties.functions import Check, Function
-from lqcert.properties.implementations import BreakdownError, Declaration
+from lqcert.properties.implementations import Declaration
 from lqcert.properties.registry import FUNCTIONS, PROFILES, all_checks
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.loading import as_problem
@@ -73,7 +73,9 @@ class Suite:
     shrink: bool = True
     use: Any = None
     ignore: Any = None
+    fail_fast: bool = False
     runs: dict[str, CheckRun] = field(default_factory=dict, init=False)
+    summaries: dict[str, exhibits.Summary] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
@@ -93,7 +95,7 @@ class Suite:
     def _applies(self, check: Check) -> bool:
         return check.property.judge is not judges.pure or self.implementation.shares_memory
 
-    def _can_run(self, check: Check) -> bool:
+    def can_run(self, check: Check) -> bool:
         return self._applies(check) and check.function.name in self.implementation.functions
 
     def _demanded_by(self, pattern: str) -> list[Check]:
@@ -101,12 +103,12 @@ class Suite:
         checks = matching(pattern, "only")
         if len({check.function for check in checks}) == 1:
             return [check for check in checks if check.property.main] or checks
-        return [] if any(map(self._can_run, checks)) else checks
+        return [] if any(map(self.can_run, checks)) else checks
 
     def _own_cases(self) -> list[list[Case]]:
         """For each problem, its cases for the checks that will run."""
         problems = []
-        tested = [each.function for each in self.checks if each.is_value and self._can_run(each)]
+        tested = [each.function for each in self.checks if each.is_value and self.can_run(each)]
         declaration = self.implementation.declaration
         given = [self.problems] if isinstance(self.problems, str | os.PathLike | Mapping) else self.problems
         for number, source in enumerate(given, 1):
@@ -132,8 +134,12 @@ class Suite:
             matching(pattern, "known_failures", source)
         return known
 
-    def run(self, check: Check) -> CheckResult:
-        entry = self._entry(check)
+    def run(self, check: Check, entry: CheckResult | None = None) -> CheckResult:
+        """`entry` is given if another process has run the check, whose summary must then be here."""
+        if entry is None:
+            entry = self._entry(check)
+            if check.name in self.runs:
+                self.summaries[check.name] = exhibits.summarised(self.runs[check.name])
         if entry["status"] == "not_tested":
             if check.name in self.demanded:
                 entry["status"] = "inconclusive"
@@ -146,14 +152,15 @@ class Suite:
     def _declined_problem(self, check: Check) -> str | None:
         """A problem that this check was the last chance to judge."""
         for cases in self._own:
-            runs = {case.function: self.runs.get(case.function.name + ".value") for case in cases}
+            runs = {case.function: self.summaries.get(case.function.name + ".value") for case in cases}
             if check.function in runs and all(run and not run.judged for run in runs.values()):
                 return cases[0].family
         return None
 
     def _tried(self, check: Check, own: Iterable[Case] = ()) -> CheckRun:
         run = CheckRun(check, self.implementation)
-        return run.try_all(chain(cases_of(run, PROFILES[self.profile], self.seed), own))
+        fail_fast = self.fail_fast and not self.known_reason(check)
+        return run.try_all(chain(cases_of(run, PROFILES[self.profile], self.seed), own), fail_fast=fail_fast)
 
     def _main_run(self, check: Check) -> CheckRun:
         main = check.function.main_check
@@ -236,75 +243,17 @@ class Suite:
             notes.append(f"None of these functions is defined: {', '.join(FUNCTIONS)}.")
         for pattern in self._known:
             # A pattern is stale only if all that it stands for has run.
-            covered = [each.name for each in matching(pattern, "known_failures") if self._can_run(each)]
-            if covered and all(name in self.runs and self.runs[name].holds for name in covered):
+            covered = [each.name for each in matching(pattern, "known_failures") if self.can_run(each)]
+            if covered and all(name in self.summaries and self.summaries[name].holds for name in covered):
                 notes.append(f"The known failure {pattern} is stale: it did not fail. Remove it.")
         notes += exhibits.declared(self.implementation.declaration)
-        runs = [run for run in self.runs.values() if illustrated and run.check.is_value]
-        shown = [*exhibits.own_problems(runs), *exhibits.error_ratios(runs)]
+        # In the order of the checks, whichever process finished first.
+        runs = [self.summaries[name] for name in entries if illustrated and name in self.summaries]
         settings = self.profile, self.seed, self.strict, PASS_MARK
-        return conformance_record(self.implementation.name, entries, *settings, self.files, notes, shown)
-
-
-def check(
-    target: Any,
-    *,
-    profile: str = "ci",
-    seed: int = 0,
-    strict: bool = False,
-    only: str | Iterable[str] | None = None,
-    problems: Iterable[Any] = (),
-    known_failures: Mapping[str, str] | str | os.PathLike[str] | None = None,
-    shrink: bool = True,
-    use: Any = None,
-    ignore: Any = None,
-    progress: Callable[..., None] | None = None,
-    **mistyped: Never,
-) -> Conformance:
-    """Test an implementation against verified answers. The result is true only if it conforms.
-
-    `target` is a built-in adapter's name, "module", "module:object", "file.py", a `Worker`, an `Isolated`, or
-    any module, object or dict with some of the functions.
-    `profile` is "quick", "ci" or "deep", and sets the number of cases. The same `seed` gives the same cases.
-    `strict` makes advisory checks and stale known failures count.
-    `only` selects checks by name, by function or by glob.
-    `problems` are more cases: files, or whatever `certify` takes, with a tuple for one that has several
-    sources. `use` and `ignore` choose their entries, as in `certify`.
-    `known_failures` maps checks to reasons, or names a file that does.
-    `shrink` searches for a simpler case after a failure.
-    `progress` is called before each check, with its name as `description` and their number as `total`.
-    Any other option is `mistyped`, and is named in an error.
-
-    >>> from lqcert.conformance import check
-    >>> mine = {"lyapunov": lambda A, W: W / (2 * A), "LQCERT": {"max_order": 1}}
-    >>> check(mine, profile="quick", only="lyapunov.value", shrink=False).checks["lyapunov.value"]["cause"]
-    'The result has the opposite sign. ...'
-    """
-    check_options(mistyped)
-    with ExitStack() as stack:
-        try:
-            implementation = stack.enter_context(closing(as_implementation(target)))
-            suite = Suite(
-                implementation, profile, seed, strict, only, problems, known_failures, shrink, use, ignore
-            )
-        except BreakdownError as error:
-            entries = {"import": _failed_import(error, getattr(target, "output", ""))}
-            name = str(getattr(target, "name", target))
-            return conformance_record(name, entries, profile, seed, strict, PASS_MARK, {}, [], [])
-        entries = {}
-        for each in suite.checks:
-            if progress:
-                progress(description=each.name, total=len(suite.checks))
-            entries[each.name] = suite.run(each)
-    return suite.record(entries)
-
-
-def check_options(names: Iterable[str]) -> None:
-    """Name any of these that `check` does not take."""
-    check_names(names, check.__kwdefaults__ or (), "option")
-
-
-def _failed_import(error: BreakdownError, output: str) -> CheckResult:
-    entry = blank_result("import", "The code can be imported.", reason=f"On import {error}.")
-    entry.update({"status": "failed", "cases": 1, "conclusive": 1})
-    return entry | {"stderr": output} if output else entry
+        title, shown = self.implementation.name, exhibits.of_runs(runs)
+        record = conformance_record(title, entries, *settings, self.files, notes, shown)
+        # A process that breaks down takes its measurements with it.
+        whole = len(entries) == len(self.checks) and not any(run.broke_down for run in runs)
+        if whole and (lines := lines_not_run({branch for run in runs for branch in run.branches})):
+            record.data["lines_not_run"] = lines
+        return record

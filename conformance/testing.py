@@ -9,8 +9,9 @@ from typing import Any
 import pytest
 
 from lqcert.conformance.assertions import described
+from lqcert.conformance.checking import check_options
 from lqcert.conformance.pytest_plugin import RESULT
-from lqcert.conformance.suite import STALE, Suite, check_options
+from lqcert.conformance.suite import STALE, Suite
 from lqcert.formats.errors import InputError
 
 
@@ -25,6 +26,7 @@ def conformance_tests(target: Any, **options: Any) -> Callable[..., None]:
     """
     check_options(options)
     options.pop("progress", None)
+    options.pop("jobs", None)  # pytest has its own way, which is -n.
     declared = Suite(target, **options)
     implementation = declared.implementation
     # A worker has said what it offers. It is started again only if one of these tests is selected.

@@ -187,5 +187,8 @@ def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
             entry["counterexample"]["test"] = ""
     files = {os.fspath(path): file_digest(path) for path in (vectors, answers)}
     settings = document["profile"], document["seed"], False, PASS_MARK
-    notes, plots = exhibits.declared(implementation.declaration), exhibits.error_ratios(runs)
+    notes, plots = (
+        exhibits.declared(implementation.declaration),
+        exhibits.of_runs([*map(exhibits.summarised, runs)]),
+    )
     return conformance_record(implementation.name, entries, *settings, files, notes, plots)

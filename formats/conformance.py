@@ -7,6 +7,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 from lqcert.formats.records import FORMAT, Envelope, ExitStatus, Record, provenance
 
 Status = Literal["passed", "failed", "inconclusive", "not_tested", "known_failure"]
+# The profile of a record that holds a test's assertions.
+ASSERTIONS = "assertions"
 
 
 class Counterexample(TypedDict):
@@ -68,6 +70,7 @@ class ConformanceData(Envelope):
     strict: bool
     pass_mark: float
     checks: dict[str, CheckResult]
+    lines_not_run: NotRequired[dict[str, list[int]]]  # by file, in the functions that were called
 
 
 class Conformance(Record[ConformanceData]):
@@ -116,6 +119,7 @@ class Conformance(Record[ConformanceData]):
                 "function": len({check["function"] for check in checks} - tested),
                 "check": tally["not_tested"],
                 "declined case": sum(check.get("declined", 0) for check in checks if check["conclusive"]),
+                "line": sum(map(len, self.data.get("lines_not_run", {}).values())),
             },
             "Not counted": {
                 "known failure": tally["known_failure"],
@@ -162,14 +166,15 @@ def conformance_record(
 
 def merged(parts: Mapping[str, ConformanceData]) -> Conformance:
     """One record from those of single pytest tests, which are keyed by their node identifiers."""
-    ordered = sorted(parts.items())
-    tests = {node.rpartition("[")[0] for node in parts}
+    ordered = sorted(parts.items(), key=lambda item: (item[1]["profile"] == ASSERTIONS, item[0]))
+    suites = {node: part for node, part in ordered if part["profile"] != ASSERTIONS}
+    tests = {node.rpartition("[")[0] for node in suites}
     data = ordered[0][1].copy()
     data["title"] = ", ".join(dict.fromkeys(part["title"] for _, part in ordered))
     data["notes"] = list(dict.fromkeys(note for _, part in ordered for note in part["notes"]))
-    data["strict"] = all(part["strict"] for part in parts.values())
+    data["strict"] = all(part["strict"] for part in (suites or parts).values())
     data["checks"] = {
-        name if len(tests) == 1 else node: check
+        node if len(tests) > 1 and node in suites else name: check
         if data["strict"] or not part["strict"]
         else {**check, "advisory": False}
         for node, part in ordered

@@ -120,7 +120,8 @@ class Case:
     @cached_property
     def verified(self) -> Values | None:
         """The exact answer, rounded to float64; None if there is no finite one, or none could be enclosed."""
-        return tuple(remembered(("answer", *self._question), self._proved) or ()) or None
+        values = remembered(("answer", *self._question), self._proved)
+        return values and tuple(values)
 
     @property
     def _question(self) -> tuple[object, ...]:

@@ -24,6 +24,7 @@ import platformdirs
 import scipy
 
 import lqcert.formats
+import lqcert.properties
 import lqcert.reference
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ def _origin() -> bytes:
     """All that an answer depends on, but for its question."""
     versions = np.__version__, scipy.__version__, flint.__version__, platform.python_version()
     digest = hashlib.sha256(_encoded([*versions, platform.machine()]))
-    for folder in (Path(__file__).parent, *lqcert.reference.__path__, *lqcert.formats.__path__):
+    for folder in (*lqcert.properties.__path__, *lqcert.reference.__path__, *lqcert.formats.__path__):
         for path in sorted(Path(folder).rglob("*.py")):
             digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.digest()

@@ -142,10 +142,9 @@ def _by_value(implementation: Implementation, case: Case, answer: Answer, mark: 
     if ratio <= mark:
         return Judgement("passed", ratio=ratio, error=error)
     accuracy, digits = implementation.declaration.accuracy.get(case.function.name), correct_digits(error)
-    reason = f"the relative error is {error:.2g}, so {digits or 'no'} digit{' is' if digits < 2 else 's are'} right"
-    reason += (
-        f"; it declares {accuracy:g}" if accuracy else f"; that is {ratio:.2g} times what rounding explains"
-    )
+    right = f"{digits} digits are" if digits > 1 else f"{digits or 'no'} digit is"
+    limit = f"it declares {accuracy:g}" if accuracy else f"that is {ratio:.2g} times what rounding explains"
+    reason = f"the relative error is {error:.2g}, so {right} right; {limit}"
     reason = reason if ratio < math.inf else "the result is not finite"
     return Judgement("failed", reason, answer.values, obtained, ratio, error=error)
 

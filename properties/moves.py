@@ -74,7 +74,8 @@ class Moves:
         self.moves: dict[str, Move] = {}
         matrices = {name: function.arguments[name] for name in function.arrays}
         for name, argument in function.arguments.items():
-            own = self._of_matrix(argument) if argument.axes else [partial(self._number, argument)] * 4
+            number: Move = partial(self._number, argument)
+            own = list(self._of_matrix(argument)) if argument.axes else [number] * 4
             self.moves |= {f"{name} {index}": move for index, move in enumerate(own)}
         axes = dict.fromkeys(axis for argument in matrices.values() for axis in argument.axes)
         self._free_axes = [axis for axis in axes if axis not in ("state", "filter_state", "one")]
@@ -117,9 +118,11 @@ class Moves:
         offset = self._offset(argument, inputs) * choose((0, 1))
         M, discrete = inputs[argument.name] + offset, self.function.discrete
         N = self._changed(argument, PATTERNS[pattern].change, choose, M)
+        name = "the closed loop" if np.any(offset) else argument.name
         if "stable" in argument.constraints and not _meets(argument, N, discrete, self.scope.roundoff):
             N = _at_margin(N, 0.5, discrete)
-        words = f"{'the closed loop' if np.any(offset) else argument.name} is {pattern}"
+            name += f", but for a {'factor' if discrete else 'shift'} that makes it stable,"
+        words = f"{name} is {pattern}"
         if near:
             gap = -self._exponent(choose, _GAPS)
             # A matrix that has the pattern already needs some other direction to leave it in.

@@ -90,7 +90,7 @@ def random_step(function: Function, scope: Scope, choose: Choose) -> Step:
 def planned(
     function: Function, scope: Scope, seed: int, conventions: tuple[str, ...]
 ) -> Iterator[Varied | None]:
-    """An endless list that goes through all moves, a few at a time. None stands for a case that came to nothing."""
+    """An endless list that goes through all moves, a few at a time. None is a case that came to nothing."""
     generator, moves = random.Random(repr((seed, function.name))), _moves(function, scope).moves
     choose, largest = generator.choice, function.supply.largest
     most = min(3 * largest, scope.max_order or 3 * largest)

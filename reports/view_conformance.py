@@ -1,10 +1,11 @@
 """What the report of `check` says."""
 
 from collections import defaultdict
+from itertools import groupby
 from math import prod
 from typing import Any
 
-from lqcert.formats.conformance import CheckResult, Conformance, Status
+from lqcert.formats.conformance import CheckResult, Conformance, Counterexample, Status, how_bad
 from lqcert.reports import blocks
 from lqcert.reports.document import Body, Code, Content, Facts, Item, Paragraph, Section, Tone
 
@@ -24,17 +25,22 @@ def _data(name: str, value: Any) -> list[Content]:
     return [Paragraph(blocks.plain(value), name)]
 
 
+def _example(example: Counterexample, which: str) -> list[Content]:
+    parts: list[Content] = [Paragraph(f"{example['case']}.", which)] if "case" in example else []
+    named = {**example["inputs"], "Expected": example["expected"], "Obtained": example["obtained"]}
+    parts += [part for name, value in named.items() for part in _data(name, value)]
+    return [*parts, Code(example["test"], "Test to paste")] if example["test"] else parts
+
+
 def _diagnosis(check: CheckResult) -> list[Content]:
     parts: list[Content] = []
     if "reason" in check:
         parts.append(Paragraph(check["reason"]))
+    parts += [Paragraph(text, label) for label, text in how_bad(check)]
     if "cause" in check:
         parts.append(Paragraph(check["cause"], "Likely cause"))
-    if example := check.get("counterexample"):
-        named = {**example["inputs"], "Expected": example["expected"], "Obtained": example["obtained"]}
-        parts += [part for name, value in named.items() for part in _data(name, value)]
-        if example["test"]:
-            parts.append(Code(example["test"], "Test to paste"))
+    if "counterexample" in check:
+        parts += _example(check["counterexample"], "Smallest failure")
     if stderr := check.get("stderr"):
         title = "Its stderr" if len(stderr) <= _STDERR_TAIL else "The end of its stderr"
         parts.append(Code(stderr[-_STDERR_TAIL:], title))
@@ -54,8 +60,10 @@ def _check(name: str, check: CheckResult, strict: bool) -> Item:
     elif status == "passed":
         alert, evidence = [], diagnosis + numbers
     else:
-        lead = 1 if "reason" in check else 0
+        lead = ("reason" in check) + len(how_bad(check))
         alert, evidence = diagnosis[:lead], diagnosis[lead:] + numbers
+    if "worst" in check and check["worst"] != check.get("counterexample"):
+        evidence = [*evidence, *_example(check["worst"], "Worst failure")]
     tag = "advisory" if check["advisory"] else ""
     return Item(name, status.replace("_", " "), tone, check["statement"], tag, alert, evidence)
 
@@ -66,6 +74,11 @@ def _by_function(checks: dict[str, CheckResult], status: Status) -> dict[str, li
         if check["status"] == status:
             names[check["function"]].append(name)
     return names
+
+
+def _ranges(lines: list[int]) -> str:
+    runs = [[line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def conformance(record: Conformance) -> Body:
@@ -86,18 +99,21 @@ def conformance(record: Conformance) -> Body:
         if function not in tested
     ]
     untested_names = [Paragraph(", ".join(item.name for item in untested))] if untested else []
+    not_run = [Paragraph(_ranges(lines), file) for file, lines in data.get("lines_not_run", {}).items()]
     sections = [
         Section("Checks", [item for item in items if item.tone != "good"] + passes, only="terminal"),
         Section("Checks", items, only="pages"),
+        Section("Lines that no case ran, of which a pass says nothing", not_run),
         Section("Functions not tested", untested_names, only="terminal"),
         Section("Functions not tested", untested, only="pages"),
     ]
     scope = [
         "This is testing, not proof: a check that passed found no fault in the cases that it tried.",
         "The error ratio is the error, divided by what rounding alone explains on that input. "
-        f"A case passes with a ratio of up to {data['pass_mark']:g}.",
+        f"A case passes with a ratio of up to {data['pass_mark']:g}, or five times that in a search.",
         "Nothing is asserted about what is inconclusive or not tested.",
-        "Advisory checks use ill-posed or extreme input, and decide the verdict only in a strict run.",
+        "Advisory checks use ill-posed or extreme input, or fail only where SciPy does too. "
+        "They decide the verdict only in a strict run.",
     ]
     settings = {"profile": data["profile"], "strict": data["strict"]}
     binding, advisory = [item for item in items if not item.tag], [item for item in items if item.tag]

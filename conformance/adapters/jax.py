@@ -64,7 +64,12 @@ def _at_filter(cost: Any, part: int, plant: Any, filter: Any) -> Any:
 
 
 oe_loss, oe_gradient = partial(_at_filter, _oe_loss, 0), partial(_at_filter, _oe_loss, 1)
-regularizer, regularizer_gradient = partial(_at_filter, _regularizer, 0), partial(_at_filter, _regularizer, 1)
+regularizer_gradient = partial(_at_filter, _regularizer, 1)
+
+
+def regularizer(plant: Any, filter: Any) -> float:
+    value = _at_filter(_regularizer, 0, plant, filter)
+    return value if value > 0 else math.inf  # Rounding can leave Z indefinite.
 
 
 @_differentiated

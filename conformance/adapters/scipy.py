@@ -88,7 +88,8 @@ def regularizer(plant: Any, filter: Filter) -> float:
         inverse = np.linalg.inv(Sigma[:n, n:])
     except np.linalg.LinAlgError:
         return math.inf
-    return np.trace(inverse.T @ Sigma[n:, n:] @ inverse)
+    value = np.trace(inverse.T @ Sigma[n:, n:] @ inverse)
+    return value if value > 0 else math.inf  # Rounding can leave Σ22 indefinite.
 
 
 def regularizer_gradient(plant: Any, filter: Filter) -> Filter:

@@ -54,7 +54,7 @@ _LARGEST_REGULARISED = 16
 _EASY_GAP, _EASY_STEPS, _STEPS_ALLOWED = 1e-10, 120, 2000
 _DEFAULT_ACCURACY = {"float64": 1e-6, "float32": 1e-3}
 _RESOLVED = 0.1
-_CLEAR_INVERSE = 1e-2
+_CLEAR_INVERSE, _VARIED_ROUNDOFF = 1e-2, 1e-12
 
 
 def _plant_of(inputs: Inputs) -> PlantMatrices:
@@ -191,12 +191,16 @@ def _one_step(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     inputs = _at_any_stage(choose, _informative_filter(choose, shape, scope))
     inputs["lam"] = choose((1.0, 0.1, 0.0001, 0.01, 0.0))
     with np.errstate(all="ignore"):
-        given = _filter_at(FLOAT64, inputs)
-        # Where Z is singular to rounding its gradient is noise, and a tiny step would hide that it is.
-        if not abs(given.regularizer) * size_of([given.model.Sigma11]) * scope.roundoff < _CLEAR_INVERSE:
+        if not _has_clear_inverse(inputs, scope.roundoff):
             inputs["lam"] = 0.0
         line = _line_of_descent(inputs)
     return inputs | {"step": safe_step(choose, *line) if line else 0.0}
+
+
+def _has_clear_inverse(inputs: Inputs, roundoff: float) -> bool:
+    """Where Z is singular to rounding its gradient is noise, and a tiny step would hide that it is."""
+    given = _filter_at(FLOAT64, inputs)
+    return bool(abs(given.regularizer) * size_of([given.model.Sigma11]) * roundoff < _CLEAR_INVERSE)
 
 
 def _line_of_descent(inputs: Inputs) -> tuple[float, float, Callable[[float], bool]] | None:
@@ -216,7 +220,9 @@ def _line_of_descent(inputs: Inputs) -> tuple[float, float, Callable[[float], bo
 
 
 def _with_safe_step(inputs: Inputs) -> Inputs | None:
-    line = _if_informative(inputs) and _line_of_descent(inputs)
+    # Code may form the regulariser's gradient even where λ is 0.
+    clear = _if_informative(inputs) and _has_clear_inverse(inputs, _VARIED_ROUNDOFF)
+    line = _line_of_descent(inputs) if clear else None
     return inputs | {"step": shortened(inputs["step"], line[2])} if line else None
 
 

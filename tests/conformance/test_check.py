@@ -40,7 +40,7 @@ def test_scipy_passes_and_its_real_faults_are_advisories():
     }
     schema = json.loads((files("lqcert.formats") / "results.schema.json").read_text())
     jsonschema.validate(json.loads(record.to_json()), schema)
-    assert "Error ratio against conditioning" in reports.html(record)
+    assert "Correct digits of riccati, by scale" in reports.html(record)
     assert quick("scipy", only="lyapunov", strict=True).exit_status == 1
 
 

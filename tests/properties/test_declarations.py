@@ -83,7 +83,8 @@ def test_one_declaration_gives_checks_and_causes():
     for target in (Isolated("right.py"), "reference"):
         checks = check(target, profile="quick", only="propagate").checks
         assert {name: entry["status"] for name, entry in checks.items()} == {
-            f"propagate.{name}": "passed" for name in ("value", "invariance", "deterministic", "pure")
+            f"propagate.{name}": "passed"
+            for name in ("value", "invariance", "deterministic", "pure", "structure")
         }
     entry = check("wrong.py", profile="quick", only="propagate.value", shrink=False).checks["propagate.value"]
     assert entry["cause"] == "A is transposed."

@@ -58,7 +58,8 @@ def kronecker():
         return A_cl, Sigma, regression, np.linalg.inv(Sigma[:n, n:] @ regression)
 
     def regularizer(plant, filter):
-        return np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
+        value = np.trace(blocks(plant, filter)[3]) if own._is_hurwitz(filter[0]) else math.inf
+        return value if value > 0 else math.inf  # Rounding can leave Z indefinite.
 
     def objective(plant, filter, lam):
         try:
@@ -92,31 +93,44 @@ def _discrete_lyapunov(A, W):
     return np.linalg.solve(np.eye(A.size) - np.kron(A, A), W.ravel()).reshape(W.shape)
 
 
-def _riccati(A, C, W1, W2):
-    """Newton–Kleinman, from the matrix sign function of the Hamiltonian."""
-    n, S = len(A), C.T @ np.linalg.solve(W2, C)
-    sign = np.block([[A.T, -S], [-W1, -A]])
-    for _ in range(40):
-        sign = (sign + np.linalg.inv(sign)) / 2
-    sign += np.eye(2 * n)
-    P = np.linalg.lstsq(sign[:, n:], -sign[:, :n], rcond=0)[0]
-    for _ in range(4):
-        P = (P + P.T) / 2
-        P = _lyapunov(A - P @ S, W1 + P @ S @ P)
+def _converged(step, P):
+    """Newton's method halves its error at first, so a poor start takes many steps. The last two polish."""
+    left = 2
+    for _ in range(400):
+        previous, P = P, step((P + P.T) / 2)
+        left -= np.abs(P - previous).max() <= 1e-7 * np.abs(P).max()
+        if left < 0:
+            break
     return P
+
+
+def _riccati(A, C, W1, W2):
+    """Newton–Kleinman, from zero or from the matrix sign function of a well-scaled Hamiltonian."""
+    n, S, P = len(A), C.T @ np.linalg.solve(W2, C), 0 * A
+    if np.linalg.eigvals(A).real.max() > -1e-9 * np.abs(A).max() or not A.any():
+        rate, size = np.abs(A).max() or 1, np.abs(S).max() or 1
+        sign = np.block([[A.T / rate, -S / size], [-np.eye(n), -A / rate]])
+        for _ in range(60):
+            sign = (sign + np.linalg.inv(sign)) / 2
+        sign += np.eye(2 * n)
+        P = np.linalg.lstsq(sign[:, n:], -sign[:, :n], rcond=0)[0] * rate / size
+    return _converged(lambda P: _lyapunov(A - P @ S, W1 + P @ S @ P), P)
 
 
 def _discrete_riccati(A, B, Q, R):
-    """Hewer's iteration, from the doubling algorithm on a definite Q: on a singular one that may fail."""
-    power, G, P = A, B @ np.linalg.solve(R, B.T), Q + 1e-4 * np.abs(Q).max() * np.eye(len(A))
-    for _ in range(20):
-        mix = np.linalg.inv(np.eye(len(A)) + G @ P)
-        power, G, P = power @ mix @ power, G + power @ mix @ G @ power.T, P + power.T @ P @ mix @ power
-    for _ in range(10):
-        P = (P + P.T) / 2
+    """Hewer's iteration, from zero or from the doubling algorithm on a well-scaled, definite weight."""
+    power, G, P = A, B @ np.linalg.solve(R, B.T), 0 * A
+    if np.abs(np.linalg.eigvals(A)).max() > 1 - 1e-9:
+        P = np.eye(len(A)) / (np.abs(G).max() or 1)
+        for _ in range(40):
+            mix = np.linalg.inv(np.eye(len(A)) + G @ P)
+            power, G, P = power @ mix @ power, G + power @ mix @ G @ power.T, P + power.T @ P @ mix @ power
+
+    def step(P):
         K = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
-        P = _discrete_lyapunov((A + B @ K).T, Q + K.T @ R @ K)
-    return P
+        return _discrete_lyapunov((A + B @ K).T, Q + K.T @ R @ K)
+
+    return _converged(step, P)
 
 
 def _lqr_cost(problem, K):
