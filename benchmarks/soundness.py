@@ -15,7 +15,7 @@ from typing import Any
 import click
 from joblib import Parallel, delayed, effective_n_jobs
 
-from lqcert.reference.arithmetic.limb_balls import limbs_from
+from lqcert.reference.arithmetic.limb_choice import limbs_from
 
 SUPPORT = str(Path(__file__).parents[1] / "tests" / "support")
 sys.path.append(SUPPORT)

@@ -29,7 +29,7 @@ from lqcert.formats.certificate_migration import ADDED_CLAIMS, MARGIN_CLAIMS, mi
 from lqcert.formats.errors import InputError
 from lqcert.formats.records import FORMAT, provenance
 from lqcert.formats.specs import Spec, read_spec, read_specs
-from lqcert.reference.arithmetic.limb_balls import LEAST_ENTRIES, limbs_from
+from lqcert.reference.arithmetic.limb_choice import LEAST_ENTRIES, limbs_from
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
 from lqcert.reference.problems.keys import check_keywords

@@ -18,7 +18,8 @@ from lqcert.reference.arithmetic.ball import Ball, at_precision
 from lqcert.reference.arithmetic.base import Matrix, Scalar
 from lqcert.reference.arithmetic.dense import DenseArithmetic, DenseMatrix, S, dense
 from lqcert.reference.arithmetic.exact import EXACT
-from lqcert.reference.arithmetic.limb_balls import LimbMatrix, joined, suits_limbs, suits_spread
+from lqcert.reference.arithmetic.limb_balls import LimbMatrix, joined
+from lqcert.reference.arithmetic.limb_choice import suits_limbs, suits_spread
 from lqcert.reference.arithmetic.limbs import Limbs
 from lqcert.reference.errors import PrecisionError, SingularError
 

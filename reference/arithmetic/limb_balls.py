@@ -7,9 +7,7 @@ only decides where to cut, so no choice of it can make a ball wrong.
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import chain
 from typing import Any
@@ -18,6 +16,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq_mat
 from numpy.typing import NDArray
 
+from lqcert.reference.arithmetic.limb_choice import MOST_SPREAD, suits_spread
 from lqcert.reference.arithmetic.limbs import LIMB_BITS, MOST_LIMBS, Limbs
 from lqcert.reference.arithmetic.magnitudes import (
     Doubles,
@@ -29,41 +28,17 @@ from lqcert.reference.arithmetic.magnitudes import (
 )
 from lqcert.reference.errors import PrecisionError
 
-MOST_BITS = 640
 _SPAN = LIMB_BITS * (MOST_LIMBS - 2)
-_MOST_SPREAD = 250
 _BITS_BELOW_RADIUS = 3
 _SPARE_LIMBS = 3  # that are cheaper to carry along than to cut off
-_SAMPLES = 200
-LEAST_ENTRIES = 24 * 24
-_least_entries: ContextVar[float] = ContextVar("least_entries", default=LEAST_ENTRIES)
-
-
-@contextmanager
-def limbs_from(entries: float) -> Iterator[None]:
-    """Within this, matrices with at least so many entries are made of limbs: 1 for all, infinity for none."""
-    token = _least_entries.set(entries)
-    try:
-        yield
-    finally:
-        _least_entries.reset(token)
-
-
-def suits_limbs(rows: int, columns: int, bits: int) -> bool:
-    """FLINT is the faster on small matrices, and has no limit on the precision."""
-    return rows * columns >= _least_entries.get() and bits <= MOST_BITS
-
-
-def suits_spread(bits: int) -> bool:
-    """All entries share their limbs, so units that lie this many bits apart cost as many more."""
-    return bits <= _MOST_SPREAD or _least_entries.get() <= 1
+_SAMPLES = 100
 
 
 def _level(sizes: Magnitudes | None, radius: Magnitudes | None) -> float:
     """The exponent of the last bit worth keeping. Rows and columns in small units get their bits too."""
     if not sizes:
         return -math.inf
-    level = sizes.exponent - ctx.prec - min(sizes.spread(), _MOST_SPREAD)
+    level = sizes.exponent - ctx.prec - min(sizes.spread(), MOST_SPREAD)
     return max(level, radius.least_exponent() - _BITS_BELOW_RADIUS) if radius else level
 
 
@@ -109,14 +84,15 @@ class LimbMatrix:
 
     @classmethod
     def of_rationals(cls, M: fmpq_mat) -> "LimbMatrix":
-        if math.lcm(*(int(M[i % M.nrows(), i % M.ncols()].q) for i in range(_SAMPLES))) >> _SPAN:
+        places = np.random.default_rng(0).integers((M.nrows(), M.ncols()), size=(_SAMPLES, 2)).tolist()
+        if math.lcm(*(int(M[i, j].q) for i, j in places)) >> _SPAN:
             return cls.of_flint(arb_mat(M))  # the common denominator would be huge
         whole, denominator = M.numer_denom()
         numerators = np.fromiter(map(int, whole.entries()), object).reshape(M.nrows(), M.ncols())
         length, denominator = int(np.abs(numerators).max()).bit_length(), int(denominator)
         if denominator.bit_count() == 1 and length <= _SPAN:
             return cls(Limbs.of_integers(numerators, 1 - denominator.bit_length())).rounded()
-        unit = length - denominator.bit_length() + 1 - min(_SPAN, ctx.prec + _MOST_SPREAD)
+        unit = length - denominator.bit_length() + 1 - min(_SPAN, ctx.prec + MOST_SPREAD)
         quotients = (numerators << max(-unit, 0)) // (denominator << max(unit, 0))
         return cls(Limbs.of_integers(quotients, unit), bounding(1.0 * (numerators != 0), unit)).rounded()
 
@@ -300,10 +276,10 @@ def series_tail(E: LimbMatrix, R: LimbMatrix) -> Magnitudes | None:
     |E| times the largest entry of column j of |R|.
     """
     rows, sizes = product(E.sizes(), Magnitudes(np.ones((E.ncols(), 1)), 0)), R.sizes()
+    if rows and rows.exponent > -2:
+        raise PrecisionError("a matrix cannot be told from a singular one")
     if not (rows and sizes):
         return None
-    if rows.exponent > -2:
-        raise PrecisionError("a matrix cannot be told from a singular one")
     # Values are below 2, so e < 2^(exponent + 1).
     columns = bounding(sizes.values.max(axis=0, keepdims=True), sizes.exponent + rows.exponent + 2)
     return product(rows, columns)

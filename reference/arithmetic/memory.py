@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from lqcert.formats.errors import InputError
-from lqcert.reference.arithmetic.limb_balls import suits_limbs
+from lqcert.reference.arithmetic.limb_choice import suits_limbs
 from lqcert.reference.arithmetic.limbs import LIMB_BITS
 
 _ALWAYS_FITS = 100 * 2**20

@@ -55,7 +55,7 @@ def _distance_to_solution(balls: Balls, equation: RiccatiEquation, P: Matrix, gu
     Δ Cᵀ W2⁻¹ C Δ, or by F Δ Fᵀ − Δ less F Δ Cᵀ S⁻¹ C Δ Fᵀ, with S the innovation at P + Δ.
     """
     # Only the residual needs all the bits, and the cost of limbs grows as their square.
-    low = Balls(balls.bits // 2) if on_limbs(P) else balls
+    low = Balls(balls.bits // 2 + 1) if on_limbs(P) else balls
     F = equation.within(low).closed_loop(low.matrix(P))
     kappa = _top(balls, balls.dynamics(F, equation.discrete, guess.derivative).decay)
     residual = _top(balls, balls.norm(equation.residual(P)))

@@ -7,7 +7,7 @@ from limb_trials import operand
 
 from lqcert.certify.values import Value
 from lqcert.reference import Ball, Balls
-from lqcert.reference.arithmetic.limb_balls import limbs_from
+from lqcert.reference.arithmetic.limb_choice import limbs_from
 
 
 @pytest.mark.parametrize("bits", [3, 20, 400])

@@ -8,7 +8,7 @@ import numpy as np
 
 from lqcert.reference import EXACT, Balls, PrecisionError
 from lqcert.reference.arithmetic.arb_matrices import on_limbs, rescaled
-from lqcert.reference.arithmetic.limb_balls import limbs_from
+from lqcert.reference.arithmetic.limb_choice import limbs_from
 from lqcert.reference.arithmetic.rough import Rough
 
 PRECISIONS = (2, 5, 20, 21, 22, 42, 53, 64, 130, 250, 640)

@@ -2,12 +2,14 @@ import math
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from fractions import Fraction
 
 import limb_trials
 import numpy as np
 import pytest
 from audits import AUDITS, audit
+from instances import encloses
 
 from lqcert.formats.errors import InputError
 from lqcert.reference import (
@@ -22,7 +24,8 @@ from lqcert.reference import (
 from lqcert.reference.arithmetic import balls as balls_module, limb_balls, limbs, memory, rough
 from lqcert.reference.arithmetic.arb_matrices import on_limbs
 from lqcert.reference.arithmetic.dense import row_inners
-from lqcert.reference.arithmetic.limb_balls import LimbMatrix, limbs_from
+from lqcert.reference.arithmetic.limb_balls import LimbMatrix
+from lqcert.reference.arithmetic.limb_choice import limbs_from
 from lqcert.reference.arithmetic.limbs import Limbs
 from lqcert.reference.linalg.definite import definite_floor
 
@@ -72,6 +75,16 @@ def test_no_enclosure_or_verdict_is_false_with_limbs_for_every_matrix():
     with limbs_from(1):
         counts, violations = audit(range(len(AUDITS)), seed=0)
     assert counts and not violations
+
+
+@pytest.mark.parametrize("error", [None, 1, 1e-2, 1e-4])
+def test_a_forged_inverse_never_gives_a_wrong_enclosure(monkeypatch, error):
+    rng, balls = np.random.default_rng(0), Balls(100)
+    A = rng.normal(size=(3, 3)) + 3 * np.eye(3)
+    guess = np.zeros((3, 3)) if error is None else np.linalg.inv(A) + error * rng.normal(size=(3, 3))
+    monkeypatch.setattr(balls_module, "approx_inverse", lambda *_: guess)
+    with limbs_from(1), nullcontext() if error in (1e-2, 1e-4) else pytest.raises(PrecisionError):
+        assert encloses(balls.inv(balls.matrix(A)), np.array(EXACT.inv(EXACT.matrix(A)).tolist()))
 
 
 def test_size_and_precision_choose_the_form_and_the_forms_mix():
