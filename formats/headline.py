@@ -11,7 +11,7 @@ _VERBS = {
     "refuted": ("is not", "misses", "fails"),
     "undecided": ("is not shown to be", "is not shown to meet", "is not shown to satisfy"),
 }
-_SPECS_NAMED = 3
+_NAMED = 3  # more specs or statements would not read as a sentence
 
 
 def _listed(words: Sequence[str], last: str = " and ") -> str:
@@ -29,7 +29,7 @@ def _predicate(verdict: str, names: Sequence[str], labels: Mapping[str, Label]) 
     others = [name for name in names if name not in (*qualities, *specs)]
     if verdict == "proved":
         others = []  # they are what the qualities rest on, such as that an optimum exists
-    if len(specs) > _SPECS_NAMED or (verdict == "proved" and len(specs) > 1):
+    if len(specs) > _NAMED or (verdict == "proved" and len(specs) > 1):
         specs = [f"{len(specs)} specs"]
     adjectives = _listed([*dict.fromkeys(qualities.values())], " and " if verdict == "proved" else " or ")
     parts = zip(_VERBS[verdict], (adjectives, _listed(specs), _listed(others)), strict=True)
@@ -43,17 +43,14 @@ def headline(
     statements: Mapping[str, str],
     labels: Mapping[str, Label],
 ) -> str:
-    """`verdicts` has the required claims, and `statements` what each of them says."""
-    said = {
-        kind: _predicate(kind, [name for name, verdict in verdicts.items() if verdict == kind], labels)
-        for kind in _VERBS
-    }
-    design, faults = (
-        _continued(design),
-        _listed([*filter(None, (said["refuted"], said["undecided"]))], ", and "),
-    )
-    if predicate := ", although it ".join(filter(None, (faults, said["proved"]))):
+    """`verdicts` has the required claims, and `statements` what they say. A symbolic proof has no labels."""
+    design = _continued(design)
+    names = {kind: [name for name, verdict in verdicts.items() if verdict == kind] for kind in _VERBS}
+    said = {kind: _predicate(kind, names[kind], labels) for kind in _VERBS}
+    faults = _listed([*filter(None, (said["refuted"], said["undecided"]))], ", and ")
+    predicate = ", although it ".join(filter(None, (faults, said["proved"])))
+    if labels and predicate:
         return f"{outcome.capitalize()}: {design}{',' * (design.count(',') % 2)} {predicate}."
-    if len(verdicts) > 2:
-        return f"Proved for {design}: {_listed([*verdicts])}."
-    return f"Proved for {design}: {'; '.join(_continued(statements[name]) for name in verdicts)}."
+    if labels and len(verdicts) <= _NAMED:
+        return f"Proved for {design}: {'; '.join(_continued(statements[name]) for name in verdicts)}."
+    return f"{outcome.capitalize()} for {design}: {_listed(names[outcome])}."

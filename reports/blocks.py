@@ -13,8 +13,8 @@ from lqcert.reports.document import Content, Facts, Figure, Fold, Grid, Item
 SCALAR_DIGITS = 50
 ENTRY_DIGITS = 17
 LIST_ROWS = 12
-MATRIX_ROWS = 12
-MATRIX_COLUMNS = 12
+WHOLE_MATRIX = 12  # rows or columns
+MATRIX_CORNERS = 6  # what shows of more
 _GLANCE_ENTRIES = 16
 _GLANCE_COLUMNS = 6
 EXHIBIT_ROWS = 200
@@ -26,6 +26,10 @@ def shown(length: int, limit: int) -> list[int | None]:
     if length <= limit:
         return list(range(length))
     return [*range(limit - limit // 3), None, *range(length - limit // 3, length)]
+
+
+def _of_matrix(length: int) -> list[int | None]:
+    return shown(length, WHOLE_MATRIX if length <= WHOLE_MATRIX else MATRIX_CORNERS)
 
 
 def count(number: int, noun: str) -> str:
@@ -82,7 +86,7 @@ def matrix(
     row_names: Sequence[str] = (),
     column_names: Sequence[str] = (),
 ) -> Grid:
-    rows, columns = shown(size[0], MATRIX_ROWS), shown(size[1], MATRIX_COLUMNS)
+    rows, columns = _of_matrix(size[0]), _of_matrix(size[1])
     cells = [["…" if i is None or j is None else entry(i, j) for j in columns] for i in rows]
     header = ["…" if j is None else column_names[j] for j in columns if column_names]
     if row_names:
@@ -98,8 +102,8 @@ def _enclosed_matrix(name: str, enclosure: Enclosure, digits: int | None, meanin
     height, width = shape(lower)
     cells = {
         (i, j): (lower[i][j], upper[i][j])
-        for i in shown(height, MATRIX_ROWS)
-        for j in shown(width, MATRIX_COLUMNS)
+        for i in _of_matrix(height)
+        for j in _of_matrix(width)
         if i is not None and j is not None
     }
     accuracy = _accuracy(cells.values(), enclosure, digits)

@@ -13,8 +13,8 @@ from lqcert.reports.bounds import PAGE_DIGITS, interval, rounded
 from lqcert.reports.document import Block, Body, Content, Fold, Item, Paragraph, Section, Tone
 
 _TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open", "bad_input": "bad"}
-# A proof that rounding could reverse, that gives more than was claimed, or that bounds a run, says why.
-_NOTABLE_FACTS = {"fragile", "exact", "steps_bounded"}
+# A proof says why if rounding could reverse it, or it gives more or less than a reader would take it to.
+_NOTABLE_FACTS = {"fragile", "exact", "steps_bounded", "unread"}
 EXACT_NUMBERS = (
     "Every statement is about the exact numbers given: a float is that float64, and a string is that "
     "rational. Nothing is proved about the system that they model, or about the code that produced them."
@@ -171,7 +171,8 @@ def verification(record: Verification) -> Body:
     )
     sections = [Section("Statements", notable), *map(_afresh, fresh.sections)]
     details = [*map(_afresh, fresh.details), confirmed]
-    return replace(fresh, sections=sections, details=details, scope=scope, tally=tally)
+    success: Tone = "good" if record.certificate else "noted"  # a true refutation must not look like a pass
+    return replace(fresh, sections=sections, details=details, scope=scope, tally=tally, success=success)
 
 
 def _afresh(section: Section) -> Section:

@@ -26,8 +26,9 @@ def axis_names(inputs: dict[str, Any], axis: str) -> list[str]:
 def _given(inputs: dict[str, Any], key: str, label: Label) -> Grid:
     rows = inputs[key]
     # A matrix of expressions is stored as it was written, which may be one entry or one list.
-    while len(blocks.shape(rows)) < 2:
-        rows = [rows]
+    if len(blocks.shape(rows)) < 2:
+        entries = rows if isinstance(rows, list) else [rows]
+        rows = [[entry] for entry in entries] if label["axes"][0] == "state" else [entries]
     size, meaning = blocks.shape(rows), label.get("meaning", "")
     names = [axis_names(inputs, axis) for axis in label["axes"]]
     fitting = [each if len(each) == length else [] for each, length in zip(names, size, strict=True)]
@@ -44,6 +45,8 @@ def _setup(record: Certificate) -> list[Content]:
         for key, value in inputs.items()
         if key not in (*_SHOWN_ELSEWHERE, *record.legend["given"]) and len(blocks.shape(value)) < 2
     ]
+    if "optimal" in record.claims:
+        entries.append(("tolerance", record.data["settings"]["tolerance"], "of optimality, relative"))
     entries += [
         (name, str(low), "") if low == high else (name, f"{low} to {high}", "uncertain")
         for name, (low, high) in inputs.get("uncertain", {}).items()

@@ -123,7 +123,7 @@ def test_a_narrow_terminal_wraps_prose_and_never_the_test_to_paste(monkeypatch):
 def test_a_stream_that_cannot_encode_the_symbols_still_gets_the_verdict():
     stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
     reports.show(samples.certificate(), stream)
-    assert stream.buffer.getvalue().startswith(b"Refuted: ")
+    assert stream.buffer.getvalue().startswith(b"Refuted for title plain: optimal.")
 
 
 @pytest.mark.parametrize(

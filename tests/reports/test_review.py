@@ -142,6 +142,17 @@ def test_a_matrix_too_wide_for_a_sheet_is_split_and_loses_nothing():
     assert re.findall(r">(-1\.234\d\de-14)<", page) == row
 
 
+def test_a_true_record_of_a_refutation_is_not_green(observer):
+    assert view(verify(observer)).tone == "good"
+    assert view(verify(certify(UNSTABLE, L=4))).tone == "noted"
+
+
+def test_expressions_show_as_written_and_a_list_stands_upright():
+    record = certify(A=[[0, 1], ["-k", -1]], B=[0, "1/k"], K=[-1, -1], dt=0, uncertain={"k": [1, 3]})
+    text = reports.markdown(record)
+    assert "B (2 × 1)" in text and "| 1/k |" in text and "**k:** 1 to 3" in text
+
+
 def test_verify_compares_the_names_with_the_files(observer):
     assert verify(observer, UNSTABLE, NAMES, L=3)
     assert verify(observer, UNSTABLE, NAMES | {"revision": "C"}, L=3).faults == ["files"]
