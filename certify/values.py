@@ -2,7 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import (
+    MAX_EMAX,
+    MAX_PREC,
+    MIN_EMIN,
+    ROUND_CEILING,
+    ROUND_FLOOR,
+    ROUND_HALF_EVEN,
+    Context,
+    Decimal,
+)
 from fractions import Fraction
 from functools import cache, cached_property
 from operator import itemgetter
@@ -109,9 +118,10 @@ def _all_decimals(M: LimbMatrix, digits: int) -> tuple[Any, Any]:
         (Fraction(10) ** count * Fraction(2) ** unit).as_integer_ratio() for count in distinct.tolist()
     ]
     tops, bottoms = np.array(factors, dtype=object)[index].T.reshape(2, *places.shape)
-    write = np.frompyfunc(lambda whole, count: str(Decimal(f"{whole}e{-count}")).lower(), 2, 1)
+    exactly = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX, capitals=0)
+    scaled, write = np.frompyfunc(exactly.scaleb, 2, 1), np.frompyfunc(exactly.to_sci_string, 1, 1)
     ends = lower * tops // bottoms - 1, upper * tops // bottoms + 2
-    lower, upper = (np.where(is_zero, "0", write(end, places)).tolist() for end in ends)
+    lower, upper = (np.where(is_zero, "0", write(scaled(end, -places))).tolist() for end in ends)
     return lower, upper
 
 
