@@ -26,10 +26,22 @@ def solution_finding(
     work: Work[System, object], P: Data, data: Callable[[System], FeedbackMatrices], problem: FeedbackProblem
 ) -> Finding:
     """|Pᵢⱼ − Xᵢⱼ| ≤ T sᵢ sⱼ, for the sizes sⱼ of `CostScales`. `problem` is that of `data`, and solved."""
-    scales, tolerance, n = cost_scales(work, data), work.settings.tolerance, len(P)
-    squares = [scales.scale(problem, state) for state in np.eye(n, dtype=int).tolist()]
+    balls, tolerance, n, X = work.balls, work.settings.tolerance, len(P), problem.solution
+    within = proved(
+        f"Each entry of P is within {about(tolerance)} of the solution's, in the states' own sizes."
+    )
+    squares = [
+        X[j, j] if X[j, j].is_above(0) else cost_scales(work, data).scale(problem, state)
+        for j, state in enumerate(np.eye(n, dtype=int).tolist())
+    ]
     sizes = {j: square.sqrt() for j, square in enumerate(squares) if square is not None}
-    errors = abs(as_array(work.balls.matrix(P) - problem.solution))
+    difference = balls.matrix(P) - X
+    if len(sizes) == n and all(size.is_above(0) for size in sizes.values()):
+        # One norm spares n² comparisons.
+        units = balls.diagonal([1 / size for size in sizes.values()])
+        if balls.norm(units @ difference @ units).is_at_most(tolerance):
+            return within
+    errors = abs(as_array(difference))
     limits = {(i, j): sizes[i] * sizes[j] * tolerance for i, j in product(sizes, repeat=2)}
     if wrong := [place for place, limit in limits.items() if errors[place].is_above(limit)]:
         i, j = max(wrong, key=lambda place: float(f"{float(errors[place] / limits[place]):.3g}"))
@@ -45,9 +57,7 @@ def solution_finding(
             f"Row and column {unsized[0] + 1} of P should be zero, and nothing says what is small there.",
             "If those entries are rounding errors, give them as exact zeros.",
         )
-    return proved(
-        f"Each entry of P is within {about(tolerance)} of the solution's, in the states' own sizes."
-    )
+    return within
 
 
 def solution_claim(
