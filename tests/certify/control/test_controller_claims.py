@@ -104,7 +104,7 @@ def test_the_floor_on_the_error():
         certificate.verdict("extrapolates") == "proved"
         and certificate.claims["agrees_with_baseline"]["exact"]
     )
-    table = certificate.data["exhibits"][0]
+    [table] = [exhibit for exhibit in certificate.data["exhibits"] if "unexplored" in exhibit["title"]]
     assert [row[1:3] for row in table["rows"]] == [["seen", "x1"], ["explored", "x2"], ["unexplored", "x3"]]
 
 
