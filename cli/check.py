@@ -138,6 +138,7 @@ def vectors_command() -> None:
     show_default=True,
     help="The precision that the tolerances are for.",
 )
+@click.option("--feature", "features", multiple=True, help="A feature of the code, such as missing.")
 @click.option("--max-order", type=click.IntRange(1), help="The largest number of states.")
 @click.option(
     "--convention", "conventions", multiple=True, help="A convention of your code, such as u=-Kx. Repeatable."

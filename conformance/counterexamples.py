@@ -51,6 +51,27 @@ def complexity(failure: Failure) -> tuple[int, int]:
     return failure[0].order, length + int(min(inputs.get("horizon", 0), 9))
 
 
+def _length(case: Case) -> int:
+    return case.function.sizes(case.inputs, case.conventions).get("time", 1)
+
+
+def _shortest(check: Check, implementation: Implementation, failure: Failure) -> Failure:
+    """A run, cut off by bisection where it has just failed."""
+    case, passes = failure[0], 0
+    arrays = {name: case.inputs[name] for name in case.function.arrays}
+    timed = [
+        key for key, M in arrays.items() if "time" in case.function.arguments[key].with_rank(M.ndim).axes
+    ]
+    while (length := (passes + _length(failure[0])) // 2) > passes:
+        cut = case.with_inputs({key: arrays[key][:length] for key in timed})
+        outcome = judged(check.property.judge, implementation, cut)
+        if outcome.status == "failed" and not outcome.breakdown:
+            failure = cut, outcome
+        else:
+            passes = length
+    return failure
+
+
 def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Failure:
     """The simplest failure that Hypothesis finds in the same family, at no higher an order."""
     from hypothesis import HealthCheck, Phase, Verbosity, find, settings
@@ -60,7 +81,10 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
     if supply is None or first.family not in FAMILIES:
         return failure
     shape = shape_at(0, scope, supply.largest)
-    best, budget = failure, _EFFORT * min(1, 4 * check.property.share) / first.order
+    best, budget = (
+        _shortest(check, implementation, failure),
+        _EFFORT * min(1, 4 * check.property.share) / first.order,
+    )
 
     def build(choose: Any) -> Case:
         orders = range(max(first.order - 1, 1), first.order + 1)
@@ -72,7 +96,7 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
         outcome = judged(check.property.judge, implementation, case)
         if found := outcome.status == "failed" and not outcome.breakdown:
             best = min(best, (case, outcome), key=complexity)
-        budget -= 1
+        budget -= _length(case)
         if budget < 0 or outcome.breakdown:
             raise _Exhausted
         return found

@@ -5,10 +5,11 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
+from lqcert.conformance.driving import driven_by
 from lqcert.formats.errors import InputError, blaming
 from lqcert.formats.known_failures import checked_known_failures
 from lqcert.formats.numbers import shown
-from lqcert.properties.implementations import Declaration, Scope
+from lqcert.properties.implementations import FEATURES, Declaration, Scope
 
 _KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
 
@@ -24,6 +25,12 @@ def declaration_from(entries: Any, source: str, functions: Collection[str] = ())
         if not holds:
             raise InputError(message, key=key, source=source)
 
+    def listed(key: str, example: str) -> Collection[Any]:
+        names = entries.get(key, ())
+        names = names.replace(",", " ").split() if isinstance(names, str) else names
+        require(isinstance(names, list | tuple | set), key, f'must be a list, such as ["{example}"]')
+        return names
+
     require(isinstance(entries, Mapping), "LQCERT", 'must be a dict, such as {"dtype": "float32"}')
     for key in entries:
         if key not in _KEYS:
@@ -38,15 +45,19 @@ def declaration_from(entries: Any, source: str, functions: Collection[str] = ())
         require(isinstance(getattr(scope, key), bool), key, "must be true or false")
     both = scope.only_finite_horizon and scope.only_infinite_horizon
     require(not both, "only_infinite_horizon", "leaves no horizon, as only_finite_horizon is declared too")
+    driven = driven_by(functions)
     with blaming("accuracy", source=source):
-        accuracy = _accuracies(entries.get("accuracy", {}), functions)
-    conventions = entries.get("conventions", ())
-    conventions = conventions.replace(",", " ").split() if isinstance(conventions, str) else conventions
-    require(isinstance(conventions, list | tuple | set), "conventions", 'must be a list, such as ["u=-Kx"]')
+        accuracy = _accuracies(entries.get("accuracy", {}), (*functions, *driven))
+    features, conventions = listed("features", "missing"), listed("conventions", "u=-Kx")
+    for name in features:
+        if str(name) not in FEATURES:
+            raise unknown(name, "feature", FEATURES, key="features", source=source)
+    scope = scope._replace(features=tuple(name for name in FEATURES if name in features))
     known_failures = checked_known_failures(entries.get("known_failures", {}), source)
     with blaming("conventions", source=source):
         by_function = _by_function(conventions) if conventions else {}
-    return Declaration(scope, accuracy, by_function, known_failures)
+    own = {function: names for function, names in by_function.items() if function not in driven}
+    return Declaration(scope, accuracy, own, known_failures, driven)
 
 
 def _accuracies(declared: Any, functions: Collection[str]) -> dict[str, float]:

@@ -72,10 +72,13 @@ def summarised(run: CheckRun) -> Summary:
 def declared(declaration: Declaration) -> list[str]:
     """A note on whatever narrows or changes what a pass means."""
     scope = declaration.scope._asdict()
+    features = scope.pop("features")
     parts = [f"{key} = {value}" for key, value in scope.items() if value != Scope._field_defaults[key]]
+    parts += [f"the feature {name}" for name in features]
     parts += [f"the convention {name}" for name in sorted(set().union(*declaration.conventions.values()))]
     parts += [f"an accuracy of {value:g} for {name}" for name, value in declaration.accuracy.items()]
-    return [f"It declares {', '.join(parts)}."] if parts else []
+    driven = [f"lqcert ran {name} from kalman_predict and kalman_update." for name in declaration.driven]
+    return [f"It declares {', '.join(parts)}.", *driven] if parts else driven
 
 
 def of_runs(runs: Sequence[Summary]) -> list[Exhibit]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from lqcert.conformance.branches import Tracer
 from lqcert.conformance.declaration import declaration_from
+from lqcert.conformance.driving import driven_filter
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import shown
 from lqcert.properties.implementations import (
@@ -88,12 +89,13 @@ class PythonImplementation(Implementation):
         self.files = {}
         self._earlier: list[tuple[Any, Any]] = []
         self.declaration = declaration_from(member(DECLARATION) or {}, name, self.functions)
+        self.functions = tuple(key for key in known if key in self.functions + self.declaration.driven)
         self._tracer = Tracer(self._functions.values())
         if DECLARATION not in names and isinstance(member(DECLARATION.lower()), Mapping):
             raise InputError(f"must be written {DECLARATION}", key=DECLARATION.lower(), source=name)
         # A module or a constant was not meant as a function, whatever its name.
         others = [key for key in names if key not in known and callable(_static_member(code, key))]
-        self.notes = near_misses([*self._functions, *others], known)
+        self.notes = near_misses([*self.functions, *others], known)
 
     def take_branches(self) -> set[Branch]:
         return self._tracer.take()
@@ -109,6 +111,8 @@ class PythonImplementation(Implementation):
             pass  # A compiled function may have no signature to read.
 
     def call(self, function: str, inputs: Inputs) -> Values:
+        if function in self.declaration.driven:
+            return driven_filter(self.call, inputs)
         dtype, signature = self.declaration.scope.dtype, self._signatures[function]
         printed = io.StringIO()
         with (
@@ -135,13 +139,17 @@ class PythonImplementation(Implementation):
                 raise RefusalError(f"it raised {type(error).__name__}: {error}") from error
             finally:
                 self.output = printed.getvalue()
-                self.modified = tuple(key for key in sent if not np.array_equal(given[key], sent[key]))
+                self.modified = tuple(key for key in sent if not _same(given[key], sent[key]))
         parts = _parts(result, signature.result_names)
         values = tuple(map(_array, parts))
-        if not all(np.array_equal(_array(part), M, equal_nan=True) for part, M in self._earlier):
+        if not all(_same(_array(part), M) for part, M in self._earlier):
             self.modified += ("the result of the call before",)
         self._earlier = list(zip(parts, values, strict=True))
         return values
+
+
+def _same(M: Any, N: Any) -> bool:
+    return M.shape == N.shape and (M.tobytes() == N.tobytes() or np.array_equal(M, N, equal_nan=True))
 
 
 def _static_member(code: Any, key: str) -> Any:

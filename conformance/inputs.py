@@ -1,6 +1,7 @@
 """The inputs of a call, from the plain numbers and lists that counterexamples and test vectors hold."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from lqcert.properties.definitions import Definition
 from lqcert.properties.signatures import Inputs, Quantity
 from lqcert.reference.arithmetic import Floats
 from lqcert.reference.problems.rounding import symmetric_matrix
+from lqcert.reference.recursive.arguments import numbers
 
 
 def read_inputs(function: Definition, given: Any, conventions: Sequence[str] = ()) -> Inputs:
@@ -21,14 +23,21 @@ def read_inputs(function: Definition, given: Any, conventions: Sequence[str] = (
     inputs, sizes = {}, {"one": 1}
     for name, argument in function.arguments.items():
         with blaming(name):
-            inputs[name] = (_array if argument.axes else _number)(given[name], argument)
-            for axis, size in zip(function.axes(argument, conventions), np.shape(inputs[name]), strict=True):
+            actual = argument.with_rank(_rank(given[name]))
+            inputs[name] = (_array if argument.axes else _number)(given[name], actual)
+            for axis, size in zip(function.axes(actual, conventions), np.shape(inputs[name]), strict=True):
                 if sizes.setdefault(axis, size) != size:
                     raise InputError(f"has a side of {size} where the other inputs need {sizes[axis]}")
     return inputs
 
 
+def _rank(value: Any) -> int:
+    return 1 + _rank(value[0]) if isinstance(value, list) and value else getattr(value, "ndim", 0)
+
+
 def _array(value: Any, argument: Quantity) -> Floats:
+    if "may_be_missing" in argument.constraints:
+        return np.array(numbers(value, argument.name, gaps=True), dtype=float, ndmin=2)
     if len(argument.axes) > 2:
         each = argument._replace(axes=argument.axes[1:])
         matrices = [_array(M, each) for M in value] if isinstance(value, list | np.ndarray) else []
@@ -46,7 +55,10 @@ def _number(value: Any, argument: Quantity) -> float:
     if "may_be_infinite" in argument.constraints and str(value) == "inf":
         return math.inf
     whole = "whole" in argument.constraints
-    in_range = isinstance(value, int | float | np.integer) and 0 <= value <= MAX_HORIZON
+    most = MAX_HORIZON if whole else sys.float_info.max
+    in_range = isinstance(value, int | float | np.integer) and 0 <= value <= most
     if not in_range or (whole and value % 1):
-        raise InputError(f"must be a {'whole ' * whole}number from 0 to {MAX_HORIZON:,}")
+        raise InputError(
+            f"must be a whole number from 0 to {most:,}" if whole else "must be a number, and not negative"
+        )
     return int(value) if whole else float(value)

@@ -19,7 +19,9 @@ _ATTAINED = 1e-4
 
 @cache
 def _peer(dtype: str) -> PythonImplementation:
-    return PythonImplementation(vars(scipy) | {"LQCERT": {"dtype": dtype}}, "scipy", None, signatures())
+    return PythonImplementation(
+        vars(scipy) | {"LQCERT": scipy.LQCERT | {"dtype": dtype}}, "scipy", None, signatures()
+    )
 
 
 def shares(case: Case, failure: Judgement, dtype: str) -> bool:

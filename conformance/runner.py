@@ -180,6 +180,8 @@ class CheckRun:
         entry["counterexample"] = self._example(smallest)
         if output:
             entry["stderr"] = output
+        if smallest[1].cause:
+            entry["cause"] = _sentence(smallest[1].cause)
         if not self._compares or self.broke_down:
             return
         if not self.check.advisory and not all(case.own for case, _ in failures):
@@ -193,8 +195,12 @@ class CheckRun:
             if case.answer(roundoff)
         ]
         # A slip shows on ordinary cases. On the few odd ones of a search, too many would fit by chance.
-        if not self.check.searches and (cause := likely_cause(results, roundoff)):
-            entry["cause"] = f"{cause[0].upper() if cause.split()[0].isalpha() else cause[0]}{cause[1:]}."
+        if not self.check.searches and "cause" not in entry and (cause := likely_cause(results, roundoff)):
+            entry["cause"] = _sentence(cause)
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper() if words.split()[0].isalpha() else words[0]}{words[1:]}."
 
 
 def untested(check: Check, reason: str = "") -> CheckResult:

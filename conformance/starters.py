@@ -5,7 +5,9 @@ import shlex
 import subprocess
 from importlib.resources import files
 from pathlib import Path
+from textwrap import indent
 
+from lqcert.conformance.driving import driven_by
 from lqcert.formats.errors import InputError
 from lqcert.formats.output import PathLike, check_outputs, write_text
 from lqcert.properties.functions import Function
@@ -25,7 +27,10 @@ def _stub(function: Function) -> str:
         for group in function.parameters
         if isinstance(group, Group)
     ).replace("\n    \n\n", "\n")
-    return f'\n\ndef {function}:\n    """{function.meaning}.{groups}"""\n    raise NotImplementedError\n'
+    stub = f'def {function}:\n    """{function.meaning}.{groups}"""\n    raise NotImplementedError\n'
+    if function.name in driven_by(FUNCTIONS.keys() - {function.name}):
+        stub = indent(f"While this is left out, lqcert makes it from the two steps above.\n{stub}", "# ")
+    return f"\n\n{stub}"
 
 
 def _starter(suffix: str) -> str:

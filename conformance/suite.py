@@ -195,6 +195,14 @@ class Suite:
             return untested(check, f"{function.name} is not defined.")
         if not self._applies(check):
             return untested(check, "It applies only to Python code.")
+        if (feature := check.property.feature) and feature not in implementation.declaration.scope.features:
+            return untested(check, f'It does not declare the feature "{feature}".')
+        if (
+            function.name in implementation.declaration.driven
+            and check.supply is function.supply
+            and not check.is_value
+        ):
+            return untested(check, "The run is made from the two steps, which have this check themselves.")
         binding = [run for run in self.runs.values() if not run.check.advisory]
         earlier = [run for run in binding if run.check.function == function]
         if broken := [run.check for run in earlier if run.broke_down and not self.known_reason(run.check)]:
@@ -202,7 +210,7 @@ class Suite:
         main = [run for run in earlier if run.check.property.main]
         if not check.property.main and main and all(run.declined and not run.judged for run in main):
             return untested(check, f"It answered no case of {main[0].check.name}.")
-        if check.searches and any(run.is_wrong for run in main):
+        if (check.searches or check.property.harder) and any(run.is_wrong for run in main):
             return untested(check, f"{main[0].check.name} fails on easy cases already.")
         reason = self.known_reason(check)
         own: list[Case] = []

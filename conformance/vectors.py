@@ -22,15 +22,18 @@ from lqcert.formats.files import printable, read_bytes
 from lqcert.formats.numbers import shown
 from lqcert.formats.output import PathLike, check_outputs, write_text
 from lqcert.formats.vectors import Vector, numbers, read_answers, read_vectors, vectors_to_json
+from lqcert.properties import judges
 from lqcert.properties.answers import PASS_MARK, Answer, Case, Target, seen_through
 from lqcert.properties.causes import revealed_slips
 from lqcert.properties.definitions import stacked
 from lqcert.properties.implementations import (
+    FEATURES,
     Declaration,
     Implementation,
     MalformedError,
     OutOfScopeError,
     RefusalError,
+    Scope,
 )
 from lqcert.properties.registry import FUNCTIONS, PROFILES
 from lqcert.properties.signatures import Inputs, Values
@@ -61,9 +64,11 @@ def export_vectors(
     declaration = declaration_from(declared, os.fspath(path))
     scope = declaration.scope
     vectors = [
-        _vector(f"{check.function.name}_{index}", case, answer, scope.roundoff)
+        _vector(
+            f"{check.name.removesuffix('.value').replace('.', '_')}_{index}", case, answer, scope.roundoff
+        )
         for check in selected(only)
-        if check.is_value
+        if check.is_value or (check.property.harder and check.property.judge is judges.value)
         for index, case in enumerate(check.cases(declaration, PROFILES[profile], seed))
         if scope.admits(case.inputs, case.order) and (answer := case.answer(scope.roundoff))
     ]
@@ -164,7 +169,9 @@ def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
     'Failed: lyapunov.value.'
     """
     document = read_vectors(vectors)
-    implementation = _Answers(answers, declaration_from({"dtype": document["dtype"]}, os.fspath(vectors)))
+    # The vectors use only the features that were declared when they were exported.
+    declared = {"dtype": document["dtype"], "features": list(FEATURES)}
+    implementation = _Answers(answers, declaration_from(declared, os.fspath(vectors)))
     cases: dict[str, dict[str, _StoredCase]] = defaultdict(dict)
     for vector in document["vectors"]:
         with blaming(within=printable(vector["id"]), source=os.fspath(vectors)):
@@ -187,8 +194,6 @@ def check_answers(vectors: PathLike, answers: PathLike) -> Conformance:
             entry["counterexample"]["test"] = ""
     files = {os.fspath(path): file_digest(path) for path in (vectors, answers)}
     settings = document["profile"], document["seed"], False, PASS_MARK
-    notes, plots = (
-        exhibits.declared(implementation.declaration),
-        exhibits.of_runs([*map(exhibits.summarised, runs)]),
-    )
+    notes = exhibits.declared(Declaration(Scope(document["dtype"])))
+    plots = exhibits.of_runs([*map(exhibits.summarised, runs)])
     return conformance_record(implementation.name, entries, *settings, files, notes, plots)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from lqcert.conformance import protocol
 from lqcert.conformance.child import Child
 from lqcert.conformance.declaration import declaration_from
+from lqcert.conformance.driving import driven_filter
 from lqcert.conformance.implementation import near_misses, signatures
 from lqcert.formats.errors import InputError
 from lqcert.properties.implementations import BreakdownError, Declaration, Implementation
@@ -112,9 +113,8 @@ class Worker(ChildImplementation):
             raise InputError("must be stdin or file", key="requests", source=self.name)
         self._child.reads_file = channel == "file"
         functions = tuple(name for name in known if name in names)
-        return Offer(
-            functions, declaration_from(entries, self.name, functions), near_misses(names, known), {}
-        )
+        declaration = declaration_from(entries, self.name, functions)
+        return Offer(functions + declaration.driven, declaration, near_misses(names, known), {})
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -125,6 +125,8 @@ class Worker(ChildImplementation):
             raise InputError(f"did not complete the handshake: {error}{last}", source=self.name) from None
 
     def _ask(self, function: str, inputs: Inputs) -> Values:
+        if function in self.declaration.driven:
+            return driven_filter(self._ask, inputs)
         sequence = next(self._sequence)
         reply = self._exchange(protocol.request(sequence, function, inputs), self.timeout)
         return protocol.result(reply, sequence)

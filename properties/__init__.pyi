@@ -1,6 +1,7 @@
 from .strategies.drawn import (
     controllers as controllers,
     detectable_plants as detectable_plants,
+    filter_runs as filter_runs,
     filters as filters,
     lqr_problems as lqr_problems,
     plants as plants,

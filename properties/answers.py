@@ -44,14 +44,16 @@ class Target(NamedTuple):
 
     def ratio(self, inputs: Inputs, values: Values, other: Values | None = None) -> float:
         """The error of `values` over the noise level; or the distance from `other` over theirs together."""
+        ratio = max(self.ratios(inputs, values, other))
+        return ratio / 2 if other else ratio
+
+    def ratios(self, inputs: Inputs, values: Values, other: Values | None = None) -> list[float]:
         with np.errstate(all="ignore"):
             seen = seen_through(self.view, inputs, values)
             target = self.values if other is None else seen_through(self.view, inputs, other)
             errors = [frobenius(M - N) for M, N in zip(seen, target, strict=True)]
-        if not all(map(math.isfinite, errors)):
-            return math.inf
-        ratio = max(error / noise for error, noise in zip(errors, self.noise, strict=True))
-        return ratio / 2 if other else ratio
+        pairs = zip(errors, self.noise, strict=True)
+        return [error / noise if math.isfinite(error) else math.inf for error, noise in pairs]
 
     def error(self, inputs: Inputs, values: Values) -> float:
         """The largest relative error of a matrix. One that should be zero is measured against the others."""
@@ -171,9 +173,13 @@ class Case:
             samples = self.function.formula_under(self.conventions, textbook=True)(noisy, self.inputs)
         except (NoSolutionError, PrecisionError):
             return []
+        apart = self.function.comparison.blame
         return [
             [
-                max(noisy.level(noisy.matrix(M), N), roundoff * size_of(values) or _NEGLIGIBLE)
+                max(
+                    noisy.level(noisy.matrix(M), N),
+                    roundoff * size_of([N] if apart else values) or _NEGLIGIBLE,
+                )
                 for M, N in zip(view(noisy, self.inputs, samples), values, strict=True)
             ]
             for view, values in exact
@@ -190,7 +196,7 @@ def shaped(returned: Values, case: Case, imaginary: float) -> Values:
         raise MalformedError(f"it returned {len(returned)} results, not {len(names)} ({', '.join(names)})")
     for M, shape, name in zip(returned, shapes, names, strict=True):
         flat = M.ndim < 2 and M.size == math.prod(shape) and M.size in shape
-        if M.shape not in (shape, stacked(shape)) and not flat:
+        if M.shape not in (shape, stacked(shape), (*shape, 1)) and not flat:
             wanted = "a number" if math.prod(shape) == 1 else "×".join(map(str, shape))
             raise MalformedError(f"{name} has the shape {M.shape}, and must be {wanted}")
         if np.iscomplexobj(M) and not frobenius(M.imag) <= imaginary:

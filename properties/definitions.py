@@ -22,11 +22,16 @@ def as_result(arithmetic: Arithmetic, value: Scalar) -> list[Matrix]:
 
 
 class Comparison(NamedTuple):
-    """What is compared of a result. Vectors store the `name`, and `up_to` says what may differ."""
+    """What is compared of a result. Vectors store the `name`, and `up_to` says what may differ.
+
+    With `blame`, the matrices of the view are in units of their own. It is told which of them are wrong, the
+    expected and the obtained ones, and says where the fault begins and, if that shows it, its cause.
+    """
 
     name: str
     view: View
     up_to: str = ""
+    blame: Callable[[list[bool], Values, Values], tuple[str, str]] | None = None
 
 
 ENTRIES = Comparison("entries", lambda arithmetic, inputs, values: values)
@@ -101,7 +106,8 @@ class Definition(Signature):
         """The length of each axis."""
         sizes: dict[Axis, int] = {"one": 1}
         for name in self.arrays:
-            sizes |= zip(self.axes(self.arguments[name], conventions), inputs[name].shape, strict=True)
+            argument = self.arguments[name].with_rank(inputs[name].ndim)
+            sizes |= zip(self.axes(argument, conventions), inputs[name].shape, strict=True)
         return sizes
 
     def result_shapes(self, inputs: Inputs, conventions: Sequence[str] = ()) -> list[tuple[int, ...]]:

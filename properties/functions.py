@@ -35,6 +35,10 @@ class Property:
     examples: Sequence[Inputs] = ()
     # Whether it judges the result itself. A function's other properties show little without such a one.
     main: bool = False
+    # Whether it judges the value on harder cases, which says nothing new of code that is wrong on easy ones.
+    harder: bool = False
+    # What the code must declare for it to be tested.
+    feature: str = ""
 
 
 PURE = Property("pure", "The arguments, and earlier results, are left as they were.", judges.pure, 1 / 8)

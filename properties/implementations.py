@@ -1,7 +1,7 @@
 """What a check needs of the code under test, whichever way that code is reached."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -13,6 +13,20 @@ from lqcert.properties.signatures import Inputs, Values
 Branch: TypeAlias = tuple[str, int, int]
 
 
+def _unread(inputs: Inputs) -> set[float]:
+    """The shares of the sensors that are missing at the steps of a run."""
+    return set(np.isnan(inputs["y"]).mean(axis=1)) if "y" in inputs else set()
+
+
+# What code is tested with only if it declares so, and whether the inputs of a call use it.
+FEATURES: dict[str, Callable[[Inputs], bool]] = {
+    "inputs": lambda inputs: "u" in inputs and inputs["u"].any() and inputs["B"].any(),
+    "time_varying": lambda inputs: "y" in inputs and any(np.ndim(M) == 3 for M in inputs.values()),
+    "missing": lambda inputs: 1 in _unread(inputs),
+    "partly_missing": lambda inputs: bool(_unread(inputs) - {0, 1}),
+}
+
+
 class Scope(NamedTuple):
     """The inputs that an implementation is for."""
 
@@ -21,6 +35,7 @@ class Scope(NamedTuple):
     only_identity_G: bool = False
     only_finite_horizon: bool = False
     only_infinite_horizon: bool = False
+    features: tuple[str, ...] = ()
 
     @property
     def roundoff(self) -> float:
@@ -30,6 +45,7 @@ class Scope(NamedTuple):
         """Whether these inputs, which have `n` states, are in scope."""
         return not (
             n > (self.max_order or n)
+            or any(uses(inputs) for name, uses in FEATURES.items() if name not in self.features)
             or (self.only_identity_G and "G" in inputs and not np.array_equal(inputs["G"], np.eye(n)))
             or (self.only_finite_horizon and inputs.get("horizon") == np.inf)
             or (self.only_infinite_horizon and inputs.get("horizon", np.inf) < np.inf)
@@ -44,6 +60,8 @@ class Declaration:
     accuracy: dict[str, float] = field(default_factory=dict)
     conventions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     known_failures: dict[str, str] = field(default_factory=dict)
+    # The functions that it lacks, and that lqcert makes from those that it has.
+    driven: tuple[str, ...] = ()
 
 
 class OutOfScopeError(Exception):

@@ -18,6 +18,7 @@ from lqcert.properties.answers import (
     Target,
     seen_through,
     shaped,
+    size_of,
 )
 from lqcert.properties.implementations import (
     BreakdownError,
@@ -46,6 +47,7 @@ class Judgement:
     breakdown: bool = False
     error: float | None = None
     shared: bool = False
+    cause: str = ""
 
 
 Judge: TypeAlias = Callable[[Implementation, Case], Judgement]
@@ -146,7 +148,12 @@ def _by_value(implementation: Implementation, case: Case, answer: Answer, mark: 
     limit = f"it declares {accuracy:g}" if accuracy else f"that is {ratio:.2g} times what rounding explains"
     reason = f"the relative error is {error:.2g}, so {right} right; {limit}"
     reason = reason if ratio < math.inf else "the result is not finite"
-    return Judgement("failed", reason, answer.values, obtained, ratio, error=error)
+    cause, (_, view, _, blame) = "", case.function.comparison
+    if blame:
+        wrong = [each > mark for each in answer.target.ratios(case.inputs, obtained)]
+        where, cause = blame(wrong, answer.target.values, seen_through(view, case.inputs, obtained))
+        reason = f"{where}. In all, {reason}"
+    return Judgement("failed", reason, answer.values, obtained, ratio, error=error, cause=cause)
 
 
 def value(implementation: Implementation, case: Case) -> Judgement:
@@ -172,7 +179,7 @@ def residual(implementation: Implementation, case: Case, answer: Answer, first: 
 
 def _relabelled(M: Floats, axes: Sequence[Axis], shift: int) -> Floats:
     """Each axis but time rotated, with its first coordinate negated. This is exact, and keeps every norm."""
-    for place, axis in enumerate(axes):
+    for place, axis in enumerate(axes, -len(axes)):
         if axis not in ("time", "one"):
             M = np.roll(M, shift, axis=place)
             np.moveaxis(M, place, 0)[0] *= -1
@@ -233,6 +240,17 @@ def pure(implementation: Implementation, case: Case) -> Judgement:
         if changed := ", ".join(implementation.modified):
             return Judgement("failed", f"it changed {changed}", "no change", f"a change in {changed}")
     return PASSED
+
+
+def half_the_digits(implementation: Implementation, case: Case) -> Judgement:
+    """For a well-conditioned problem on which the noise model, which follows a plain method, is swamped."""
+    expected = case.verified
+    assert expected
+    tolerance = implementation.declaration.scope.roundoff**0.5 * size_of(expected)
+    obtained = shaped(implementation.call(case.function.name, case.inputs), case, tolerance)
+    if size_of([obtained[0] - expected[0]]) <= tolerance:
+        return PASSED
+    return Judgement("failed", "over half of the digits are wrong", expected, obtained)
 
 
 def refuses(truth: str, *, above: float = math.inf) -> Judge:

@@ -1,11 +1,11 @@
 """Every checked function. The API, the command line, pytest, the starters and the vectors all read this."""
 
 from lqcert.properties.functions import Check, Function
-from lqcert.properties.groups import control, estimation, lyapunov, riccati
+from lqcert.properties.groups import control, estimation, lyapunov, recursive, riccati, sampling
 
 FUNCTIONS: dict[str, Function] = {
     function.name: function
-    for group in (lyapunov, riccati, estimation, control)
+    for group in (lyapunov, riccati, recursive, sampling, estimation, control)
     for function in group.FUNCTIONS
 }
 # The number of cases for each function's value. Each profile begins with the cases of the one before.

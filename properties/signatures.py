@@ -14,7 +14,17 @@ Values: TypeAlias = tuple[NDArray[np.floating[Any]], ...]
 
 # A vector is a column, so its second axis is "one".
 Axis: TypeAlias = Literal["state", "input", "measurement", "output", "filter_state", "start", "time", "one"]
-Constraint: TypeAlias = Literal["symmetric", "semidefinite", "definite", "stable", "whole", "may_be_infinite"]
+# One that "may_vary" may have a leading axis of time beyond its own. One that "may_be_missing" may hold NaN.
+Constraint: TypeAlias = Literal[
+    "symmetric",
+    "semidefinite",
+    "definite",
+    "stable",
+    "whole",
+    "may_be_infinite",
+    "may_vary",
+    "may_be_missing",
+]
 
 
 class Quantity(NamedTuple):
@@ -34,6 +44,11 @@ class Quantity(NamedTuple):
     @property
     def symmetric(self) -> bool:
         return self.semidefinite or "symmetric" in self.constraints
+
+    def with_rank(self, rank: int) -> "Quantity":
+        """The quantity as it is in a call where its array has this many axes."""
+        varies = "may_vary" in self.constraints and rank == len(self.axes) + 1
+        return self._replace(axes=("time", *self.axes)) if varies else self
 
 
 class Group(NamedTuple):

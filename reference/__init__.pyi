@@ -42,5 +42,15 @@ from .problems import (
     Plant as Plant,
     Problem as Problem,
 )
+from .recursive.arguments import StateSpaceModel as StateSpaceModel
+from .recursive.functions import (
+    discretize as discretize,
+    discretize_noise as discretize_noise,
+    kalman_filter as kalman_filter,
+    kalman_predict as kalman_predict,
+    kalman_smoother as kalman_smoother,
+    kalman_update as kalman_update,
+    log_likelihood as log_likelihood,
+)
 from .search import Solution as Solution, Unfinished as Unfinished, solve as solve
 from .search.irpg import METHODS as METHODS, irpg as irpg, irpg_step as irpg_step

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from lqcert.properties.implementations import FEATURES
 from lqcert.properties.registry import FUNCTIONS
 from lqcert.properties.signatures import Group
 from lqcert.reference import Plant, PlantModel, Realization
@@ -17,6 +18,8 @@ from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.search import irpg as search
 
 Array = Any
+
+LQCERT = {"features": list(FEATURES)}
 
 lyapunov, discrete_lyapunov = solvers.lyapunov, solvers.discrete_lyapunov
 riccati, discrete_riccati = solvers.riccati, solvers.discrete_riccati

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+LQCERT = {"features": ["inputs", "time_varying", "missing", "partly_missing"]}
 Array = Any
 Filter = tuple[Array, Array, Array]
 
@@ -46,6 +47,63 @@ def lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
 def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
     P = discrete_riccati(A, B, Q, R)
     return -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+
+
+def kalman_predict(A: Array, B: Array, W1: Array, x: Array, P: Array, u: Array) -> tuple[Array, Array]:
+    return A @ x + B @ u, A @ P @ A.T + W1
+
+
+def kalman_update(C: Array, W2: Array, x: Array, P: Array, y: Array) -> tuple[Array, Array]:
+    L = np.linalg.solve((C @ P @ C.T + W2).T, C @ P.T).T
+    F = np.eye(len(P), dtype=P.dtype) - L @ C
+    return x + L @ (y - C @ x), F @ P @ F.T + L @ W2 @ L.T
+
+
+def _at(M: Array, t: int) -> Array:
+    return M[t] if M.ndim == 3 else M
+
+
+def _forward(model: Any, y: Array, u: Array) -> tuple[list[Any], list[Any], float]:
+    """The estimates before and after each measurement, and the log-likelihood."""
+    x, P, before, after, total = model.x0, model.P0, [], [], 0.0
+    for t, seen in enumerate(~np.isnan(y)):
+        before.append((x, P))
+        if seen.any():
+            C, W2, read = _at(model.C, t)[seen], _at(model.W2, t)[np.ix_(seen, seen)], y[t, seen, None]
+            e, S = read - C @ x, C @ P @ C.T + W2
+            total -= ((e.T @ np.linalg.solve(S, e)).item() + np.linalg.slogdet(2 * np.pi * S)[1]) / 2
+            x, P = kalman_update(C, W2, x, P, read)
+        after.append((x, P))
+        x, P = kalman_predict(_at(model.A, t), _at(model.B, t), _at(model.W1, t), x, P, u[t, :, None])
+    return before, after, total
+
+
+def kalman_filter(model: Any, y: Array, u: Array) -> list[Any]:
+    return list(zip(*_forward(model, y, u)[1], strict=True))
+
+
+def kalman_smoother(model: Any, y: Array, u: Array) -> list[Any]:
+    before, after, _ = _forward(model, y, u)
+    for t in reversed(range(len(y) - 1)):
+        (x, P), (next_x, next_P), (later_x, later_P) = after[t], before[t + 1], after[t + 1]
+        G = np.linalg.solve(next_P.T, _at(model.A, t) @ P.T).T
+        after[t] = x + G @ (later_x - next_x), P + G @ (later_P - next_P) @ G.T
+    return list(zip(*after, strict=True))
+
+
+def log_likelihood(model: Any, y: Array, u: Array) -> float:
+    return _forward(model, y, u)[2]
+
+
+def discretize(A: Array, B: Array, dt: float) -> tuple[Array, Array]:
+    n, k = B.shape
+    joint = linalg.expm(np.block([[A, B], [np.zeros((k, n + k), A.dtype)]]) * dt)
+    return joint[:n, :n], joint[:n, n:]
+
+
+def discretize_noise(A: Array, W1: Array, dt: float) -> Array:
+    n, joint = len(A), linalg.expm(np.block([[-A, W1], [0 * A, A.T]]) * dt)
+    return joint[n:, n:].T @ joint[:n, n:]
 
 
 def _is_hurwitz(A: Array) -> bool:

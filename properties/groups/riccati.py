@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from lqcert.properties import judges, textbook
-from lqcert.properties.answers import Case, shaped, size_of
+from lqcert.properties.answers import Case
 from lqcert.properties.cases import Supply, example, matrices_of
 from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Slip, dual, instead, on_inputs
 from lqcert.properties.definitions import TIME_BITS, Scaling
@@ -114,17 +114,6 @@ def _asymmetric(implementation: Implementation, case: Case) -> Judgement:
     return judges.value(implementation, skewed)
 
 
-def _half_the_digits(implementation: Implementation, case: Case) -> Judgement:
-    """For a benign problem in units that swamp the noise model, as it does not assume balancing."""
-    expected = case.verified
-    assert expected
-    tolerance = implementation.declaration.scope.roundoff**0.5 * size_of(expected)
-    obtained = shaped(implementation.call(case.function.name, case.inputs), case, tolerance)
-    if size_of([obtained[0] - expected[0]]) <= tolerance:
-        return judges.PASSED
-    return Judgement("failed", "over half of the digits are wrong", expected, obtained)
-
-
 def _advisories(discrete: bool, regulator: bool) -> Iterator[Property]:
     """Ill-posed and extreme inputs, of kinds on which well-known libraries have gone wrong."""
 
@@ -157,7 +146,7 @@ def _advisories(discrete: bool, regulator: bool) -> Iterator[Property]:
     yield advisory(
         "small_units",
         "Weights that are all tiny, as variances in SI units may be, are solved.",
-        _half_the_digits,
+        judges.half_the_digits,
         *(([[-0.5, 1], [0, -0.25]], [[1, 0.5]], size * I2, size) for size in (1e-10, 1e-14)),
     )
     if discrete:

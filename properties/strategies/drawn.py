@@ -7,16 +7,17 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from lqcert.properties.strategies import control, estimation
+from lqcert.properties.strategies import control, estimation, recursive
 from lqcert.properties.strategies.choices import Choose, matrix
 from lqcert.properties.strategies.dynamics import FAMILIES, Shape, stable_matrix
 from lqcert.reference.arithmetic import Floats
 from lqcert.reference.estimation import PlantMatrices
 from lqcert.reference.problems import Controller, Filter, LQRProblem, Plant
+from lqcert.reference.recursive.arguments import StateSpaceModel
 
 T = TypeVar("T")
 # Beyond this, drawing each entry is more than Hypothesis allows one example.
-_LARGEST_ORDER = 12
+_LARGEST_ORDER, _MOST_STEPS = 12, 100
 
 
 def built(build: Callable[[Choose], T]) -> st.SearchStrategy[T]:
@@ -181,3 +182,38 @@ def controllers(problem: LQRProblem, *, stabilising: bool = True) -> st.SearchSt
     if stabilising:
         return built(lambda choose: Controller(control.stabilising_controller(choose, problem)))
     return built(lambda choose: Controller(matrix(choose, *np.shape(problem.B)[::-1])))
+
+
+def filter_runs(
+    *,
+    families: str | Sequence[str] = FAMILIES,
+    min_order: int = 1,
+    max_order: int = 5,
+    max_steps: int = 10,
+    features: str | Sequence[str] = (),
+    singular: bool = False,
+) -> st.SearchStrategy[tuple[StateSpaceModel, Floats, Floats]]:
+    """Arguments (model, y, u) for a recursive filter: trackers, and stable, marginal and unstable plants.
+
+    They are of the given `families`, and have `min_order` to `max_order` states and up to `max_steps`
+    measurements, to which a long gap may add. Each may use any of the `features`, and may have a `singular`
+    W1 or P0.
+
+    >>> from hypothesis import find
+    >>> from lqcert.properties import filter_runs
+    >>> model, y, u = find(filter_runs(features="missing"), lambda run: True)
+    >>> model.A.shape, y.tolist()
+    ((1, 1), [[0.0]])
+    """
+    features = _among(features, recursive.FEATURES, "features") if features else ()
+    if not 1 <= max_steps <= _MOST_STEPS:
+        raise InvalidArgument(f"max_steps must be from 1 to {_MOST_STEPS}")
+
+    def build(choose: Choose, shape: Shape) -> tuple[StateSpaceModel, Floats, Floats]:
+        used, keys = (
+            [name for name in names if choose((False, True))] for names in (features, ("W1", "P0") * singular)
+        )
+        run = recursive.filter_run(choose, shape, used, range(1, max_steps + 1), keys)
+        return StateSpaceModel(*(run[key] for key in StateSpaceModel._fields)), run["y"], run["u"]
+
+    return _systems(build, families, range(min_order, max_order + 1), discrete=True)
