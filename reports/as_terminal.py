@@ -34,6 +34,7 @@ _COLOURS = {
 }
 _STEP = "  "
 _NARROWEST_TEXT = 30
+_VALUE_WIDTH = 11  # six digits with an exponent
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Lines:
         width = max(len(visible(name)) for name, _, _ in entries)
         for name, value, remark in entries:
             lead = indent + visible(name).ljust(width) + _STEP
-            yield from self.hanging(lead, f"{value}  ({remark})" if remark else value)
+            yield from self.hanging(lead, f"{value:{_VALUE_WIDTH}}  ({remark})" if remark else value)
 
     def grid(self, grid: Grid, indent: str) -> Iterator[str]:
         rows = [[visible(cell) for cell in row] for row in (grid.columns, *grid.rows) if row]

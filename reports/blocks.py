@@ -147,7 +147,8 @@ def enclosures(
         bounds, meaning = (enclosure["lower"], enclosure["upper"]), (meanings or {}).get(name, "")
         match shape(bounds[0]):
             case ():
-                remark = "; ".join(filter(None, (meaning, _accuracy([bounds], enclosure, digits))))
+                accuracy = _accuracy([bounds], enclosure, digits)
+                remark = (meaning or accuracy) if digits == PAGE_DIGITS else (accuracy or meaning)
                 scalars.append((name, _number(*bounds, digits, SCALAR_DIGITS), remark))
             case (length,):
                 sequences[length][name] = enclosure

@@ -10,7 +10,7 @@ from lqcert.formats.legend import Role, role_of
 from lqcert.formats.records import DEFAULT_DIGITS
 from lqcert.reports import blocks, view_inputs
 from lqcert.reports.bounds import PAGE_DIGITS, interval, rounded
-from lqcert.reports.document import Block, Body, Content, Fold, Item, Paragraph, Section, Tone
+from lqcert.reports.document import Block, Body, Content, Fold, Grid, Item, Paragraph, Section, Tone
 
 _TONES: dict[str, Tone] = {"proved": "good", "refuted": "bad", "undecided": "open", "bad_input": "bad"}
 # A proof says why if rounding could reverse it, or it gives more or less than a reader would take it to.
@@ -109,7 +109,8 @@ def _by_input(record: Certificate) -> list[Content]:
         for key, value in claim.get("values", {}).items()
         if role_of(record.legend["claims"], name) == "margin" and blocks.shape(value["lower"]) > (1,)
     }
-    return blocks.enclosures(lists, row_names=view_inputs.axis_names(record.data["inputs"], "input"))
+    tables = blocks.enclosures(lists, row_names=view_inputs.axis_names(record.data["inputs"], "input"))
+    return [replace(table, title="At each input") for table in tables if isinstance(table, Grid)]
 
 
 def certificate(record: Certificate) -> Body:
@@ -140,6 +141,8 @@ def certificate(record: Certificate) -> Body:
         "as [lower, upper], the true value lies within those bounds.",
     ]
     tally = blocks.tally({"Specs": claims["spec"], "Required claims": claims["required"]})
+    if "uncertain" in data["inputs"]:
+        tally += " Whatever does not speak of the box is about the nominal plant."
     design = view_inputs.design_name(data["inputs"]) if record.time_domain else ""
     return Body(sections, scope, tally, data["settings"], details=details, design=design)
 

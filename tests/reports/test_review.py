@@ -131,7 +131,7 @@ def test_margins_are_named_by_input_and_a_spec_in_decibels_is_answered_in_them()
     text = terminal(record)
     assert "gain_margin_lower is 0.25" in text and "about -12.0 dB" in text
     assert re.search(r"gain_margin_upper +infinite", text)
-    assert re.search(r"Margins\n.*\n +left +0.25.*\n +right +0 .*What was certified", text, re.DOTALL)
+    assert re.search(r"At each input\n.*\n +left +1.2 +0.25 .*\n +right +2 +0 ", text)
 
 
 def test_a_matrix_too_wide_for_a_sheet_is_split_and_loses_nothing():
@@ -151,6 +151,7 @@ def test_expressions_show_as_written_and_a_list_stands_upright():
     record = certify(A=[[0, 1], ["-k", -1]], B=[0, "1/k"], K=[-1, -1], dt=0, uncertain={"k": [1, 3]})
     text = reports.markdown(record)
     assert "B (2 × 1)" in text and "| 1/k |" in text and "**k:** 1 to 3" in text
+    assert "is about the nominal plant" in text.partition("##")[0]
 
 
 def test_verify_compares_the_names_with_the_files(observer):
