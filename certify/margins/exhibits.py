@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ _AROUND_A_RESONANCE = np.array([-3, -1, -0.3, 0.3, 1, 3])  # in units of its wid
 
 
 class _Curve(NamedTuple):
+    name: str
+    margins: InputMargins
     w: Floats
     frequency: Floats
     decibels: Floats
@@ -30,20 +33,14 @@ class _Curve(NamedTuple):
 def response_plots(inputs: Sequence[InputMargins], names: Sequence[str] | None) -> list[Exhibit]:
     """Bode's two plots, for the inputs with the least disk margins."""
     acting = [i for i, margins in enumerate(inputs) if margins.channel.q != 0]
-    gains: list[Series] = []
-    phases: list[Series] = []
-    for i in sorted(sorted(acting, key=lambda i: float(inputs[i].disk_margin))[:_MOST_INPUTS]):
-        name, curve = names[i] if names else f"input {i + 1}", _curve(inputs[i])
-        x = _short(curve.frequency)
-        gains.append(Series(label=name, style="line", x=x, y=[*_short(curve.decibels)]))
-        phases.append(Series(label=name, style="line", x=x, y=[*_short(curve.degrees)]))
-        if x:
-            gains += _gain_marks(inputs[i], curve, f"{name}: " * (len(inputs) > 1))
-            phases += _phase_marks(inputs[i], curve, f"{name}: " * (len(inputs) > 1))
-    if not gains:
+    shown = sorted(sorted(acting, key=lambda i: float(inputs[i].disk_margin))[:_MOST_INPUTS])
+    curves = [_curve(inputs[i], names[i] if names else f"input {i + 1}") for i in shown]
+    if not (curves := [curve for curve in curves if len(curve.w)]):
         return []
+    gains = [_line(curve, curve.decibels) for curve in curves] + _gain_marks(curves)
+    phases = [_line(curve, curve.degrees) for curve in curves] + _phase_marks(curves)
     levels = sorted({level for series in phases for level in series.get("lower", ()) if level}) or [-180.0]
-    caption = "The loop is broken at one input, and any others are closed."
+    caption = "The loop is broken at one input, and any others are closed. The worst margins are marked."
     if len(acting) > _MOST_INPUTS:
         caption += f" These {_MOST_INPUTS} have the least disk margins."
     return [
@@ -61,7 +58,7 @@ def response_plots(inputs: Sequence[InputMargins], names: Sequence[str] | None) 
     ]
 
 
-def _curve(margins: InputMargins) -> _Curve:
+def _curve(margins: InputMargins, name: str) -> _Curve:
     d, q, dt = margins.channel
     roots = np.array([complex(root) for f in (d, q) for root in distinct_roots(f, 32)], complex)
     roots = roots[(abs(roots) < _RANGE) & (abs(roots) > 1 / _RANGE)]
@@ -90,25 +87,35 @@ def _curve(margins: InputMargins) -> _Curve:
     phase = np.degrees(np.unwrap(log.imag))
     if len(w):
         phase -= 360 * math.ceil(np.interp(centre, w, phase) / 360 - 0.25)
-    return _Curve(w, 2 * np.arctan(w) / float(dt) if dt else w, log.real * 20 / math.log(10), phase)
+    return _Curve(
+        name, margins, w, 2 * np.arctan(w) / float(dt) if dt else w, log.real * 20 / math.log(10), phase
+    )
 
 
-def _gain_marks(margins: InputMargins, curve: _Curve, prefix: str) -> list[Series]:
-    limits = float(margins.gain_margin_lower), float(margins.gain_margin_upper)
-    return [
-        _bar(f"{prefix}gain margin ×{factor:.4g}", curve, float(w), -20 * math.log10(factor), 0)
-        for w, k in margins.gain_crossings
-        if (factor := float(k)) in limits and 0 < factor < math.inf
-    ]
+def _line(curve: _Curve, heights: Floats) -> Series:
+    return Series(label=curve.name, style="line", x=_short(curve.frequency), y=[*_short(heights)])
 
 
-def _phase_marks(margins: InputMargins, curve: _Curve, prefix: str) -> list[Series]:
+def _gain_marks(curves: list[_Curve]) -> list[Series]:
+    """The nearest critical gain on each side of 1."""
     marks = []
-    for w, degrees, _ in sorted(margins.phase_crossings, key=lambda each: float(each.degrees))[:1]:
-        phase = float(np.interp(float(w), curve.w, curve.degrees))
-        label = f"{prefix}phase margin {float(degrees):.3g}°"
-        marks.append(_bar(label, curve, float(w), phase, 180 + 360 * round((phase - 180) / 360)))
+    crossings = [(float(k), float(w), curve) for curve in curves for w, k in curve.margins.gain_crossings]
+    for nearest, low, high in ((max, 0, 1), (min, 1, math.inf)):
+        if side := [each for each in crossings if low < each[0] < high]:
+            factor, w, curve = nearest(side, key=itemgetter(0))
+            marks.append(_bar(f"gain margin ×{factor:.4g}", curve, w, -20 * math.log10(factor), 0))
     return marks
+
+
+def _phase_marks(curves: list[_Curve]) -> list[Series]:
+    crossings = [
+        (float(by), float(w), curve) for curve in curves for w, by, _ in curve.margins.phase_crossings
+    ]
+    if not crossings:
+        return []
+    degrees, w, curve = min(crossings, key=itemgetter(0))
+    phase = float(np.interp(w, curve.w, curve.degrees))
+    return [_bar(f"phase margin {degrees:.3g}°", curve, w, phase, 180 + 360 * round((phase - 180) / 360))]
 
 
 def _bar(label: str, curve: _Curve, w: float, height: float, level: float) -> Series:

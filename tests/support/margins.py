@@ -130,6 +130,11 @@ class Input:
     def confirms(self, name, margin, rival=None):
         """Whether stability ends at `margin`, and does not end at a `rival` that is more cautious."""
         if name == "delay_margin":
+            if self.dt and margin < math.inf:
+                samples = margin / self.dt
+                whole = range(1, min(math.ceil(samples * (1 - NEAR)), 6))
+                if not all(map(self.bears_delay, whole)) or (samples == 1 and self.bears_delay(1)):
+                    return False
             return math.isclose(self.delay_margin(), margin, rel_tol=NEAR)
         start = 1 if name.startswith("gain") else 0
         far = {"gain_margin_upper": 1e30, "phase_margin": 179.9}.get(name)
