@@ -80,5 +80,5 @@ def _judge(spec: Spec, rule: ValueRule[System, Policy], work: Work[System, Polic
         return proved(f"{each} is{size} {_wanted(spec)}.", values=values)
     if value.bracket:
         reason = f"The bound lies within the enclosure of {rule.name}, since {value.bracket}."
-        return undecided(reason, "Move the bound out of the enclosure.", values=values)
+        return undecided(reason, "Move the bound out of it. A higher --effort may narrow it.", values=values)
     raise PrecisionError(f"the value of {rule.name} cannot be told from the bound")

@@ -101,9 +101,9 @@ def test_the_tables_of_claims_are_the_declared_claims():
         "lifting_inverse",
     }
     in_prose = {"optimal_float32", "optimal_rounded", "optimal_fixed_point", "rate", "run_optimal"}
-    assert {*tabled("Claim", "certificates.md", "lqr.md", "lqg.md", "margins.md", "uncertain.md", "theory.md")} == {
-        *all_claim_names()
-    } - in_prose | family
+    assert {
+        *tabled("Claim", "certificates.md", "lqr.md", "lqg.md", "margins.md", "uncertain.md", "theory.md")
+    } == {*all_claim_names()} - in_prose | family
     text = "".join(page.read_text("utf-8") for page in PAGES)
     assert all(f"`{name}`" in text for name in in_prose & {*all_claim_names()})
 

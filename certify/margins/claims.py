@@ -13,13 +13,15 @@ from lqcert.certify.margins import effort
 from lqcert.certify.margins.exhibits import response_plots
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import Policy, System, Witness, Work, per_case, per_precision
+from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_number
 from lqcert.reference.arithmetic import Ball, Matrix
+from lqcert.reference.arithmetic.approx_iterations import approx_floats
 from lqcert.reference.arithmetic.dense import dense
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.loop import Loop
 from lqcert.reference.margins.approx_scaling import approx_scaling, bracket
-from lqcert.reference.margins.decay import decay_rate
+from lqcert.reference.margins.decay import approx_levels, decay_between, decay_rate
 from lqcert.reference.margins.joint import SmallGain
 from lqcert.reference.margins.roots import Quantity, greatest, least
 from lqcert.reference.margins.sampled import sampled
@@ -54,15 +56,26 @@ class Decay(Generic[System, Policy]):
         return effort.cost(1, self.matrix_of(work))
 
     def value(self, work: Work[System, Policy]) -> Value:
+        if not effort.is_slight(self.cost(work), work.settings.effort) and (value := _bracketed(work, self)):
+            return value
         return Value(_decay_rate(work, self))
 
     def prove(self, work: Work[System, Policy]) -> Finding:
-        rate = _decay_rate(work, self)
+        rate = self.value(work).content
         if isinstance(rate, Ball) and not rate.is_nonzero():
             raise PrecisionError("the decay rate cannot be told from zero")
         if rate.is_above(0) if isinstance(rate, Ball) else rate > 0:
-            return proved("The poles were enclosed as the roots of the exact characteristic polynomial.")
+            return proved("Every mode decays at least as fast as decay_rate says, and one no faster.")
         return refuted("The slowest mode does not decay.")
+
+
+@per_case
+def _bracketed(work: Work[System, Policy], decay: Decay[System, Policy]) -> Value | None:
+    F, dt = work.balls.matrix(decay.matrix_of(work)), _period(work)
+    witness = work.witness("decay", lambda: {"levels": approx_levels(approx_floats(F), bool(dt))})
+    low, high = map(float, witness["levels"])
+    rate = decay_between(work.balls, F, dt, low, high)
+    return None if rate is None else Value(rate, bracket="it is bracketed by two tests of stability")
 
 
 @per_case
@@ -104,7 +117,7 @@ class Margins(Generic[System, Policy]):
         return proved(
             "At each input, with the others closed, every critical frequency was enclosed as a root.",
             values=values if len(_inputs(work, self)) > 1 else {},
-            exhibits=response_plots(_inputs(work, self), work.case.problem.extras.get("input_names")),
+            exhibits=_plots(work, self),
         )
 
     def joint(self, work: Work[System, Policy]) -> Value:
@@ -128,10 +141,10 @@ class Margins(Generic[System, Policy]):
             raise NotApplicable("The problem has no controller_dt.")
         period = exact_number(work.case.problem.extras["controller_dt"])
         loop = sampled(self.loop_of(work), period, work.balls)
+        # The trace refutes where the growth over one period is past the range of the usual witness.
+        stable = not abs(work.balls.trace(loop.F)).is_above(loop.F.shape[0]) and loop.dynamics.stable
         remedy = "Sample faster, or design in discrete time." if _is_stable(work, self) else None
-        return stability_finding(
-            loop.dynamics.stable, f"the loop sampled every {about(period)}", True, remedy
-        )
+        return stability_finding(stable, f"the loop sampled every {about(period)}", True, remedy)
 
 
 @per_case
@@ -149,6 +162,11 @@ def _transfer(work: Work[System, Policy], margins: Margins[System, Policy]) -> T
 def _inputs(work: Work[System, Policy], margins: Margins[System, Policy]) -> list[InputMargins]:
     effort.limit(work, margins.cost(work), "each input's margin")
     return [InputMargins(channel, work.balls.bits) for channel in _transfer(work, margins).channels]
+
+
+@per_case
+def _plots(work: Work[System, Policy], margins: Margins[System, Policy]) -> list[Exhibit]:
+    return response_plots(_inputs(work, margins), work.case.problem.extras.get("input_names"))
 
 
 @per_case

@@ -13,11 +13,11 @@ _LEAST_BITS = 64
 def cost(passes: int, *matrices: Matrix) -> int:
     """Of so many searches for the roots of a polynomial that comes from these exact matrices."""
     order, bits = matrices[0].shape[0], max(_LEAST_BITS, *map(EXACT.common_height, matrices))
-    return passes * (order + 8) ** 3 * bits
+    return passes * (order + 8) ** 3 * bits * (1 + order // 64)
 
 
-def is_slight(work: int) -> bool:
-    return work <= _DEFAULT_WORK
+def is_slight(amount: int, effort: int = 1) -> bool:
+    return amount <= _DEFAULT_WORK * effort
 
 
 def limit(work: Work[object, object], amount: int, what: str) -> None:

@@ -23,6 +23,7 @@ _AROUND_A_RESONANCE = np.array([-3, -1, -0.3, 0.3, 1, 3])  # in units of its wid
 
 class _Curve(NamedTuple):
     name: str
+    group: int | None  # with several inputs, a mark has the colour of its curve
     margins: InputMargins
     w: Floats
     frequency: Floats
@@ -34,7 +35,10 @@ def response_plots(inputs: Sequence[InputMargins], names: Sequence[str] | None) 
     """Bode's two plots, for the inputs with the least disk margins."""
     acting = [i for i, margins in enumerate(inputs) if margins.channel.q != 0]
     shown = sorted(sorted(acting, key=lambda i: float(inputs[i].disk_margin))[:_MOST_INPUTS])
-    curves = [_curve(inputs[i], names[i] if names else f"input {i + 1}") for i in shown]
+    curves = [
+        _curve(inputs[i], names[i] if names else f"input {i + 1}", place if len(shown) > 1 else None)
+        for place, i in enumerate(shown)
+    ]
     if not (curves := [curve for curve in curves if len(curve.w)]):
         return []
     gains = [_line(curve, curve.decibels) for curve in curves] + _gain_marks(curves)
@@ -58,7 +62,7 @@ def response_plots(inputs: Sequence[InputMargins], names: Sequence[str] | None) 
     ]
 
 
-def _curve(margins: InputMargins, name: str) -> _Curve:
+def _curve(margins: InputMargins, name: str, group: int | None) -> _Curve:
     d, q, dt = margins.channel
     roots = np.array([complex(root) for f in (d, q) for root in distinct_roots(f, 32)], complex)
     roots = roots[(abs(roots) < _RANGE) & (abs(roots) > 1 / _RANGE)]
@@ -88,12 +92,20 @@ def _curve(margins: InputMargins, name: str) -> _Curve:
     if len(w):
         phase -= 360 * math.ceil(np.interp(centre, w, phase) / 360 - 0.25)
     return _Curve(
-        name, margins, w, 2 * np.arctan(w) / float(dt) if dt else w, log.real * 20 / math.log(10), phase
+        name,
+        group,
+        margins,
+        w,
+        2 * np.arctan(w) / float(dt) if dt else w,
+        log.real * 20 / math.log(10),
+        phase,
     )
 
 
 def _line(curve: _Curve, heights: Floats) -> Series:
-    return Series(label=curve.name, style="line", x=_short(curve.frequency), y=[*_short(heights)])
+    return _coloured(
+        curve, Series(label=curve.name, style="line", x=_short(curve.frequency), y=[*_short(heights)])
+    )
 
 
 def _gain_marks(curves: list[_Curve]) -> list[Series]:
@@ -121,7 +133,13 @@ def _phase_marks(curves: list[_Curve]) -> list[Series]:
 def _bar(label: str, curve: _Curve, w: float, height: float, level: float) -> Series:
     """One at w = 0 or ∞ stands at the end of the curve."""
     x, y = _short(np.array([np.interp(w, curve.w, curve.frequency), height]))
-    return Series(label=label, style="points", x=[x], y=[y], lower=[level], upper=[y])
+    return _coloured(curve, Series(label=label, style="points", x=[x], y=[y], lower=[level], upper=[y]))
+
+
+def _coloured(curve: _Curve, series: Series) -> Series:
+    if curve.group is not None:
+        series["group"] = curve.group
+    return series
 
 
 def _short(numbers: Floats) -> list[float]:

@@ -82,7 +82,9 @@ def with_margins(
         pictures: list[Exhibit] = []
         if work.case.order <= DEFAULT_ORDER:
             loop, plant = loop_of(work), work.case.problem.system
-            pictures.append(pole_plot({"plant": plant.A, "closed loop": loop.F}, loop.discrete))
+            pictures.append(
+                pole_plot({"plant": plant.A, "closed loop": work.balls.matrix(loop.F)}, loop.discrete)
+            )
         with suppress(NotApplicable, PrecisionError):
             pictures += own_exhibits(work)
         return pictures

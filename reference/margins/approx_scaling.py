@@ -51,9 +51,11 @@ def _response(transfer: Transfer) -> tuple[Callable[[Floats], NDArray[Any]], Flo
     """T + ½ I as a function of the frequency, in radians per sample if discrete; and frequencies to try."""
     loop, m = transfer.loop, transfer.inputs
     F, B, C = map(FLOAT64.matrix, (loop.F, loop.B[:, :m], loop.control))
-    poles = np.linalg.eigvals(F).astype(complex)
     units = np.exp2(approx_balancing(F))
     F, B, C = F * units / units[:, None], B / units[:, None], C * units
+    if not loop.discrete:  # the unit of time changes no peak
+        F, B = F / np.abs(F).max(), B / np.abs(F).max()
+    poles = np.linalg.eigvals(F).astype(complex)
 
     def response(w: Floats) -> NDArray[Any]:
         s = np.exp(1j * w) if loop.discrete else 1j * w

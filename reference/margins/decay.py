@@ -3,9 +3,10 @@
 import math
 from fractions import Fraction
 
+import numpy as np
 from flint import acb, arb, fmpq_poly
 
-from lqcert.reference.arithmetic import Ball
+from lqcert.reference.arithmetic import Ball, Balls, Floats, Matrix
 from lqcert.reference.arithmetic.ball import at_precision, rational
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.margins.roots import (
@@ -18,6 +19,8 @@ from lqcert.reference.margins.roots import (
     simple_fraction,
     split_on_axis,
 )
+
+_WIDTH = 4e-8
 
 
 def decay_rate(p: fmpq_poly, dt: Fraction, bits: int) -> Quantity:
@@ -48,3 +51,24 @@ def _count_on_axis(f: fmpq_poly, bits: int) -> int:
     """The number of distinct roots on the imaginary axis."""
     real, imaginary = split_on_axis(f)
     return 2 * len(positive_roots(real.gcd(imaginary), bits)) + (f(0) == 0)
+
+
+def approx_levels(floats: Floats, discrete: bool) -> list[float]:
+    """Guesses just below and above max Re λ, or max |λ|, that would fix the rate to seven digits."""
+    poles = np.linalg.eigvals(floats) if np.isfinite(floats).all() else np.zeros(1)
+    level = np.abs(poles).max() if discrete else poles.real.max()
+    return sorted(float(level**share if discrete else level * share) for share in (1 - _WIDTH, 1 + _WIDTH))
+
+
+def decay_between(balls: Balls, F: Matrix, dt: Fraction, low: float, high: float) -> Ball | None:
+    """The rate, in O(n³), if Lyapunov's inequality proves max Re λ, or max |λ|, to lie in [low, high)."""
+    if dt and not (low > 0 and high > 0):
+        return None
+    for level, stable in ((low, False), (high, True)):
+        moved = F * (1 / balls.number(level)) if dt else F - balls.eye(F.shape[0]) * level
+        if balls.dynamics(moved, bool(dt)).evidently_stable is not stable:
+            return None
+    if not dt:
+        return -balls.number(low).hull(high)
+    first, last = (Ball(at_precision(balls.bits, arb(level).log), balls.bits) for level in (low, high))
+    return -first.hull(last) / dt

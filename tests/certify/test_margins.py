@@ -208,6 +208,29 @@ def test_a_pole_just_beside_a_short_fraction_is_not_taken_for_it():
     assert certify(A=A, B=[1, 1], K=[0, 0], dt=0, specs="decay_rate>=2").verdict("decay_rate>=2") == "refuted"
 
 
+@pytest.mark.parametrize("dt", [0, 0.5])
+@pytest.mark.parametrize("gain", [-0.5, 1])
+def test_a_large_loop_has_its_decay_rate_from_two_tests_of_stability(dt, gain, monkeypatch):
+    loop = {"A": [[-0.25, 0.5], [-0.5, 0]], "B": [0, 1], "K": [0, gain * 1.5], "dt": dt, "also": "decay"}
+    exact = certify(**loop)
+    monkeypatch.setattr(effort, "_DEFAULT_WORK", 0)
+    certificate = certify(**loop)
+    (lower, upper), levels = (
+        certificate.bounds("decay_rate"),
+        certificate.claims["decay"]["witness"]["levels"],
+    )
+    assert lower < value(exact, "decay_rate") < upper < lower + 1e-7 * abs(lower)
+    assert certificate.verdict("decay") == exact.verdict("decay") and verify(certificate)
+    for factor in (0.9, 1.1):
+        monkeypatch.setattr(claims, "approx_levels", lambda *_, factor=factor: [x * factor for x in levels])
+        assert certify(**loop).values["decay_rate"] == exact.values["decay_rate"]
+
+
+def test_numbers_past_the_range_of_floats_stop_no_proof():
+    certificate = certify(A=1, B=1e200, K=-1e200, dt=0, specs="phase_margin>89")
+    assert certificate and certificate.values["decay_rate"]["upper"].endswith(("e+399", "e+400"))
+
+
 def test_large_loops_have_margins_on_request_and_within_the_effort(monkeypatch):
     n = effort.DEFAULT_ORDER + 1
     loop = {"A": -np.eye(n), "B": np.ones((n, 1)), "K": -np.ones((1, n)), "dt": 0}
@@ -219,7 +242,9 @@ def test_large_loops_have_margins_on_request_and_within_the_effort(monkeypatch):
     assert certify(loop, specs="phase_margin>=90").data["outcome"] == "undecided"
 
 
-@pytest.mark.parametrize(("period", "verdict"), [(0.99, "proved"), (1.01, "refuted"), (1, "undecided")])
+@pytest.mark.parametrize(
+    ("period", "verdict"), [(0.99, "proved"), (1.01, "refuted"), (1, "undecided"), (1e200, "refuted")]
+)
 def test_a_sampled_controller_is_stable_only_below_its_critical_period(period, verdict):
     certificate = certify(DOUBLE_INTEGRATOR, controller_dt=period, require="closed_loop_stable")
     assert certificate.data["outcome"] == certificate.verdict("sampled_stable") == verdict
