@@ -128,6 +128,11 @@ class CheckRun:
             if counts["skipped"]:
                 why = next(outcome.reason for _, outcome in self.trials if outcome.status == "skipped")
                 entry["reason"] = f"{counts['skipped']} of {len(self.trials)} cases were left out, as {why}."
+        if conclusive and (summary := self.check.property.summary):
+            remark, cause = summary([outcome for _, outcome in self.trials])
+            entry["reason"] = f"{entry.get('reason', '')} {remark}".strip()
+            if cause:
+                entry["cause"] = _sentence(cause)
         entry["seconds"] = round(time.perf_counter() - self._started, 3)
         return entry
 
@@ -167,7 +172,7 @@ class CheckRun:
         output = self._output[smallest[0]]
         if self.check.searches and not self.broke_down:
             smallest = self._reduced(smallest)
-        elif shrink and not self.broke_down:
+        elif shrink and not (self.broke_down or self.check.property.summary):
             smallest = shrunk(self.check, self.implementation, smallest)
         words = " ".join(smallest[1].reason.split())[:_LONGEST_REASON].rstrip(".")
         entry["status"] = "failed"

@@ -254,6 +254,9 @@ class Suite:
             covered = [each.name for each in matching(pattern, "known_failures") if self.can_run(each)]
             if covered and all(name in self.summaries and self.summaries[name].holds for name in covered):
                 notes.append(f"The known failure {pattern} is stale: it did not fail. Remove it.")
+        for name, entry in entries.items():
+            if entry["status"] == "passed" and self.runs[name].check.property.summary:
+                notes.append(f"{name}: {entry['reason']}")
         notes += exhibits.declared(self.implementation.declaration)
         # In the order of the checks, whichever process finished first.
         runs = [self.summaries[name] for name in entries if illustrated and name in self.summaries]

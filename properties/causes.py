@@ -76,15 +76,20 @@ def _distance(case: Case, first: Values, second: Values) -> float:
     return distance if math.isfinite(distance) else math.inf
 
 
+def slipped_values(case: Case) -> Iterator[tuple[str, Values]]:
+    """Each slip that can be made on this case, and what it gives."""
+    for words, formula in _slips(case.function, case.conventions):
+        if slipped := _with_slip(formula, case):
+            yield words, slipped
+
+
 def revealed_slips(case: Case, roundoff: float) -> list[str]:
     """The slips that this case would show."""
     answer = case.answer(roundoff)
     return [
         words.partition(". ")[0]
-        for words, formula in _slips(case.function, case.conventions)
-        if answer
-        and (slipped := _with_slip(formula, case))
-        and not _explains(answer.values, (case, slipped), roundoff)
+        for words, slipped in slipped_values(case)
+        if answer and not _explains(answer.values, (case, slipped), roundoff)
     ]
 
 

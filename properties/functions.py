@@ -39,6 +39,8 @@ class Property:
     harder: bool = False
     # What the code must declare for it to be tested.
     feature: str = ""
+    # For a statistical test: what its outcomes are worth as evidence, and the likely cause of a failure.
+    summary: Callable[[Sequence[judges.Judgement]], tuple[str, str]] | None = None
 
 
 PURE = Property("pure", "The arguments, and earlier results, are left as they were.", judges.pure, 1 / 8)

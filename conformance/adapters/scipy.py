@@ -1,6 +1,7 @@
 """Every function, on SciPy's solvers and written as the papers state it. It shares no code with lqcert."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -238,3 +239,100 @@ def lqr_pg(problem: Any, K: Array, step: float, steps: int) -> Array:
     for _ in range(steps):
         K = K - step * lqr_gradient(problem, K)
     return K
+
+
+def _steady(discrete: bool, F: Array, W: Array) -> Array:
+    """The steady covariance under the dynamics F and the noise W. With Fᵀ and a weight, the cost-to-go."""
+    if not (np.abs(np.linalg.eigvals(F)).max() < 1 if discrete else _is_hurwitz(F)):
+        raise ValueError("the closed loop is not stable")
+    return discrete_lyapunov(F, W) if discrete else lyapunov(F, W)
+
+
+class _Regulated:
+    """What follows from u = K x over an infinite horizon, with the cross term N."""
+
+    def __init__(self, discrete: bool, regulator: Any, K: Array, N: Array) -> None:
+        self.F, Q_K, self.start = _lqr(regulator, K)
+        B, N = regulator.B, 0 * regulator.B if N is None else N
+        self.P = _steady(discrete, self.F.T, Q_K + N @ K + K.T @ N.T)
+        self.Sigma = _steady(discrete, self.F, self.start)
+        self.E = regulator.R @ K + N.T + (B.T @ self.P @ self.F if discrete else B.T @ self.P)
+        self.curvature = regulator.R + B.T @ self.P @ B if discrete else regulator.R
+        self.cost, self.gradient = np.trace(self.P @ self.start), 2 * self.E @ self.Sigma
+
+
+def continuous_lqr_cost(regulator: Any, K: Array, N: Array = None) -> float:
+    return _Regulated(False, regulator, K, N).cost
+
+
+def continuous_lqr_gradient(regulator: Any, K: Array, N: Array = None) -> Array:
+    return _Regulated(False, regulator, K, N).gradient
+
+
+def _natural_gradient(discrete: bool, regulator: Any, K: Array, N: Array = None) -> Array:
+    at = _Regulated(discrete, regulator, K, N)
+    return at.gradient @ np.linalg.inv(at.Sigma)
+
+
+def _gauss_newton(discrete: bool, regulator: Any, K: Array, N: Array = None) -> Array:
+    at = _Regulated(discrete, regulator, K, N)
+    return np.linalg.solve(at.curvature, 2 * at.E)
+
+
+def _hessian_product(discrete: bool, regulator: Any, K: Array, V: Array, N: Array = None) -> Array:
+    at, B = _Regulated(discrete, regulator, K, N), regulator.B
+    F = at.F if discrete else np.eye(len(B), dtype=B.dtype)
+    drive = B @ V @ at.Sigma @ F.T
+    dP, dSigma = _steady(discrete, at.F.T, V.T @ at.E + at.E.T @ V), _steady(discrete, at.F, drive + drive.T)
+    return 2 * (at.curvature @ V + B.T @ dP @ F) @ at.Sigma + 2 * at.E @ dSigma
+
+
+def _lqg_loop(system: Any, controller: Filter, N: Array, W12: Array) -> tuple[Array, Array, Array]:
+    """The dynamics, the noise and the weight of (x, ξ)."""
+    (A, B, C, Q, R, W1, W2), (A_K, B_K, C_K) = system, controller
+    noise = np.block([[W1, W12 @ B_K.T], [B_K @ W12.T, B_K @ W2 @ B_K.T]])
+    weight = np.block([[Q, N @ C_K], [C_K.T @ N.T, C_K.T @ R @ C_K]])
+    return np.block([[A, B @ C_K], [B_K @ C, A_K]]), noise, weight
+
+
+def _lqg_cost(discrete: bool, system: Any, controller: Filter, N: Array = None, W12: Array = None) -> float:
+    N, W12 = (0 * system.B, 0 * system.C.T) if N is None else (N, W12)
+    F, noise, weight = _lqg_loop(system, controller, N, W12)
+    return np.trace(weight @ _steady(discrete, F, noise))
+
+
+def _lqg_gradient(
+    discrete: bool, system: Any, controller: Filter, N: Array = None, W12: Array = None
+) -> Filter:
+    N, W12 = (0 * system.B, 0 * system.C.T) if N is None else (N, W12)
+    (F, noise, weight), (_, B_K, C_K), n = _lqg_loop(system, controller, N, W12), controller, len(system.A)
+    X, Y = _steady(discrete, F, noise), _steady(discrete, F.T, weight)
+    by_F = Y @ F @ X if discrete else Y @ X
+    by_B_K = by_F[n:, :n] @ system.C.T + Y[n:, :n] @ W12 + Y[n:, n:] @ B_K @ system.W2
+    by_C_K = system.B.T @ by_F[:n, n:] + N.T @ X[:n, n:] + system.R @ C_K @ X[n:, n:]
+    return 2 * by_F[n:, n:], 2 * by_B_K, 2 * by_C_K
+
+
+def _in_both_times(function: Any) -> tuple[Any, Any]:
+    return partial(function, True), partial(function, False)
+
+
+lqr_natural_gradient, continuous_lqr_natural_gradient = _in_both_times(_natural_gradient)
+lqr_gauss_newton, continuous_lqr_gauss_newton = _in_both_times(_gauss_newton)
+lqr_hessian_product, continuous_lqr_hessian_product = _in_both_times(_hessian_product)
+discrete_lqg_cost, continuous_lqg_cost = _in_both_times(_lqg_cost)
+discrete_lqg_gradient, continuous_lqg_gradient = _in_both_times(_lqg_gradient)
+
+
+def sampled_lqr_gradient(problem: Any, K: Array, radius: float, samples: int, seed: int) -> Array:
+    """Central differences of the cost along directions on the unit sphere."""
+    U = np.random.default_rng(seed).standard_normal((samples, *K.shape))
+    U /= np.linalg.norm(U, axis=(1, 2), keepdims=True)
+    gains, states = K + radius * np.array([U, -U]), problem.initial_states.T
+    costs = np.zeros((2, samples))
+    for _ in range(problem.horizon + 1):
+        controls = gains @ states
+        for M, weight in ((states, problem.Q), (controls, problem.R)):
+            costs += (M * (weight @ M)).sum(axis=-2).mean(axis=-1)
+        states = problem.A @ states + problem.B @ controls
+    return K.size * np.tensordot((costs[0] - costs[1]) / (2 * radius), U, 1) / samples

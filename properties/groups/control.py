@@ -9,31 +9,33 @@ import numpy as np
 
 from lqcert.properties import conventions, judges, textbook
 from lqcert.properties.answers import size_of
-from lqcert.properties.cases import Supply, example, matrices_of, safe_step, seeded, shortened, unit_factor
-from lqcert.properties.conventions import Convention, Formula, misread
+from lqcert.properties.cases import Supply, example, safe_step, seeded, shortened, unit_factor
+from lqcert.properties.conventions import Convention, Formula, on_inputs
 from lqcert.properties.definitions import COST, Scaling, as_result
 from lqcert.properties.functions import Function, Property
+from lqcert.properties.groups import regulators
 from lqcert.properties.implementations import Scope
 from lqcert.properties.signatures import Group, Inputs, Quantity
-from lqcert.properties.strategies import control, estimation
-from lqcert.properties.strategies.choices import Choose, definite_matrix, matrix
+from lqcert.properties.strategies import control
+from lqcert.properties.strategies.choices import Choose, matrix
 from lqcert.properties.strategies.dynamics import Shape
 from lqcert.reference.arithmetic import FLOAT64, MODULAR, Arithmetic, Matrix
 from lqcert.reference.control import ControllerEvaluation, LQRMatrices, LQRModel
-from lqcert.reference.problems import LQRProblem, Problem
+from lqcert.reference.errors import NoSolutionError
+from lqcert.reference.problems import Problem
 
 _PROBLEM = Group(
     "problem",
     (
-        Quantity("A", ("state", "state")),
-        Quantity("B", ("state", "input")),
-        Quantity("Q", ("state", "state"), ("semidefinite",)),
+        regulators.A,
+        regulators.B,
+        regulators.Q,
         Quantity("R", ("input", "input"), ("semidefinite",)),
         Quantity("horizon", constraints=("whole", "may_be_infinite")),
-        Quantity("initial_states", ("start", "state")),
+        regulators.STATES,
     ),
 )
-_K = Quantity("K", ("input", "state"))
+_K = regulators.K
 _LONG_HORIZONS = (130, 260, 260, 1030, 1030)
 # Past this horizon the noise model doubles the number of terms too, as a long recursion takes too long.
 _LONGEST_RECURSION = 2000
@@ -44,6 +46,17 @@ def _controller_at(arithmetic: Arithmetic, inputs: Inputs, recursion: bool = Fal
     problem = LQRMatrices(*(inputs[member.name] for member in _PROBLEM.members))
     sweep = textbook.Recursion if recursion and problem.horizon <= _LONGEST_RECURSION else None
     return ControllerEvaluation(LQRModel(problem, arithmetic), inputs["K"], sweep)
+
+
+def _gradient(at: ControllerEvaluation, inputs: Inputs) -> list[Matrix]:
+    """The gradient, or the natural one where that slip is tried."""
+    if not inputs.get("natural"):
+        return [at.gradient]
+    if inputs["horizon"] == math.inf:
+        return [at.feedback.E * 2]
+    if np.linalg.matrix_rank(Sigma := FLOAT64.matrix(at.sweep.Sigma)) < len(Sigma):
+        raise NoSolutionError("Σ is singular")
+    return [at.gradient @ FLOAT64.inv(Sigma)]
 
 
 def _descent(gradient: Formula) -> Formula:
@@ -88,14 +101,6 @@ def _unseen_states(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     return inputs | {"K": matrix(choose, *inputs["K"].shape)} if choose((False, True)) else inputs
 
 
-def _unstable_controller(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
-    """Every state is started and every state has a cost, so the sum diverges."""
-    problem, K = control.controlled_problem(choose, shape.benign, (math.inf,))
-    A = estimation.unstable_matrix(choose, shape.benign._replace(discrete=True)) - problem.B @ K
-    Q = definite_matrix(choose, shape.n)
-    return problem._replace(A=np.round(A, 13), Q=Q, initial_states=np.eye(shape.n))._asdict() | {"K": K}
-
-
 def _descending(choose: Choose, shape: Shape, scope: Scope) -> Inputs:
     steps = choose((1, 2, 0, 3, 1, 2, 5, 1, 2, 3, 12, 40))
     horizons = (1, 2, 3) if steps > 5 else [H for H in control.HORIZONS if not 30 < H < math.inf]
@@ -131,19 +136,15 @@ def _with_clear_span(inputs: Inputs) -> Inputs | None:
 
 def _own_controller(problem: Problem) -> Inputs | None:
     """A problem without a controller gets a stabilising one."""
-    if not isinstance(system := problem.system, LQRProblem):
-        return None
-    inputs = matrices_of(problem) | {"horizon": system.horizon}
-    return inputs if problem.policy else inputs | {"K": control.stabilising_controller(seeded("own"), system)}
+    inputs = regulators.own_regulator(problem, discrete=True)
+    if inputs and not problem.policy:
+        inputs["K"] = control.stabilising_controller(seeded("own"), problem.system)
+    return None if inputs and "N" in inputs else inputs
 
 
 def _own_unseen_states(problem: Problem) -> Inputs | None:
     inputs = _own_controller(problem)
     return inputs if inputs and np.linalg.matrix_rank(inputs["initial_states"]) < len(inputs["A"]) else None
-
-
-def _summed(formula: Formula) -> Formula:
-    return lambda arithmetic, x: [M * len(x["initial_states"]) for M in formula(arithmetic, x)]
 
 
 def _with_shorter_step(inputs: Inputs) -> Inputs:
@@ -173,12 +174,7 @@ def _free_last_control(formula: Formula) -> Formula:
 
 
 _OTHER_COSTS = (
-    Convention(
-        "sum_over_states",
-        "the cost is the sum over the initial states, not their mean",
-        _summed,
-        _with_shorter_step,
-    ),
+    regulators.SUMMED._replace(prepare=_with_shorter_step),
     Convention("no_final_control_cost", "the last term has no control cost", _free_last_control),
     Convention(
         "H_terms",
@@ -186,36 +182,22 @@ _OTHER_COSTS = (
         _one_term_less,
         lambda x: x | {"horizon": x["horizon"] + 1},
     ),
-    Convention("half_cost", "the cost carries a factor ½", conventions.HALVED.rewrite),
-)
-_STATE_SLIPS = (
-    misread("initial_states", "only the first initial state is used", lambda M: M[:1]),
-    misread("initial_states", "only the last initial state is used", lambda M: M[-1:]),
-    misread("initial_states", "the initial states are taken as the identity", lambda M: np.eye(M.shape[1])),
-)
-
-
-# The units of the cost, of the initial states, of the inputs and of the states.
-_UNITS = (
-    {"Q": 1, "R": 1},
-    {"initial_states": 1},
-    {"B": -1, "R": -2, "K": 1},
-    {"B": 1, "Q": -2, "initial_states": 1, "K": -1},
+    regulators.HALF_COST,
 )
 
 
 def _scalings(*powers: int, step: Sequence[int] = ()) -> tuple[Scaling, ...]:
-    steps = [{"step": power} for power in step] or [{}] * len(_UNITS)
+    steps = [{"step": power} for power in step] or [{}] * len(regulators.UNITS)
     return tuple(
         Scaling(units | also, (power,), 32 if len(units) == 1 else 64)
-        for units, also, power in zip(_UNITS, steps, powers, strict=True)
+        for units, also, power in zip(regulators.UNITS, steps, powers, strict=True)
     )
 
 
 def _declared(
     name: str,
     results: tuple[Quantity, ...],
-    compute: Callable[[Arithmetic, ControllerEvaluation], Sequence[Matrix]],
+    compute: Callable[[ControllerEvaluation, Inputs], Sequence[Matrix]],
     *settings: Quantity,
     **fields: Any,
 ) -> Function:
@@ -223,67 +205,74 @@ def _declared(
         name,
         (_PROBLEM, _K, *settings),
         results,
-        formula=lambda arithmetic, x: compute(arithmetic, _controller_at(arithmetic, x)),
-        textbook=lambda arithmetic, x: compute(arithmetic, _controller_at(arithmetic, x, recursion=True)),
+        formula=lambda arithmetic, x: compute(_controller_at(arithmetic, x), x),
+        textbook=lambda arithmetic, x: compute(_controller_at(arithmetic, x, recursion=True), x),
         discrete=True,
-        given_loop=lambda x: x["A"] + x["B"] @ x["K"],
-        slips=(*_STATE_SLIPS, *fields.pop("slips", ())),
+        given_loop=regulators.closed_loop,
+        slips=(*regulators.STATE_SLIPS, *fields.pop("slips", ())),
         **fields,
     )
 
 
-FUNCTIONS = (
-    _declared(
-        "lqr_cost",
-        COST,
-        lambda arithmetic, at: as_result(arithmetic, at.cost),
-        meaning="The mean over the initial states of Σ (xᵀ Q x + uᵀ R u), for h = 0 to `horizon` and u = K x",
-        scalings=_scalings(1, 2, 0, 0),
-        conventions=(conventions.NEGATIVE_FEEDBACK, *_OTHER_COSTS),
-        supply=Supply(_controller, 12),
-        properties=(
-            Property(
-                "unstable",
-                "An unstable closed loop has no finite cost over an infinite horizon.",
-                judges.infinite,
-                1 / 4,
-                Supply(_unstable_controller, 5),
-            ),
-            Property(
-                "marginal",
-                "A closed loop with a unit root has no finite cost over an infinite horizon.",
-                judges.refuses("the closed loop is not stable"),
-                examples=[example(A=2, B=1, Q=1, R=1, initial_states=1, K=-1) | {"horizon": math.inf}],
-            ),
+COST_FUNCTION = _declared(
+    "lqr_cost",
+    COST,
+    lambda at, _: as_result(at.arithmetic, at.cost),
+    meaning="The mean over the initial states of Σ (xᵀ Q x + uᵀ R u), for h = 0 to `horizon` and u = K x",
+    scalings=_scalings(1, 2, 0, 0),
+    conventions=(conventions.NEGATIVE_FEEDBACK, *_OTHER_COSTS),
+    supply=Supply(_controller, 12),
+    properties=(
+        Property(
+            "unstable",
+            "An unstable closed loop has no finite cost over an infinite horizon.",
+            judges.infinite,
+            1 / 4,
+            Supply(partial(regulators.unstable, discrete=True), 5),
         ),
-        from_problem=_own_controller,
+        Property(
+            "marginal",
+            "A closed loop with a unit root has no finite cost over an infinite horizon.",
+            judges.refuses("the closed loop is not stable"),
+            examples=[example(A=2, B=1, Q=1, R=1, initial_states=1, K=-1) | {"horizon": math.inf}],
+        ),
     ),
-    _declared(
-        "lqr_gradient",
-        (Quantity("∇K", _K.axes),),
-        lambda _, at: [at.gradient],
-        meaning="The gradient of `lqr_cost` with respect to K",
-        conventions=(conventions.NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
-        supply=Supply(_controller, 12),
-        from_problem=_own_controller,
-        moved_off_optimum="K",
-        scalings=_scalings(1, 2, -1, 1),
-    ),
+    from_problem=_own_controller,
+)
+GRADIENT_FUNCTION = _declared(
+    "lqr_gradient",
+    (Quantity("∇K", _K.axes),),
+    _gradient,
+    meaning="The gradient of `lqr_cost` with respect to K",
+    conventions=(conventions.NEGATIVE_FEEDBACK_GAIN, *_OTHER_COSTS),
+    slips=((regulators.NATURAL_INSTEAD, on_inputs(lambda _: {"natural": True})),),
+    supply=Supply(_controller, 12),
+    from_problem=_own_controller,
+    moved_off_optimum="K",
+    scalings=_scalings(1, 2, -1, 1),
+)
+FUNCTIONS = (
+    COST_FUNCTION,
+    GRADIENT_FUNCTION,
     _declared(
         "extrapolation_error",
         COST,
-        lambda arithmetic, at: as_result(arithmetic, at.extrapolation_error),
+        lambda at, _: as_result(at.arithmetic, at.extrapolation_error),
         meaning="The mean of ‖(A + B K) x‖² over an orthonormal basis of what the initial states do not span",
         conventions=(conventions.NEGATIVE_FEEDBACK,),
         supply=Supply(_unseen_states, 12),
-        scalings=(Scaling(_UNITS[1], (0,)), Scaling(_UNITS[2], (0,)), Scaling({"A": 1, "B": 1}, (2,), 32)),
+        scalings=(
+            Scaling(regulators.UNITS[1], (0,)),
+            Scaling(regulators.UNITS[2], (0,)),
+            Scaling({"A": 1, "B": 1}, (2,), 32),
+        ),
         in_domain=_with_clear_span,
         from_problem=_own_unseen_states,
     ),
     _declared(
         "lqr_pg",
         (Quantity("K", _K.axes),),
-        lambda _, at: [at.gradient],
+        _gradient,
         Quantity("step"),
         Quantity("steps", constraints=("whole",)),
         iteration=_descent,

@@ -22,7 +22,7 @@ from lqcert.properties.signatures import Group, Quantity
 from lqcert.properties.strategies.choices import definite_matrix, nonzero_matrix
 from lqcert.properties.strategies.dynamics import growth, stable_matrix
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "testing.md").read_text("utf-8")
+MANUAL = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
 
 
 def moments(arithmetic, inputs):
