@@ -67,14 +67,14 @@ def with_boxes(
             "worst_case",
             lambda work: with_loss(work).worst_loss(work.balls),
             role="margin",
-            meaning="The largest loss of any plant in the box",
+            meaning="the largest of any plant in the box",
         ),
         ValueRule[System, Policy](
             "stable_scaling",
             "box_scaling",
             lambda work: proofs(work).stable_scaling(work.balls),
             role="margin",
-            meaning="How many times as wide the box can be and stay stable, up to 10",
+            meaning="the factor by which the box may grow; at most 10",
         ),
     )
     return replace(subject, claims=(*subject.claims, *claims), values=(*subject.values, *values))

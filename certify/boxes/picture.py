@@ -12,8 +12,13 @@ from lqcert.reference.boxes.bernstein import Piece
 _CELLS = 48
 
 
-def picture(plants: Plants, parts: list[tuple[Piece, bool]], unstable: Values | None) -> Plot:
-    """A slice along the two most often cut parameters, through the unstable plant or else the nominal one."""
+def picture(
+    plants: Plants, parts: list[tuple[Piece, bool]], unstable: Values | None, scale: Fraction
+) -> Plot:
+    """A slice along the two most often cut parameters, through the unstable plant or else the nominal one.
+
+    The box is proved stable when scaled by `scale`.
+    """
     box, marked = plants.box, unstable or plants.middle
     through, names = plants.point(marked), plants.box.names
     axes = sorted(sorted(range(len(names)), key=lambda i: -len({piece[i] for piece, _ in parts}))[:2])
@@ -45,7 +50,10 @@ def picture(plants: Plants, parts: list[tuple[Piece, bool]], unstable: Values | 
         Region(label="no proof", verdict="undecided", rectangles=drawn[False]),
         Region(label=cleared, verdict="proved", rectangles=drawn[True]),
     ]
-    if unstable is not None and parts:
+    if 0 < scale < 1 and all(abs(through[i]) <= scale for i in others):
+        inner = [rectangle(*[(-scale, scale)] * len(axes))]
+        regions.append(Region(label="proved stable", verdict="proved", rectangles=inner))
+    if unstable is not None:
         edges = np.linspace(-1, 1, _CELLS + 1)
         cells = np.array([*np.ndindex(*[_CELLS] * len(axes))])
         points = np.tile(np.array(through, float), (len(cells), 1))

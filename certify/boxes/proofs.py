@@ -81,13 +81,12 @@ class BoxProofs(Plants):
 
     def robustly_stable(self) -> Finding:
         parts, unstable = self._stability
-        exhibits = [picture(self, parts, unstable)]
         if unstable is not None:
             reason = f"The loop is not stable at {_listed(unstable)}."
-            return refuted(reason, facts={"unstable_at": unstable}, exhibits=exhibits)
+            return refuted(reason, facts={"unstable_at": unstable})
         if self._is_proved:
             reason = "The nominal loop is stable, and no pole reaches the boundary anywhere in the box."
-            return proved(reason, exhibits=exhibits)
+            return proved(reason)
         unclear = [piece for piece, clear in parts if not clear]
         rest = sum(share(piece, cube(len(self.box.names), _ONE)) for piece in unclear)
         ends = [
@@ -102,7 +101,6 @@ class BoxProofs(Plants):
             f"It lies in {where}.",
             f"Raise the effort, as with --effort {8 * self.work.settings.effort}, or narrow the ranges. "
             "A pole may come very near the boundary there.",
-            exhibits=exhibits,
         )
 
     def _search_worst(self) -> Witness:
@@ -187,7 +185,10 @@ class BoxProofs(Plants):
             if unstable
             else f"No unstable plant was found up to a factor of {LARGEST_SCALE}, where the search ends."
         )
-        return proved(f"The loop is stable on the box scaled by {float(lower):g} about its middle. {limit}")
+        return proved(
+            f"The loop is stable on the box scaled by {float(lower):g} about its middle. {limit}",
+            exhibits=[picture(self, *self._stability, lower)],
+        )
 
     def stable_scaling(self, balls: Balls) -> Value:
         lower, upper, _ = self._scaling

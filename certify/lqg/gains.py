@@ -7,7 +7,7 @@ from lqcert.certify.lqg.shared import ControllerWork
 from lqcert.certify.subjects import subject_of
 from lqcert.certify.work import ProofCase, Work, per_case
 from lqcert.reference.loop import ObserverController
-from lqcert.reference.problems import Controller, LQRProblem, Plant, Problem
+from lqcert.reference.problems import LQRProblem, Plant, Problem
 
 
 @per_case
@@ -16,7 +16,7 @@ def _cases(work: ControllerWork) -> dict[str, ProofCase]:
     # With correlated noises, the best controller with feedthrough is not a K behind a measurement update.
     if not isinstance(policy, ObserverController) or (policy.has_feedthrough and lqg.W12.any()):
         return {}
-    regulator = Problem(LQRProblem(lqg.A, lqg.B, lqg.Q, lqg.R, dt=lqg.dt, N=lqg.N), Controller(policy.K))
+    regulator = Problem(LQRProblem(lqg.A, lqg.B, lqg.Q, lqg.R, dt=lqg.dt, N=lqg.N), policy.regulator)
     observer = Problem(Plant(lqg.A, lqg.C, lqg.W1, lqg.W2, dt=lqg.dt, W12=lqg.W12), policy.gain)
     return {"K": ProofCase(regulator, work.settings), "L": ProofCase(observer, work.settings)}
 

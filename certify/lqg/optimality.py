@@ -21,7 +21,7 @@ from lqcert.certify.work import per_precision
 from lqcert.reference.arithmetic import Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.feedback.gaps import ROUNDING
-from lqcert.reference.loop import DynamicController
+from lqcert.reference.loop import DynamicController, ObserverController
 
 
 def _rivals(work: ProblemWork) -> str:
@@ -118,7 +118,9 @@ def _matrix(work: ProblemWork, M: Matrix) -> Value:
 
 
 def optimal_controller(work: ProblemWork) -> Value:
-    return _matrix(work, solved_model(work).regulator.optimal_gain)
+    """With the sign of the user's own gain."""
+    sign = work.policy.regulator.sign if isinstance(work.policy, ObserverController) else 1
+    return _matrix(work, solved_model(work).regulator.optimal_gain * sign)
 
 
 def kalman_gain(work: ProblemWork) -> Value:

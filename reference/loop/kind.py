@@ -33,8 +33,9 @@ def output_feedback(merged: Merged, plant: LoopProblem) -> DynamicController | O
         key, *others = (key for key in GAIN_KEYS if key in merged)
         if others:
             raise merged.entry(others[0]).error(f"and {key} each give the observer gain; keep one of them")
-        K, L = read_controller(merged, plant.matrices()).K, fit(merged.required(key), plant.matrices())[key]
-        return ObserverController(K, L, "filter" if key == "L_filter" else "predictor")
+        K, L = map(fit(merged.required("K", key), plant.matrices()).get, ("K", key))
+        form = "filter" if key == "L_filter" else "predictor"
+        return ObserverController(K, L, form, **merged.optional("feedback"))
     for key in ("K", *GAIN_KEYS):
         if key in merged:
             raise merged.entry(key).error("and A_K each give a controller; keep one of them")

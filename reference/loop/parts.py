@@ -9,7 +9,7 @@ from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Data, number_to_json
 from lqcert.reference.arithmetic import Arithmetic, Matrix
 from lqcert.reference.loop.closed_loop import Compensator, Loop
-from lqcert.reference.problems import Gain, Policy, System
+from lqcert.reference.problems import Controller, Gain, Policy, System
 from lqcert.reference.problems.keys import KEYS, Key, key_table
 from lqcert.reference.problems.parts import sampling_time
 from lqcert.reference.problems.shapes import fit
@@ -108,6 +108,7 @@ class ObserverController(OutputFeedback):
     """The control u = `K` x̂, from an observer with the gain `L`.
 
     If `form` is "filter", x̂ is the estimate after the measurement update, so u depends on the current y.
+    `feedback` gives the sign of K, as for a `Controller`.
 
     >>> from lqcert.reference import ObserverController
     >>> ObserverController(K=[-1, -2], L=[3, 1]).to_json()
@@ -117,10 +118,15 @@ class ObserverController(OutputFeedback):
     K: Data
     L: Data
     form: Literal["predictor", "filter"]
+    feedback: Literal["u=Kx", "u=-Kx"]
 
-    def __init__(self, K: Any, L: Any, form: str = "predictor") -> None:
+    def __init__(self, K: Any, L: Any, form: str = "predictor", feedback: Any = "u=Kx") -> None:
         held = fit({"K": K, "L": L})
-        self._hold(**held, form=Gain(held["L"], form).form)
+        self._hold(**vars(Controller(held["K"], feedback)), **vars(Gain(held["L"], form)))
+
+    @property
+    def regulator(self) -> Controller:
+        return Controller(self.K if self.feedback == "u=Kx" else 0 - self.K, self.feedback)
 
     @property
     def gain(self) -> Gain:
@@ -135,7 +141,7 @@ class ObserverController(OutputFeedback):
         return self.form == "filter"
 
     def entries(self) -> dict[str, Any]:
-        return {"K": self.K, **self.gain.entries()}
+        return self.regulator.entries() | self.gain.entries()
 
     def check_suits(self, system: System) -> None:
         self.gain.check_suits(system)

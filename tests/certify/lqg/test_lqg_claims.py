@@ -77,7 +77,9 @@ def test_with_correlated_noises_feedthrough_needs_the_general_form():
 
 def test_a_sign_is_named_in_either_form():
     assert certify(SCALAR, K=1, L=1).claims["optimal"]["slips"] == ["sign_of_K"]
-    assert certify(SCALAR, K=1, L=1, feedback="u=-Kx")
+    declared = certify(SCALAR, K=1, L=1, feedback="u=-Kx", decimals=1)
+    assert declared and declared.data["inputs"]["K"] == [[1]] and verify(declared)
+    assert declared.verdict("optimal_rounded") == "proved"
     assert certify(SCALAR, A_K=-3, B_K=1, C_K=1).claims["optimal"]["slips"] == ["sign"]
 
 
