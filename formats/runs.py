@@ -85,7 +85,7 @@ class RunFile:
         stepping = len(rows) - 1 if any("step" in row for row in rows) else 0
         iterates = [_iterate(row, f"iterates[{t}]", keys, t < stepping) for t, row in enumerate(rows)]
         # A certificate holds the run without those columns, and must still name them.
-        unread = sorted({*ignored, *ignore} - set(keys.matrices) - set(keys.shared))
+        unread = sorted({*ignored, *ignore} - set(known))
         return cls(keys, iterates, decrease, recondition, tuple(unread))
 
     def to_json(self) -> dict[str, Any]:

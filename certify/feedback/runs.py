@@ -92,12 +92,16 @@ class Runs(Generic[System, Policy]):
     def ending(self, work: Work[System, object]) -> Finding:
         """It needs no descent, so it is here that every iterate's gap is enclosed."""
         run, policies = _stored(work, self)
-        finding = self.optimal(work.with_policy(policies[-1]))
+        try:
+            gaps = [self.gap(work.with_policy(policy)) for policy in policies]
+            finding = self.optimal(work.with_policy(policies[-1]))
+        except NotApplicable as error:
+            # A claim that is left out would take the run out of the certificate.
+            return undecided(f"The run cannot be judged. {error}", "Certify the problem alone first.")
         reason = f"The run's last {self.noun} is judged. {finding.reason}"
         if run.ignored:
             reason += f" These entries of the run were not read: {', '.join(run.ignored)}."
         remedy = "Let the run go on" + ", or ask only about its steps with --require rate" * run.has_steps
-        gaps = [self.gap(work.with_policy(policy)) for policy in policies]
         scales = [gap.scale for gap in gaps if gap.scale is not None]
         contents = [gap.content for gap in gaps]
         along = Value(contents, scales[-1] if scales else None, nonnegative=True, bracket=gaps[-1].bracket)

@@ -187,7 +187,7 @@ class FilterLandscape(Landscape):
             return Visit(points, values, points * np.nan, records)
         gradient = answers.gradient(lams if self.stacked else lams[0])
         at = Visit(points, values, self.layout.rows(gradient), records)
-        if self.method.gauss_newton:
+        if self.method.gauss_newton and at.gradients.any():
             return at._replace(directions=self._gauss_newton(points, answers, gradient, lams[0]))
         return at._replace(precondition=self._preconditioner(points, answers, lams))
 

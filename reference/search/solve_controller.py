@@ -1,6 +1,8 @@
 """`solve` for an LQR problem: policy gradient, and afterwards a comparison with the optimum."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,7 +24,7 @@ from lqcert.reference.descent.engine import Interrupted
 from lqcert.reference.descent.steps import Search
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.problems import Controller, LQRProblem
-from lqcert.reference.search.attempts import Options, SearchResult
+from lqcert.reference.search.attempts import Options, SearchResult, best_of
 from lqcert.reference.search.gains import SEARCHES, GainSearch, check_for_control
 from lqcert.reference.search.recording import cost_plot, joined, run_file
 
@@ -39,15 +41,30 @@ def solve_controller(problem: LQRProblem, start: Controller | None, options: Opt
         or not problem.is_plain
         or (options.digits and options.method != "default" and problem.horizon == math.inf)
     ):
-        result = GainSearch(partial(LQRModel, problem), options, "K", "initial state").best(
-            start.K if start else None
-        )
+        result = _steady(problem, start, options)
     else:
-        result = _trained(problem, start, options)
+        result = best_of(_attempts(problem, start, options), options)
     assert isinstance(result.policy, Controller)
     return (
         replace(result, policy=Controller(start.sign * result.policy.K, start.feedback)) if start else result
     )
+
+
+def _steady(problem: LQRProblem, start: Controller | None, options: Options) -> SearchResult:
+    search = GainSearch(partial(LQRModel, problem), options, "K", "initial state")
+    return search.best(start.K if start else None)
+
+
+def _attempts(
+    problem: LQRProblem, start: Controller | None, options: Options
+) -> Iterator[Callable[[], SearchResult]]:
+    trained = _trained(problem, start, options)
+    yield lambda: trained
+    if problem.horizon == math.inf and options.finishes:
+        with suppress(InputError):  # a singular problem has no Gauss–Newton step
+            again = _steady(problem, start, options)
+            note = "Gradient descent fell short, so Gauss–Newton steps began again."
+            yield lambda: replace(again, notes=[note, *again.notes])
 
 
 def _trained(problem: LQRProblem, start: Controller | None, options: Options) -> SearchResult:

@@ -64,3 +64,8 @@ def test_a_run_may_have_the_sign_of_lqr():
 def test_a_finite_horizon_is_refused():
     with pytest.raises(InputError, match="only over an infinite one"):
         certify(LQRProblem(0.5, 1, 1, 1, 3), run=run_of(0, 0))
+
+
+def test_a_run_for_a_problem_with_no_optimum_does_not_pass():
+    certificate = certify(LQRProblem(A=1, B=0, Q=1, R=1, dt=0), run=run_of(0, 0))
+    assert certificate.verdict("run_optimal") == "undecided" and verify(certificate)

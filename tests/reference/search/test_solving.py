@@ -208,6 +208,15 @@ def test_gauss_newton_converges_in_a_few_steps(discrete, digits):
     assert discrete or certify(plant, run=solution.run)
 
 
+def test_gauss_newton_stops_where_there_is_nothing_to_learn():
+    assert solve(Plant(-1, 0, 1, 1), method="gauss-newton").stop is Stop.CONVERGED
+
+
+def test_a_tiny_output_is_not_lost_in_the_summed_loss():
+    plant = Plant([[-1, 0], [0, -2]], "I", np.diag([1, 1e-24]), np.diag([1, 1e-26]))
+    assert certify(plant, solve(plant).policy)
+
+
 def test_a_mistyped_option_is_named():
     with pytest.raises(InputError, match=r"'tol' is no option.*did you mean tolerance"):
         solve(A=-1, C=1, W1=3, W2=1, dt=0, tol=1e-3)

@@ -3,7 +3,15 @@ import pytest
 
 from lqcert.certify import certify
 from lqcert.formats.errors import InputError
-from lqcert.reference import Controller, DynamicController, LQGProblem, LQRProblem, ObserverController, Plant
+from lqcert.reference import (
+    Controller,
+    DynamicController,
+    LQGProblem,
+    LQRProblem,
+    ObserverController,
+    Plant,
+    as_problem,
+)
 from lqcert.reference.search import Stop, Unfinished, solve
 
 SYSTEM = {"A": [[1, 1], [0, 1.5]], "B": [[0], [1]], "Q": [[2, 0], [0, 1]], "R": 1}
@@ -106,3 +114,8 @@ def test_an_interrupt_keeps_a_stable_controller(problem):
 def test_bad_input_names_its_cause(problem, options, message):
     with pytest.raises(InputError, match=message):
         solve(problem, **options)
+
+
+def test_gauss_newton_takes_over_where_gradient_descent_falls_short(shared_data):
+    problem = as_problem(shared_data / "gains" / "darex_1_10.json").system
+    assert certify(problem, solve(problem).policy)
