@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
-from lqcert.formats.headline import headline
+from lqcert.formats.headline import headline, shortcomings
 from lqcert.formats.legend import NO_LEGEND, Legend
 from lqcert.formats.records import Envelope, ExitStatus, Record
 
@@ -192,10 +192,10 @@ class Certificate(Record[CertificateData]):
         period = (self.time_domain or "").partition(", ")[2]
         design = f"{data['title']} ({period})" if period else data["title"]
         sentence = headline(data["outcome"], design, verdicts, statements, self.legend["claims"])
-        # A stationary controller can be far from optimal, and a reader must not miss that.
-        if "optimal" not in verdicts and "optimal" in claims and self.verdict("optimal") == "refuted":
-            sentence += " It is not optimal, which was not required."
-        return sentence
+        if data["outcome"] == "refuted":
+            return sentence
+        refuted = [name for name, claim in claims.items() if claim["verdict"] == "refuted"]
+        return sentence + shortcomings(refuted, self.legend["claims"])
 
 
 class Recheck(TypedDict):

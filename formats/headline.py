@@ -54,3 +54,11 @@ def headline(
     if labels and len(verdicts) <= _NAMED:
         return f"Proved for {design}: {'; '.join(_continued(statements[name]) for name in verdicts)}."
     return f"{outcome.capitalize()} for {design}: {_listed(names[outcome])}."
+
+
+def shortcomings(refuted: Sequence[str], labels: Mapping[str, Label]) -> str:
+    """A design that has what was required may yet be unstable or far from optimal. A reader must see that."""
+    names = [
+        name for name in refuted if "quality" in labels.get(name, ()) and labels[name]["role"] == "design"
+    ]
+    return f" It {_predicate('refuted', names, labels)}, which was not required." if names else ""

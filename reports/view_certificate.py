@@ -175,6 +175,7 @@ def verification(record: Verification) -> Body:
     sections = [Section("Statements", notable), *map(_afresh, fresh.sections)]
     details = [*map(_afresh, fresh.details), confirmed]
     success: Tone = "good" if record.certificate else "noted"  # a true refutation must not look like a pass
+    scope, tally = [*dict.fromkeys((*scope, *fresh.scope))], f"{tally} {fresh.tally}"
     return replace(fresh, sections=sections, details=details, scope=scope, tally=tally, success=success)
 
 

@@ -53,6 +53,14 @@ def test_the_headline_is_a_sentence(verdicts, rest):
     assert said == outcome.capitalize() + rest
 
 
+def test_the_headline_gives_a_shortcoming_that_was_not_required_but_no_mere_fact():
+    record = certify(UNSTABLE, L=0.5, require="observable")
+    assert record and re.search(
+        r"\. It is not stable.* or optimal, which was not required\.$", record.headline
+    )
+    assert "plant_stable" not in record.headline
+
+
 def test_the_headline_has_the_time_domain_and_none_of_the_users_words(observer):
     assert observer.headline == (
         "Proved: an observer gain for a continuous-time plant of order 1 is stable and optimal."
