@@ -1,54 +1,75 @@
-"""Count false alarms: run the binding checks on five correct implementations, seed after seed.
+"""Count false alarms: run the binding checks on correct implementations, seed after seed, for some minutes.
 
-    python benchmarks/false_alarms.py [SEEDS [FIRST_SEED]]
+    python benchmarks/false_alarms.py [--minutes M] [--seed FIRST] [--only NAMES] [--targets NAMES]
 
-A case is one input of one function given to one implementation, in its `value` check (for IR-PG, in
-`descends` and `converges`). The other checks reuse those inputs or test refusals; they run too, and a
-failure of any counts. The implementations share their verified answers.
+A case is one input of one function that was judged by its value or by its invariants. Inputs that several
+implementations meet count once among the distinct cases. The other checks run too, and a failure of any counts.
+An alarm is a failing case of a binding check. Failures that SciPy shares, and known ones, are counted apart.
 """
 
+import argparse
+import hashlib
+import os
+import pickle
 import sys
+import time
 from collections import Counter, defaultdict
+from itertools import count
 from pathlib import Path
 
 from lqcert.conformance.assertions import described
-from lqcert.conformance.suite import Suite
-from lqcert.properties.registry import all_checks
+from lqcert.conformance.suite import Suite, selected
+from lqcert.conformance.targets import as_implementation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import correct_implementations
 
+TARGETS = "scipy,slycot,kronecker,jax,float32"
 
-def main(seeds: int = 5, first: int = 400) -> int:
-    targets = {
-        "SciPy": "scipy",
-        "Slycot": correct_implementations.slycot(),
-        "Kronecker": correct_implementations.kronecker(),
-        "JAX autodiff": "jax",
-        "float32": correct_implementations.float32(),
+
+def main(minutes: float, seed: int, only: str, targets: str) -> int:
+    os.environ["LQCERT_CACHE"] = "off"
+    made = {
+        name: getattr(correct_implementations, name, lambda name=name: name)() for name in targets.split(",")
     }
-    binding = [name for name, check in all_checks().items() if not check.advisory]
+    implementations = {name: as_implementation(target) for name, target in made.items()}
+    binding = defaultdict(list)
+    for check in selected(only):
+        binding[check.function.name] += [] if check.advisory else [check.name]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    worst: dict[str, tuple[float, str]] = defaultdict(lambda: (0, ""))
-    for seed in range(first, first + seeds):
-        for label, target in targets.items():
-            suite = Suite(target, seed=seed, only=binding, shrink=False)
-            for check in suite.checks:
+    distinct, end = set(), time.monotonic() + 60 * minutes
+    for each, function in ((each, function) for each in count(seed) for function in binding):
+        for label, implementation in implementations.items():
+            suite = Suite(implementation, seed=each, only=binding[function], shrink=False)
+            for check in suite.checks if function in implementation.functions else ():
                 entry = suite.run(check)
-                if check.property.main:
-                    counts[label].update(cases=entry["cases"], conclusive=entry["conclusive"])
-                worst[label] = max(worst[label], (entry.get("worst_ratio", 0), check.name))
-                if entry["status"] in ("failed", "inconclusive"):
-                    counts[label]["alarms"] += len(suite.runs[check.name].failures) or 1
-                    print(f"{label}, seed {seed}: {described(check.name, entry, test=False)}\n", flush=True)
-        print(f"after seed {seed}: {sum(count['cases'] for count in counts.values()):,} cases", flush=True)
-    print("| Implementation | Cases | Inconclusive | Alarms | Worst ratio |\n|---|--:|--:|--:|---|")
-    for label, count in counts.items():
-        share = 1 - count["conclusive"] / count["cases"]
-        ratio, name = worst[label]
-        print(f"| {label} | {count['cases']:,} | {share:.1%} | {count['alarms']} | {ratio:.3g} (`{name}`) |")
-    return int(any(count["alarms"] for count in counts.values()))
+                trials = suite.runs[check.name].trials if check.name in suite.runs else []
+                for case, outcome in trials:
+                    if outcome.status == "failed":
+                        known = entry["status"] == "known_failure"
+                        counts[label]["shared" if outcome.shared else "known" if known else "alarms"] += 1
+                    if outcome.status != "skipped" and (check.property.main or check.searches):
+                        counts[label].update(cases=1, swamped=outcome.status == "inconclusive")
+                        distinct.add(hashlib.sha256(pickle.dumps((function, case.inputs))).digest())
+                if entry["status"] in ("failed", "inconclusive") and not entry["advisory"]:
+                    counts[label]["alarms"] += entry["status"] == "inconclusive"
+                    print(f"{label}, seed {each}: {described(check.name, entry, test=False)}\n")
+        print(f"after {function} of seed {each}: {len(distinct):,} distinct cases", flush=True)
+        if time.monotonic() > end:
+            break
+    print(
+        "| Implementation | Cases | Swamped | Shared with SciPy | Known | Alarms |\n|---|--:|--:|--:|--:|--:|"
+    )
+    for label, tally in counts.items():
+        cells = " | ".join(f"{tally[key]:,}" for key in ("cases", "swamped", "shared", "known", "alarms"))
+        print(f"| {label} | {cells} |")
+    return int(any(tally["alarms"] for tally in counts.values()))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--seed", type=int, default=400)
+    parser.add_argument("--only", default="*")
+    parser.add_argument("--targets", default=TARGETS)
+    sys.exit(main(**vars(parser.parse_args())))

@@ -70,17 +70,18 @@ def lines_not_run(branches: Collection[Branch]) -> dict[str, list[int]]:
         arcs = {(start, end) for name, start, end in branches if name == file}
         measure.get_data().add_arcs({file: arcs})
         try:
-            _, statements, _, missing, _ = measure.analysis2(file)
+            missing = measure.analysis2(file)[3]
             tree = ast.parse(Path(file).read_bytes())
         except (CoverageException, OSError, SyntaxError):
             continue  # Code that was made at run time has no source to show.
-        ran = set(statements) - set(missing)
-        bodies = [
-            range(node.body[0].lineno, (node.end_lineno or 0) + 1)
+        # A call shows as an arc from minus the first line of its function.
+        calls = {-start for start, _ in arcs}
+        entered = {
+            line
             for node in ast.walk(tree)
-            if isinstance(node, ast.FunctionDef)
-        ]
-        entered = {line for body in bodies if not ran.isdisjoint(body) for line in body}
+            if isinstance(node, ast.FunctionDef) and [*node.decorator_list, node][0].lineno in calls
+            for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)
+        }
         if lines := sorted(entered.intersection(missing)):
             path = Path(file)
             found[str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)] = lines

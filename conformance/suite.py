@@ -255,7 +255,7 @@ class Suite:
             if covered and all(name in self.summaries and self.summaries[name].holds for name in covered):
                 notes.append(f"The known failure {pattern} is stale: it did not fail. Remove it.")
         for name, entry in entries.items():
-            if entry["status"] == "passed" and self.runs[name].check.property.summary:
+            if entry["status"] == "passed" and all_checks()[name].property.summary:
                 notes.append(f"{name}: {entry['reason']}")
         notes += exhibits.declared(self.implementation.declaration)
         # In the order of the checks, whichever process finished first.

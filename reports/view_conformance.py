@@ -7,7 +7,7 @@ from typing import Any
 
 from lqcert.formats.conformance import CheckResult, Conformance, Counterexample, Status, how_bad
 from lqcert.reports import blocks
-from lqcert.reports.document import Body, Code, Content, Facts, Item, Paragraph, Section, Tone
+from lqcert.reports.document import Body, Code, Content, Facts, Fold, Item, Paragraph, Section, Tone
 
 _BINDING_TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "inconclusive": "open"}
 _OTHER_TONES: dict[str, Tone] = {"passed": "good", "failed": "noted", "known_failure": "noted"}
@@ -26,7 +26,7 @@ def _data(name: str, value: Any) -> list[Content]:
 
 
 def _example(example: Counterexample, which: str) -> list[Content]:
-    parts: list[Content] = [Paragraph(f"{example['case']}.", which)] if "case" in example else []
+    parts: list[Content] = [Paragraph(f"It is {example['case']}.", which)] if "case" in example else []
     named = {**example["inputs"], "Expected": example["expected"], "Obtained": example["obtained"]}
     parts += [part for name, value in named.items() for part in _data(name, value)]
     return [*parts, Code(example["test"], "Test to paste")] if example["test"] else parts
@@ -61,9 +61,10 @@ def _check(name: str, check: CheckResult, strict: bool) -> Item:
         alert, evidence = [], diagnosis + numbers
     else:
         lead = ("reason" in check) + len(how_bad(check))
-        alert, evidence = diagnosis[:lead], diagnosis[lead:] + numbers
+        alert = diagnosis[:lead]
+        evidence = [Fold("Example", diagnosis[lead:]), *numbers] if diagnosis[lead:] else numbers
     if "worst" in check and check["worst"] != check.get("counterexample"):
-        evidence = [*evidence, *_example(check["worst"], "Worst failure")]
+        evidence = [*evidence, Fold("The worst failure", _example(check["worst"], ""))]
     tag = "advisory" if check["advisory"] else ""
     return Item(name, status.replace("_", " "), tone, check["statement"], tag, alert, evidence)
 
@@ -105,7 +106,7 @@ def conformance(record: Conformance) -> Body:
         Section("Checks", items, only="pages"),
         Section("Lines that no case ran, of which a pass says nothing", not_run),
         Section("Functions not tested", untested_names, only="terminal"),
-        Section("Functions not tested", untested, only="pages"),
+        Section("Functions not tested", untested, only="pages", folded=True),
     ]
     scope = [
         "This is testing, not proof: a check that passed found no fault in the cases that it tried.",

@@ -7,6 +7,9 @@ import numpy as np
 
 Array = Any
 
+_UNSCALED = "Slycot's Riccati solvers lose digits, or give up, where the weights are far from 1"
+_SLYCOT_FAILURES = dict.fromkeys(("*riccati.scale", "*_gain.scale"), _UNSCALED)
+
 
 class Control:
     """`method` is "slycot" or "scipy"; by default python-control takes Slycot if it is installed."""
@@ -15,6 +18,8 @@ class Control:
 
     def __init__(self, method: str | None = None) -> None:
         self._method = method
+        if control.exception.slycot_check() and method != "scipy":
+            self.LQCERT = self.LQCERT | {"known_failures": _SLYCOT_FAILURES}
 
     def lyapunov(self, A: Array, W: Array) -> Array:
         return control.lyap(A, W, method=self._method)

@@ -28,6 +28,8 @@ def slycot():
     library = Control("slycot")
     solvers = {name: getattr(library, name) for name in dir(library) if name[0].islower()}
 
+    known = library.LQCERT["known_failures"]
+
     def symmetrised(solve):
         # python-control refuses a weight that is asymmetric by rounding.
         return lambda A, W: solve(A, (W + W.T) / 2)
@@ -35,7 +37,7 @@ def slycot():
     return variant(
         **solvers
         | {name: symmetrised(solvers[name]) for name in ("lyapunov", "discrete_lyapunov")}
-        | {"LQCERT": {"conventions": ["lqr_gain:u=-Kx", "discrete_lqr_gain:u=-Kx"]}}
+        | {"LQCERT": {"conventions": ["lqr_gain:u=-Kx", "discrete_lqr_gain:u=-Kx"], "known_failures": known}}
     )
 
 
