@@ -110,6 +110,7 @@ class Runs(Generic[System, Policy]):
             finding,
             reason=reason,
             remedy=f"{remedy}." if finding.verdict == "refuted" else finding.remedy,
+            facts=finding.facts | ({"unread": list(run.ignored)} if run.ignored else {}),
             values=finding.values | {"gaps": along},
             exhibits=[_plot("The gap of each iterate", "loss − least loss", [series])],
         )
