@@ -5,7 +5,7 @@ import io
 import sys
 import warnings
 from collections import defaultdict, namedtuple
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from difflib import get_close_matches
 from functools import cache
@@ -35,7 +35,10 @@ def signatures() -> dict[str, Signature]:
     """The functions that code may define, in a form that a child process can load without the reference."""
     from lqcert.properties.registry import FUNCTIONS
 
-    return {name: Signature(name, f.parameters, f.results, f.other_names) for name, f in FUNCTIONS.items()}
+    return {
+        name: Signature(name, f.parameters, f.results, f.other_names, f.optional)
+        for name, f in FUNCTIONS.items()
+    }
 
 
 @cache
@@ -84,7 +87,9 @@ class PythonImplementation(Implementation):
 
         self._functions = {key: found for key in known if (found := member(key)) is not None}
         for key, function in self._functions.items():
-            self._check_signature(key, function)
+            if not _takes(function, known[key].parameters):
+                message = f"cannot be called as {known[key]}; wrap it in a function that can"
+                raise InputError(message, key=key, source=name)
         self.functions = tuple(self._functions)
         self.files = {}
         self._earlier: list[tuple[Any, Any]] = []
@@ -100,20 +105,14 @@ class PythonImplementation(Implementation):
     def take_branches(self) -> set[Branch]:
         return self._tracer.take()
 
-    def _check_signature(self, key: str, function: Callable[..., Any]) -> None:
-        signature = self._signatures[key]
-        try:
-            inspect.signature(function).bind(*signature.parameters)
-        except TypeError:
-            message = f"cannot be called as {signature}; wrap it in a function that can"
-            raise InputError(message, key=key, source=self.name) from None
-        except ValueError:
-            pass  # A compiled function may have no signature to read.
-
     def call(self, function: str, inputs: Inputs) -> Values:
         if function in self.declaration.driven:
             return driven_filter(self.call, inputs)
         dtype, signature = self.declaration.scope.dtype, self._signatures[function]
+        optional = signature.optional_in(inputs)
+        parameters = (*signature.parameters, *optional.values())
+        if optional and not _takes(self._functions[function], parameters):
+            raise OutOfScopeError(f"it does not take {' and '.join(optional)}")
         printed = io.StringIO()
         with (
             warnings.catch_warnings(action="ignore"),
@@ -122,13 +121,13 @@ class PythonImplementation(Implementation):
             redirect_stderr(printed if self.captures_output else sys.stderr),
             exits_as_breakdowns(),
         ):
-            sent = {key: inputs[key].astype(dtype) for key in signature.arrays}
+            sent = {key: inputs[key].astype(dtype) for key in (*signature.arrays, *optional)}
             given = inputs | {key: M.copy("K") for key, M in sent.items()}
             arguments = [
                 _tuple_type(each)(*(given[member.name] for member in each.members))
                 if isinstance(each, Group)
                 else given[each.name]
-                for each in signature.parameters
+                for each in parameters
             ]
             try:
                 with self._tracer.watching():
@@ -146,6 +145,16 @@ class PythonImplementation(Implementation):
             self.modified += ("the result of the call before",)
         self._earlier = list(zip(parts, values, strict=True))
         return values
+
+
+def _takes(function: Callable[..., Any], arguments: Iterable[object]) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # A compiled function may have no signature to read.
+    return True
 
 
 def _same(M: Any, N: Any) -> bool:

@@ -18,10 +18,15 @@ from lqcert.reference.recursive.arguments import numbers
 
 
 def read_inputs(function: Definition, given: Any, conventions: Sequence[str] = ()) -> Inputs:
-    if not isinstance(given, dict) or set(given) != set(function.arguments):
-        raise InputError(f"{function.name} takes exactly {', '.join(function.arguments)}")
+    optional = {each.name: each for each in function.optional}
+    if not isinstance(given, dict) or set(given) not in (
+        {*function.arguments},
+        {*function.arguments, *optional},
+    ):
+        also = f", and may take {' with '.join(optional)}" * bool(optional)
+        raise InputError(f"{function.name} takes exactly {', '.join(function.arguments)}{also}")
     inputs, sizes = {}, {"one": 1}
-    for name, argument in function.arguments.items():
+    for name, argument in (function.arguments | function.optional_in(given)).items():
         with blaming(name):
             actual = argument.with_rank(_rank(given[name]))
             inputs[name] = (_array if argument.axes else _number)(given[name], actual)

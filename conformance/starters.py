@@ -33,6 +33,12 @@ def _stub(function: Function) -> str:
     return f"\n\n{stub}"
 
 
+def _listed(function: Function) -> str:
+    """What is in brackets comes only with a declared feature."""
+    optional = "".join(f", {each.name}" for each in function.optional)
+    return ", ".join(function.arguments) + f"[{optional}]" * bool(optional)
+
+
 def _starter(suffix: str) -> str:
     text = (files("lqcert.conformance.templates") / _TEMPLATES[suffix]).read_text("utf-8")
     functions = FUNCTIONS.values()
@@ -40,12 +46,15 @@ def _starter(suffix: str) -> str:
         return text + "".join(_stub(function) for function in functions if f"def {function}:" not in text)
     comment = " *" if suffix == ".c" else "%"
     calls = "\n".join(
-        f"{comment}   {function.name}({', '.join(function.arguments)}) -> {', '.join(function.result_names)}"
+        f"{comment}   {function.name}({_listed(function)}) -> {', '.join(function.result_names)}"
         for function in functions
     )
     return (
         text.replace(f"{comment} @FUNCTIONS@", calls.replace("∇", "grad_"))
-        .replace("@ARGUMENTS@", str(max(len(function.arguments) for function in functions)))
+        .replace(
+            "@ARGUMENTS@",
+            str(max(len(function.arguments) + len(function.optional) for function in functions)),
+        )
         .replace("@RESULTS@", str(max(len(function.results) for function in functions)))
     )
 

@@ -99,7 +99,8 @@ class Case:
     precisions: ClassVar[tuple[int, ...]] = (96, 400, 1600, 6400)
 
     def __post_init__(self) -> None:
-        self.inputs = {name: self.inputs[name] for name in self.function.arguments}
+        names = self.function.arguments | self.function.optional_in(self.inputs)
+        self.inputs = {name: self.inputs[name] for name in names}
         self._answers: dict[float, Answer | None] = {}
 
     @cached_property

@@ -93,4 +93,6 @@ def example(**matrices: Any) -> Inputs:
 
 def matrices_of(problem: Problem) -> Inputs:
     """The matrices of a user's problem, rounded to float64."""
-    return example(**problem.system.matrices(), **(problem.policy.matrices() if problem.policy else {}))
+    system = problem.system
+    crossed = {key: M for key in ("N", "W12") if (M := getattr(system, key, None)) is not None}
+    return example(**system.matrices() | crossed, **(problem.policy.matrices() if problem.policy else {}))

@@ -100,7 +100,7 @@ class Definition(Signature):
         """The axes of an argument or a result, in the order that these conventions give them."""
         side = "results" if any(quantity is result for result in self.results) else "arguments"
         transposed = any(self.all_conventions[name].transposes == side for name in conventions)
-        return quantity.axes[::-1] if transposed else quantity.axes
+        return quantity.axes[::-1] if transposed and quantity not in self.optional else quantity.axes
 
     def sizes(self, inputs: Inputs, conventions: Sequence[str] = ()) -> dict[Axis, int]:
         """The length of each axis."""

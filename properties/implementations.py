@@ -24,6 +24,7 @@ FEATURES: dict[str, Callable[[Inputs], bool]] = {
     "time_varying": lambda inputs: "y" in inputs and any(np.ndim(M) == 3 for M in inputs.values()),
     "missing": lambda inputs: 1 in _unread(inputs),
     "partly_missing": lambda inputs: bool(_unread(inputs) - {0, 1}),
+    "cross_terms": lambda inputs: "N" in inputs or "W12" in inputs,
 }
 
 

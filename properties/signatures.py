@@ -65,6 +65,8 @@ class Signature:
     results: tuple[Quantity, ...]
     # What libraries call it.
     other_names: tuple[str, ...] = ()
+    # Matrices that follow the other arguments, all or none of them, in the calls that use a feature.
+    optional: tuple[Quantity, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(parameter.name for parameter in self.parameters)})"
@@ -82,6 +84,9 @@ class Signature:
     def arrays(self) -> tuple[str, ...]:
         """The names of the arguments that are not numbers."""
         return tuple(name for name, argument in self.arguments.items() if argument.axes)
+
+    def optional_in(self, inputs: Inputs) -> dict[str, Quantity]:
+        return {each.name: each for each in self.optional if each.name in inputs}
 
     @property
     def result_names(self) -> list[str]:

@@ -22,28 +22,35 @@ Array = Any
 LQCERT = {"features": list(FEATURES)}
 
 lyapunov, discrete_lyapunov = solvers.lyapunov, solvers.discrete_lyapunov
-riccati, discrete_riccati = solvers.riccati, solvers.discrete_riccati
 
 
-def kalman_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    return PlantModel(Plant(A, C, W1, W2)).kalman_gain
+def riccati(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    return solvers.riccati(A, C, W1, W2, W12=W12)
 
 
-def discrete_predictor_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    return PlantModel(Plant(A, C, W1, W2, dt=1)).kalman_gain
+def discrete_riccati(A: Array, B: Array, Q: Array, R: Array, N: Array = None) -> Array:
+    return solvers.discrete_riccati(A, B, Q, R, N=N)
 
 
-def discrete_filter_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    model = PlantModel(Plant(A, C, W1, W2, dt=1))
+def kalman_gain(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    return PlantModel(Plant(A, C, W1, W2, W12=W12)).kalman_gain
+
+
+def discrete_predictor_gain(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    return PlantModel(Plant(A, C, W1, W2, dt=1, W12=W12)).kalman_gain
+
+
+def discrete_filter_gain(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    model = PlantModel(Plant(A, C, W1, W2, dt=1, W12=W12))
     return model.riccati.update_gain(model.P)
 
 
-def lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    return -kalman_gain(A.T, B.T, Q, R).T
+def lqr_gain(A: Array, B: Array, Q: Array, R: Array, N: Array = None) -> Array:
+    return -kalman_gain(A.T, B.T, Q, R, N).T
 
 
-def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    return -discrete_predictor_gain(A.T, B.T, Q, R).T
+def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array, N: Array = None) -> Array:
+    return -discrete_predictor_gain(A.T, B.T, Q, R, N).T
 
 
 def irpg(plant: Any, filter: Any, lam: float, max_steps: int) -> Realization:
@@ -62,7 +69,7 @@ def __getattr__(name: str) -> Callable[..., Any]:
 
     def call(*arguments: Any) -> Any:
         inputs: dict[str, Any] = {}
-        for parameter, value in zip(function.parameters, arguments, strict=True):
+        for parameter, value in zip((*function.parameters, *function.optional), arguments, strict=False):
             inputs |= value._asdict() if isinstance(parameter, Group) else {parameter.name: value}
         results = function.formula_under(())(FLOAT64, inputs)
         return results[0] if len(results) == 1 else results

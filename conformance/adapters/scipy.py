@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-LQCERT = {"features": ["inputs", "time_varying", "missing", "partly_missing"]}
+LQCERT = {"features": ["inputs", "time_varying", "missing", "partly_missing", "cross_terms"]}
 Array = Any
 Filter = tuple[Array, Array, Array]
 
@@ -20,34 +20,38 @@ def discrete_lyapunov(A: Array, W: Array) -> Array:
     return linalg.solve_discrete_lyapunov(A, W)
 
 
-def riccati(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    return linalg.solve_continuous_are(A.T, C.T, W1, W2)
+def riccati(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    return linalg.solve_continuous_are(A.T, C.T, W1, W2, s=W12)
 
 
-def discrete_riccati(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    return linalg.solve_discrete_are(A, B, Q, R)
+def discrete_riccati(A: Array, B: Array, Q: Array, R: Array, N: Array = None) -> Array:
+    return linalg.solve_discrete_are(A, B, Q, R, s=N)
 
 
-def kalman_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    return np.linalg.solve(W2, C @ riccati(A, C, W1, W2)).T
+def _with_cross_term(M: Array, cross: Array) -> Array:
+    return M if cross is None else M + cross.T
 
 
-def discrete_filter_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    P = discrete_riccati(A.T, C.T, W1, W2)
+def kalman_gain(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    return np.linalg.solve(W2, _with_cross_term(C @ riccati(A, C, W1, W2, W12), W12)).T
+
+
+def discrete_filter_gain(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    P = discrete_riccati(A.T, C.T, W1, W2, W12)
     return np.linalg.solve(W2 + C @ P @ C.T, C @ P).T
 
 
-def discrete_predictor_gain(A: Array, C: Array, W1: Array, W2: Array) -> Array:
-    return A @ discrete_filter_gain(A, C, W1, W2)
+def discrete_predictor_gain(A: Array, C: Array, W1: Array, W2: Array, W12: Array = None) -> Array:
+    return -discrete_lqr_gain(A.T, C.T, W1, W2, W12).T
 
 
-def lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    return -np.linalg.solve(R, B.T @ riccati(A.T, B.T, Q, R))
+def lqr_gain(A: Array, B: Array, Q: Array, R: Array, N: Array = None) -> Array:
+    return -np.linalg.solve(R, _with_cross_term(B.T @ riccati(A.T, B.T, Q, R, N), N))
 
 
-def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    P = discrete_riccati(A, B, Q, R)
-    return -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array, N: Array = None) -> Array:
+    P = discrete_riccati(A, B, Q, R, N)
+    return -np.linalg.solve(R + B.T @ P @ B, _with_cross_term(B.T @ P @ A, N))
 
 
 def kalman_predict(A: Array, B: Array, W1: Array, x: Array, P: Array, u: Array) -> tuple[Array, Array]:
@@ -197,10 +201,11 @@ def irpg(plant: Any, filter: Filter, lam: float, max_steps: int) -> Filter:
     return filter
 
 
-def _lqr(problem: Any, K: Array) -> tuple[Array, Array, Array]:
+def _lqr(problem: Any, K: Array, N: Array = None) -> tuple[Array, Array, Array]:
     """F, Q_K and Σ₀."""
     states = problem.initial_states
-    return problem.A + problem.B @ K, problem.Q + K.T @ problem.R @ K, states.T @ states / len(states)
+    Q_K = problem.Q + K.T @ problem.R @ K + (0 if N is None else N @ K + K.T @ N.T)
+    return problem.A + problem.B @ K, Q_K, states.T @ states / len(states)
 
 
 def _covariances(F: Array, start: Array, horizon: int) -> list[Array]:
@@ -210,21 +215,22 @@ def _covariances(F: Array, start: Array, horizon: int) -> list[Array]:
     return covariances
 
 
-def lqr_cost(problem: Any, K: Array) -> float:
-    F, Q_K, start = _lqr(problem, K)
+def lqr_cost(problem: Any, K: Array, N: Array = None) -> float:
+    F, Q_K, start = _lqr(problem, K, N)
     if problem.horizon < math.inf:
         return np.trace(Q_K @ sum(_covariances(F, start, problem.horizon)))
     return np.trace(Q_K @ discrete_lyapunov(F, start)) if np.abs(np.linalg.eigvals(F)).max() < 1 else math.inf
 
 
-def lqr_gradient(problem: Any, K: Array) -> Array:
-    F, Q_K, start = _lqr(problem, K)
+def lqr_gradient(problem: Any, K: Array, N: Array = None) -> Array:
+    F, Q_K, start = _lqr(problem, K, N)
+    direct = _with_cross_term(problem.R @ K, N)
     if problem.horizon == math.inf:
         P, Sigma = discrete_lyapunov(F.T, Q_K), discrete_lyapunov(F, start)
-        return 2 * (problem.R @ K + problem.B.T @ P @ F) @ Sigma
+        return 2 * (direct + problem.B.T @ P @ F) @ Sigma
     P, gradient = np.zeros_like(F), np.zeros_like(K)
     for Sigma in reversed(_covariances(F, start, problem.horizon)):
-        gradient += 2 * (problem.R @ K + problem.B.T @ P @ F) @ Sigma
+        gradient += 2 * (direct + problem.B.T @ P @ F) @ Sigma
         P = Q_K + F.T @ P @ F
     return gradient
 
@@ -252,11 +258,10 @@ class _Regulated:
     """What follows from u = K x over an infinite horizon, with the cross term N."""
 
     def __init__(self, discrete: bool, regulator: Any, K: Array, N: Array) -> None:
-        self.F, Q_K, self.start = _lqr(regulator, K)
-        B, N = regulator.B, 0 * regulator.B if N is None else N
-        self.P = _steady(discrete, self.F.T, Q_K + N @ K + K.T @ N.T)
+        (self.F, Q_K, self.start), B = _lqr(regulator, K, N), regulator.B
+        self.P = _steady(discrete, self.F.T, Q_K)
         self.Sigma = _steady(discrete, self.F, self.start)
-        self.E = regulator.R @ K + N.T + (B.T @ self.P @ self.F if discrete else B.T @ self.P)
+        self.E = _with_cross_term(regulator.R @ K, N) + (B.T @ self.P @ self.F if discrete else B.T @ self.P)
         self.curvature = regulator.R + B.T @ self.P @ B if discrete else regulator.R
         self.cost, self.gradient = np.trace(self.P @ self.start), 2 * self.E @ self.Sigma
 

@@ -12,7 +12,7 @@ import scipy.linalg
 LQCERT = {
     # "dtype": "float32",
     # "max_order": 6,
-    # "features": ["inputs", "time_varying", "missing", "partly_missing"],
+    # "features": ["inputs", "time_varying", "missing", "partly_missing", "cross_terms"],
     # "only_identity_G": True,
     # "only_finite_horizon": True,
     # "only_infinite_horizon": True,

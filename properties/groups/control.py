@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lqcert.properties import conventions, judges, textbook
+from lqcert.properties import conventions, cross_terms, judges, textbook
 from lqcert.properties.answers import size_of
 from lqcert.properties.cases import Supply, example, safe_step, seeded, shortened, unit_factor
 from lqcert.properties.conventions import Convention, Formula, on_inputs
@@ -45,7 +45,12 @@ _MOST_TERMS = 600
 def _controller_at(arithmetic: Arithmetic, inputs: Inputs, recursion: bool = False) -> ControllerEvaluation:
     problem = LQRMatrices(*(inputs[member.name] for member in _PROBLEM.members))
     sweep = textbook.Recursion if recursion and problem.horizon <= _LONGEST_RECURSION else None
-    return ControllerEvaluation(LQRModel(problem, arithmetic), inputs["K"], sweep)
+    model = LQRModel(problem, arithmetic)
+    if "N" in inputs:
+        if problem.horizon < math.inf:
+            raise NoSolutionError("a cross term needs an infinite horizon")
+        model.N = arithmetic.matrix(inputs["N"])
+    return ControllerEvaluation(model, inputs["K"], sweep)
 
 
 def _gradient(at: ControllerEvaluation, inputs: Inputs) -> list[Matrix]:
@@ -139,7 +144,7 @@ def _own_controller(problem: Problem) -> Inputs | None:
     inputs = regulators.own_regulator(problem, discrete=True)
     if inputs and not problem.policy:
         inputs["K"] = control.stabilising_controller(seeded("own"), problem.system)
-    return None if inputs and "N" in inputs else inputs
+    return inputs
 
 
 def _own_unseen_states(problem: Problem) -> Inputs | None:
@@ -252,8 +257,10 @@ GRADIENT_FUNCTION = _declared(
     scalings=_scalings(1, 2, -1, 1),
 )
 FUNCTIONS = (
-    COST_FUNCTION,
-    GRADIENT_FUNCTION,
+    *(
+        cross_terms.with_cross_terms(each, cross_terms.N, build=partial(regulators.regulated, discrete=True))
+        for each in (COST_FUNCTION, GRADIENT_FUNCTION)
+    ),
     _declared(
         "extrapolation_error",
         COST,

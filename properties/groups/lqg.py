@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from lqcert.properties import judges
+from lqcert.properties import cross_terms, judges
 from lqcert.properties.cases import Supply, example, unit_factor
 from lqcert.properties.conventions import Convention, Formula, misread, on_inputs
 from lqcert.properties.definitions import COST, TIME_BITS, Scaling, as_result
@@ -123,7 +123,7 @@ def _from_problem(problem: Problem, *, discrete: bool) -> Inputs | None:
     inputs = example(**system.matrices(), **controller._asdict())
     if not (system.N.any() or system.W12.any()):
         del inputs["N"], inputs["W12"]
-    return None if "N" in inputs else inputs
+    return inputs
 
 
 def _negated_output(inputs: Inputs) -> Inputs:
@@ -204,4 +204,8 @@ def _declared(discrete: bool) -> tuple[Function, Function]:
     )
 
 
-FUNCTIONS = (*_declared(discrete=False), *_declared(discrete=True))
+FUNCTIONS = tuple(
+    cross_terms.with_cross_terms(function, cross_terms.N, cross_terms.W12)
+    for discrete in (False, True)
+    for function in _declared(discrete)
+)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lqcert.properties import conventions, judges
+from lqcert.properties import conventions, cross_terms, judges
 from lqcert.properties.cases import Supply, matrices_of, unit_factor
 from lqcert.properties.conventions import Convention, Formula, Slip, misread, on_inputs
 from lqcert.properties.definitions import COST, TIME_BITS, Scaling, as_result
@@ -156,8 +156,6 @@ def own_regulator(problem: Problem, *, discrete: bool) -> Inputs | None:
     if not isinstance(system := problem.system, LQRProblem) or system.discrete != discrete:
         return None
     inputs = matrices_of(problem) | {"horizon": system.horizon}
-    if system.N is not None:
-        inputs["N"] = FLOAT64.matrix(system.N)
     if system.Sigma0 is not None:
         variances, axes = np.linalg.eigh(FLOAT64.matrix(system.Sigma0))
         inputs["initial_states"] = (axes * np.sqrt(system.n * variances.clip(0))).T
@@ -200,12 +198,12 @@ def _declared(
 
     def from_problem(problem: Problem) -> Inputs | None:
         inputs = own_regulator(problem, discrete=discrete)
-        if not inputs or inputs["horizon"] < math.inf or "N" in inputs:
+        if not inputs or inputs["horizon"] < math.inf:
             return None
         return prepare(inputs | {"V": np.ones_like(inputs["K"])})
 
     transposed = partial(_untransposed, compute=compute)
-    return Function(
+    function = Function(
         f"{'continuous_' * (not discrete)}lqr_{name}",
         (_REGULATOR, K, *along),
         (result,),
@@ -221,6 +219,7 @@ def _declared(
         moved_off_optimum="K",
         **fields,
     )
+    return cross_terms.with_cross_terms(function, cross_terms.N)
 
 
 def _directions(discrete: bool) -> tuple[Function, ...]:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from lqcert.properties import judges, textbook
+from lqcert.properties import cross_terms, judges, textbook
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import Supply, example, matrices_of
 from lqcert.properties.conventions import NEGATIVE_FEEDBACK_GAIN, Convention, Slip, dual, instead, on_inputs
@@ -22,7 +23,7 @@ from lqcert.properties.strategies import estimation
 from lqcert.properties.strategies.choices import Choose
 from lqcert.properties.strategies.dynamics import Shape
 from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix
-from lqcert.reference.estimation import PlantMatrices, PlantModel
+from lqcert.reference.estimation import PlantModel
 from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.problems import LQRProblem, Plant, Problem
 
@@ -43,13 +44,15 @@ _L, _K = Quantity("L", ("state", "measurement")), Quantity("K", ("input", "state
 
 
 def _as_regulator(plant: Inputs) -> Inputs:
-    return {"A": plant["A"].T, "B": plant["C"].T, "Q": plant["W1"], "R": plant["W2"]}
+    cross = {"N": plant["W12"]} if "W12" in plant else {}
+    return {"A": plant["A"].T, "B": plant["C"].T, "Q": plant["W1"], "R": plant["W2"], **cross}
 
 
 def _model(arithmetic: Arithmetic, inputs: Inputs, discrete: bool) -> PlantModel:
     A, C, W1, W2 = (inputs[each.name] for each in (_REGULATION if "B" in inputs else _FILTERING))
     A, C = (A.T, C.T) if "B" in inputs else (A, C)
-    return PlantModel(PlantMatrices(A, C, W1, W2, G=C, discrete=discrete), arithmetic)
+    W12 = inputs.get("N", inputs.get("W12"))
+    return PlantModel(SimpleNamespace(A=A, C=C, W1=W1, W2=W2, G=C, W12=W12, discrete=discrete), arithmetic)
 
 
 def _stabilising_solution(model: PlantModel) -> Matrix:
@@ -57,7 +60,7 @@ def _stabilising_solution(model: PlantModel) -> Matrix:
     if model.arithmetic is FLOAT64:
         solve = linalg.solve_discrete_are if model.discrete else linalg.solve_continuous_are
         weights = ((W + W.mT) * 0.5 for W in (model.W1, model.W2))
-        return FLOAT64.matrix(solve(model.A.mT, model.C.mT, *weights))
+        return FLOAT64.matrix(solve(model.A.mT, model.C.mT, *weights, s=model.W12))
     return model.P
 
 
@@ -83,10 +86,11 @@ def _equation(choose: Choose, shape: Shape, scope: Scope, *, discrete: bool, reg
 
 def _from_problem(problem: Problem, *, discrete: bool, regulator: bool) -> Inputs | None:
     inputs, system = matrices_of(problem), problem.system
-    if isinstance(system, Plant) and system.discrete == discrete:
-        return _as_regulator(inputs) if regulator else inputs
-    fits = isinstance(system, LQRProblem) and discrete and regulator and is_positive_definite(inputs["R"])
-    return inputs if fits else None
+    fits = isinstance(system, Plant) or (regulator and isinstance(system, LQRProblem))
+    if not (fits and system.discrete == discrete):
+        return None
+    inputs = _as_regulator(inputs) if regulator and isinstance(system, Plant) else inputs
+    return inputs if is_positive_definite(inputs["R" if regulator else "W2"]) else None
 
 
 def _in_domain(inputs: Inputs, *, discrete: bool) -> Inputs | None:
@@ -201,7 +205,7 @@ def _declared(name: str, result: Quantity, meaning: str, *other_names: str) -> F
         return A - (A @ M if name == "discrete_filter_gain" else M) @ inputs["C"]
 
     parameters = _REGULATION if regulator else _FILTERING
-    return Function(
+    function = Function(
         name,
         parameters,
         (result,),
@@ -222,6 +226,9 @@ def _declared(name: str, result: Quantity, meaning: str, *other_names: str) -> F
         properties=tuple(_advisories(discrete, regulator)),
         from_problem=partial(_from_problem, discrete=discrete, regulator=regulator),
     )
+    return cross_terms.with_cross_terms(
+        function, cross_terms.N if regulator else cross_terms.W12, absorbed=True
+    )
 
 
 _DARE = "Aᵀ P A − P − Aᵀ P B (R + Bᵀ P B)⁻¹ Bᵀ P A + Q = 0"
@@ -238,6 +245,6 @@ _ALL = (
 # Each may be written in place of another with the same result.
 _INSTEAD: dict[Function, Slip] = {f: instead(f.name, f.formula) for f in _ALL[::-1]}
 FUNCTIONS = tuple(
-    replace(f, slips=tuple(_INSTEAD[g] for g in _INSTEAD if g is not f and g.results == f.results))
+    replace(f, slips=(*f.slips, *(_INSTEAD[g] for g in _INSTEAD if g is not f and g.results == f.results)))
     for f in _ALL
 )

@@ -1,13 +1,16 @@
 """The checks of regulators, LQG and sampled gradients catch real slips, name them, and pass correct code."""
 
 import itertools
+import json
 import math
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from estimators import ESTIMATORS, HEAVY_TAILS
 
-from lqcert.conformance import check
+from lqcert.conformance import Worker, assert_case, check, check_answers, export_vectors, write_starter
 from lqcert.conformance.adapters import scipy as right
 from lqcert.properties.groups.rollouts import allowance
 from lqcert.properties.implementations import Scope
@@ -159,3 +162,111 @@ def test_the_allowance_covers_the_exact_shift_by_gaussian_smoothing(index):
     )
     exact = right.lqr_gradient(problem, K)
     assert np.linalg.norm(smoothed - exact) / np.linalg.norm(exact) < 0.75 * allowance(inputs) <= 0.075
+
+
+CROSSED = {"features": ["cross_terms"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "cause"),
+    [
+        (
+            "discrete_lqr_gain",
+            lambda A, B, Q, R, N=None: right.discrete_lqr_gain(A, B, Q, R),
+            "N is ignored.",
+        ),
+        ("lqr_gradient", lambda p, K, N=0: right.lqr_gradient(p, K, 0 * p.B + N / 2), "N is halved."),
+        (
+            "continuous_lqg_cost",
+            lambda s, K, N=None, W12=None: right.continuous_lqg_cost(s, K, N, 0 * s.C.T),
+            "W12 is ignored.",
+        ),
+    ],
+)
+def test_a_misread_cross_term_is_named_only_if_the_feature_is_declared(name, code, cause):
+    def entry(declared):
+        only = f"{name}.cross_terms"
+        return check({name: code, "LQCERT": declared}, profile="quick", only=only, shrink=False).checks[only]
+
+    assert entry(CROSSED)["cause"] == cause
+    assert "does not declare" in entry({})["reason"]
+
+
+def test_a_failure_with_a_cross_term_can_be_replayed():
+    inputs = {"A": 1, "B": 1, "Q": 2, "R": 1, "N": 0.5}
+    assert_case("scipy", "lqr_gain.cross_terms", **inputs)
+    blind = {"lqr_gain": lambda A, B, Q, R, N=None: right.lqr_gain(A, B, Q, R), "LQCERT": CROSSED}
+    with pytest.raises(AssertionError, match="rounding explains"):
+        assert_case(blind, "lqr_gain.cross_terms", **inputs)
+
+
+REGULATOR = {"A": [[0, 1], [0, 0]], "B": [0, 1], "Q": "I", "R": 1, "dt": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [
+        ("lqr_gain", REGULATOR),
+        ("continuous_lqr_hessian_product", REGULATOR | {"Sigma0": [[2, 1], [1, 1]]}),
+        ("lqr_gradient", REGULATOR | {"dt": 1}),
+        ("continuous_lqg_gradient", REGULATOR | {"C": [1, 0], "W1": "I", "W2": 1}),
+    ],
+)
+def test_an_own_problem_with_a_cross_term_is_never_judged_without_it(name, problem, monkeypatch):
+    monkeypatch.setattr("lqcert.conformance.suite.PROFILES", {"quick": 4})
+
+    def status(declared, **entries):
+        code = {name: getattr(right, name), "LQCERT": declared}
+        return check(code, profile="quick", only="*.value", problems=[problem | entries]).exit_status
+
+    assert (status({}), status({}, N=[0.5, 0]), status(CROSSED, N=[0.5, 0])) == (0, 3, 0)
+
+
+def test_vectors_carry_cross_terms(tmp_path):
+    vectors, answers = tmp_path / "vectors.json", tmp_path / "answers.json"
+    export_vectors(vectors, only="lqr_gain.cross_terms", **CROSSED)
+    for count, status in ((5, 0), (4, 1)):
+        found = {
+            each["id"]: right.lqr_gain(*map(np.array, list(each["inputs"].values())[:count])).tolist()
+            for each in json.loads(vectors.read_text())["vectors"]
+        }
+        answers.write_text(json.dumps({"format": 1, "answers": found}))
+        assert check_answers(vectors, answers).exit_status == status
+
+
+OCTAVE_CASES = """switch name
+    case 'continuous_lqr_cost'
+      [A, B, Q, R, X, K] = args{1:6};
+      N = 0 * B;
+      if numel(args) > 6, N = args{7}; end
+      P = sylvester((A + B * K)', A + B * K, -(Q + N * K + K' * N' + K' * R * K));
+      results = {trace(X * P * X') / size(X, 1)};
+    case 'sampled_lqr_gradient'
+      [A, B, Q, R, horizon, X, K, radius, samples, seed] = args{:};
+      randn('state', seed);
+      rand('state', seed);
+      x = X(randi(size(X, 1), samples, 1), :)';
+      for h = 0:horizon
+        noise{h + 1} = randn(size(K, 1), samples);
+        states{h + 1} = x;
+        u = K * x + radius * noise{h + 1};
+        costs(h + 1, :) = sum(x .* (Q * x), 1) + sum(u .* (R * u), 1);
+        x = A * x + B * u;
+      end
+      results = {0 * K};
+      for h = 1:horizon + 1
+        ahead = sum(costs(h:end, :), 1);
+        results{1} += (noise{h} .* ahead) * states{h}' / radius / samples;
+      end
+"""
+
+
+@pytest.mark.skipif(not shutil.which("octave-cli"), reason="needs Octave")
+def test_a_worker_gets_cross_terms_and_seeds(tmp_path):
+    write_starter(path := Path(tmp_path, "worker.m"))
+    offer = "continuous_lqr_cost sampled_lqr_gradient features=cross_terms"
+    text = path.read_text().replace("switch name\n", OCTAVE_CASES, 1)
+    path.write_text(text.replace("lyapunov oe_loss lqr_cost only_finite_horizon=true", offer))
+    only = ["continuous_lqr_cost.cross_terms", "sampled_lqr_gradient.unbiased"]
+    checks = check(Worker(["octave-cli", "--quiet", "--norc", str(path)]), profile="quick", only=only).checks
+    assert [checks[name]["status"] for name in only] == ["passed", "passed"]

@@ -18,7 +18,7 @@ def variant(**replacements):
 
 
 def float32():
-    return variant(LQCERT={"dtype": "float32"})
+    return variant(LQCERT={"dtype": "float32", "features": ["cross_terms"]})
 
 
 def slycot():
@@ -50,7 +50,7 @@ def kronecker():
         discrete_riccati=_discrete_riccati,
         lqr_cost=_lqr_cost,
         extrapolation_error=_extrapolation_error,
-        LQCERT={"max_order": 12},
+        LQCERT={"max_order": 12, "features": ["cross_terms"]},
     )
     own = SimpleNamespace(**module)
 
@@ -106,8 +106,13 @@ def _converged(step, P):
     return P
 
 
-def _riccati(A, C, W1, W2):
+def _absorbed(A, B, Q, R, N):
+    return (A, Q) if N is None else (A - B @ (M := np.linalg.solve(R, N.T)), Q - N @ M)
+
+
+def _riccati(A, C, W1, W2, W12=None):
     """Newton–Kleinman, from zero or from the matrix sign function of a well-scaled Hamiltonian."""
+    A, W1 = (M.T for M in _absorbed(A.T, C.T, W1, W2, W12))
     n, S, P = len(A), C.T @ np.linalg.solve(W2, C), 0 * A
     if np.linalg.eigvals(A).real.max() > -1e-9 * np.abs(A).max() or not A.any():
         rate, size = np.abs(A).max() or 1, np.abs(S).max() or 1
@@ -119,8 +124,9 @@ def _riccati(A, C, W1, W2):
     return _converged(lambda P: _lyapunov(A - P @ S, W1 + P @ S @ P), P)
 
 
-def _discrete_riccati(A, B, Q, R):
+def _discrete_riccati(A, B, Q, R, N=None):
     """Hewer's iteration, from zero or from the doubling algorithm on a well-scaled, definite weight."""
+    A, Q = _absorbed(A, B, Q, R, N)
     power, G, P = A, B @ np.linalg.solve(R, B.T), 0 * A
     if np.abs(np.linalg.eigvals(A)).max() > 1 - 1e-9:
         P = np.eye(len(A)) / (np.abs(G).max() or 1)
