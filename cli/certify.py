@@ -47,9 +47,13 @@ def certificate_options(command: Callable[..., int]) -> Callable[..., int]:
 @reading_options
 @result_options
 def certify_command(require: tuple[str, ...], outputs: Outputs, **options: Any) -> int:
-    """Prove or refute claims about a plant, filter, gain or controller.
+    """Prove a design stable, optimal and within its specs.
 
-    The files (JSON, TOML, .npz or .mat) merge into one problem.
+    The files (JSON, TOML, .npz or .mat) merge into one problem: a plant, with a filter, an observer gain, a
+    regulator or an LQG controller. Without one, the optimum is enclosed. A loop also gets its margins, as in
+
+    \b
+      lqcert certify plant.toml gain.json --spec 'phase_margin>=30'
     """
     from lqcert.certify import certify
 
@@ -115,10 +119,11 @@ def certify_each_command(
 def verify_command(
     certificate: str, files: tuple[str, ...], assigned: tuple[str, ...], outputs: Outputs, **options: Any
 ) -> int:
-    """Prove a saved certificate again, and show that it is about the given files.
+    """Prove a saved certificate again, trusting nothing in it.
 
-    The files are read as the certificate records, unless --use or --ignore is given. Repeat any --set.
-    Exits with 0 if all that it states is true, refutations included, and with 1 if not.
+    With files, it is also shown to be about them. They are read as the certificate records, unless --use or
+    --ignore is given. Repeat any --set. Exits with 0 if all that it states is true, refutations included, and
+    with 1 if not.
     """
     from lqcert.certify import verify
     from lqcert.reference.loading import assignments
@@ -143,7 +148,7 @@ def verify_command(
 def prove_command(
     targets: tuple[str, ...], listing: bool, effort: int, outputs: Outputs, **family: Any
 ) -> int:
-    """Prove identities, or claims about a family of filters, in symbols.
+    """Prove identities, or a family of filters, in symbols.
 
     With no argument, all the built-in identities are proved. A family is a JSON or TOML problem file whose
     entries may be expressions in its `parameters`.

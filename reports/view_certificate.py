@@ -143,6 +143,8 @@ def certificate(record: Certificate) -> Body:
     tally = blocks.tally({"Specs": claims["spec"], "Required claims": claims["required"]})
     if "uncertain" in data["inputs"]:
         tally += " Whatever does not speak of the box is about the nominal plant."
+    if "controller_dt" in data["inputs"]:
+        tally += " The margins are those of the continuous loop."
     design = view_inputs.design_name(data["inputs"]) if record.time_domain else ""
     return Body(sections, scope, tally, data["settings"], details=details, design=design)
 
