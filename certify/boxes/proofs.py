@@ -84,6 +84,11 @@ class BoxProofs(Plants):
         if unstable is not None:
             reason = f"The loop is not stable at {_listed(unstable)}."
             return refuted(reason, facts={"unstable_at": unstable})
+        if self._is_proved and "controller_dt" in self.work.case.problem.extras:
+            return undecided(
+                "The continuous loop is stable on the box, but the sampled one is judged only at its middle.",
+                "Give the plant in discrete time, or certify with uncertain and with controller_dt in turn.",
+            )
         if self._is_proved:
             reason = "The nominal loop is stable, and no pole reaches the boundary anywhere in the box."
             return proved(reason)

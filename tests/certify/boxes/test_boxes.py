@@ -53,6 +53,12 @@ def test_a_pole_that_touches_the_boundary_at_an_irrational_point_stays_undecided
     assert "1.41421 ≤ a ≤ 1.41421" in certificate.claims["robustly_stable"]["reason"]
 
 
+def test_a_sampled_controller_is_not_passed_on_the_strength_of_the_continuous_box():
+    """At b = 1.5 the sampled pole is −1.27."""
+    certificate = certify(A=1, B="b", K=-10, dt=0, uncertain={"b": [0.5, 1.5]}, controller_dt=0.15)
+    assert certificate.data["outcome"] == "undecided" and verify(certificate)
+
+
 def test_an_unstable_middle_refutes():
     assert certify(SCALAR | {"K": 0}).claims["robustly_stable"]["unstable_at"] == {"a": "1"}
 
