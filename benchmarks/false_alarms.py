@@ -3,7 +3,7 @@
     python benchmarks/false_alarms.py [--minutes M] [--seed FIRST] [--only NAMES] [--targets NAMES]
 
 A case is one input of one function that was judged by its value or by its invariants. Inputs that several
-implementations meet count once among the distinct cases. The other checks run too, and a failure of any counts.
+implementations meet count once among the distinct cases. The other checks run too.
 An alarm is a failing case of a binding check. Failures that SciPy shares, and known ones, are counted apart.
 """
 

@@ -80,7 +80,7 @@ def failing_cases(fault: Any, seed: int) -> tuple[str, int]:
     """The first binding check that fails, and on how many cases."""
     suite = Suite(fault.implementation(), seed=seed, only=fault.function, shrink=False)
     for check in suite.checks:
-        if not check.advisory and suite.run(check)["status"] == "failed":
+        if not check.advisory and (entry := suite.run(check))["status"] == "failed" and not entry["advisory"]:
             return check.name, len(suite.runs[check.name].failures)
     return "MISSED", 0
 

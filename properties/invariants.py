@@ -33,7 +33,7 @@ def broken(case: Case, obtained: Values, roundoff: float) -> str:
         binds = result.symmetric and (
             result.semidefinite if N is None else N.any() and _least_eigenvalue(N) >= -roundoff * size_of([N])
         )
-        if binds and (least := _least_eigenvalue(M)) < -margin * size_of([M]):
+        if binds and (least := _least_eigenvalue(M)) < -(margin**0.5) * size_of([M]):
             if not result.axes:
                 return f"the result is {least:.3g}, and cannot be negative"
             return f"{result.name} has the eigenvalue {least:.3g}, and must be semidefinite"

@@ -48,6 +48,23 @@ def test_each_check_is_one_test(tmp_path, workers):
     assert report["checks"]["lqr_cost.pure"]["status"] == "not_tested"
 
 
+def test_the_report_includes_assertions_but_not_refutations_that_were_expected(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "import pytest\n"
+        "from lqcert.conformance import assert_optimal\n"
+        "def optimal(B_K): assert_optimal(dict(A=-1, C=1, W1=3, W2=1), A_K=-2, B_K=B_K, C_K=1)\n"
+        "def test_good(): optimal(1)\n"
+        "def test_bad(): optimal(2)\n"
+        "def test_expected():\n"
+        "    with pytest.raises(AssertionError): optimal(2)\n"
+    )
+    assert (
+        "lqcert: Failed: test_mine.py::test_bad." in pytest_in(tmp_path, "--lqcert-report", "a.json").stdout
+    )
+    checks = json.loads((tmp_path / "a.json").read_text())["checks"]
+    assert [entry["status"] for entry in checks.values()] == ["failed", "passed"]
+
+
 def test_a_run_of_advisories_alone_is_no_success(tmp_path):
     (tmp_path / "test_mine.py").write_text(TESTS)
     result = pytest_in(tmp_path, "-k", "overflow", "--lqcert-profile", "quick")

@@ -1,6 +1,7 @@
 """Correct code that shares no solver with the built-in adapters, for measuring false alarms."""
 
 import math
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -95,15 +96,17 @@ def _discrete_lyapunov(A, W):
     return np.linalg.solve(np.eye(A.size) - np.kron(A, A), W.ravel()).reshape(W.shape)
 
 
-def _converged(step, P):
-    """Newton's method halves its error at first, so a poor start takes many steps. The last two polish."""
-    left = 2
-    for _ in range(400):
-        previous, P = P, step((P + P.T) / 2)
-        left -= np.abs(P - previous).max() <= 1e-7 * np.abs(P).max()
-        if left < 0:
-            break
-    return P
+def _newton(step, stabilises, starts):
+    """From the first start that leads to a stabilising solution. The last two steps polish it."""
+    for start in starts:
+        with suppress(np.linalg.LinAlgError):
+            P, left = start(), 2
+            for _ in range(200 if stabilises(P) else 0):
+                previous, P = P, step((P + P.T) / 2)
+                left -= np.abs(P - previous).max() <= 1e-5 * np.abs(P).max()
+                if left < 0 and stabilises(P):
+                    return P
+    raise ArithmeticError("no start led to a stabilising solution")
 
 
 def _absorbed(A, B, Q, R, N):
@@ -111,34 +114,52 @@ def _absorbed(A, B, Q, R, N):
 
 
 def _riccati(A, C, W1, W2, W12=None):
-    """Newton–Kleinman, from zero or from the matrix sign function of a well-scaled Hamiltonian."""
+    """Newton–Kleinman, from the matrix sign function of the Hamiltonian, or of a better scaled one."""
     A, W1 = (M.T for M in _absorbed(A.T, C.T, W1, W2, W12))
-    n, S, P = len(A), C.T @ np.linalg.solve(W2, C), 0 * A
-    if np.linalg.eigvals(A).real.max() > -1e-9 * np.abs(A).max() or not A.any():
-        rate, size = np.abs(A).max() or 1, np.abs(S).max() or 1
-        sign = np.block([[A.T / rate, -S / size], [-np.eye(n), -A / rate]])
+    n, S = len(A), C.T @ np.linalg.solve(W2, C)
+    rate, size = np.abs(A).max() or 1, np.abs(S).max() or 1
+
+    def by_sign(weight):
+        sign = np.block([[A.T / rate, -S / size], [-weight, -A / rate]])
         for _ in range(60):
             sign = (sign + np.linalg.inv(sign)) / 2
         sign += np.eye(2 * n)
-        P = np.linalg.lstsq(sign[:, n:], -sign[:, :n], rcond=0)[0] * rate / size
-    return _converged(lambda P: _lyapunov(A - P @ S, W1 + P @ S @ P), P)
+        return np.linalg.lstsq(sign[:, n:], -sign[:, :n], rcond=0)[0] * rate / size
+
+    return _newton(
+        lambda P: _lyapunov(A - P @ S, W1 + P @ S @ P),
+        lambda P: np.linalg.eigvals(A - P @ S).real.max() < 0,
+        [lambda: by_sign(W1 * size / rate**2), lambda: by_sign(np.eye(n)), lambda: 0 * A],
+    )
 
 
 def _discrete_riccati(A, B, Q, R, N=None):
-    """Hewer's iteration, from zero or from the doubling algorithm on a well-scaled, definite weight."""
+    """Hewer's iteration, from doubling on a definite weight, or else from the Riccati recursion."""
     A, Q = _absorbed(A, B, Q, R, N)
-    power, G, P = A, B @ np.linalg.solve(R, B.T), 0 * A
-    if np.abs(np.linalg.eigvals(A)).max() > 1 - 1e-9:
-        P = np.eye(len(A)) / (np.abs(G).max() or 1)
+    identity, S = np.eye(len(A)), B @ np.linalg.solve(R, B.T)
+    unit = identity / (np.abs(S).max() or 1)
+
+    def gain(P):
+        return -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+
+    def by_doubling(P):
+        power, G = A, S
         for _ in range(40):
-            mix = np.linalg.inv(np.eye(len(A)) + G @ P)
+            mix = np.linalg.inv(identity + G @ P)
             power, G, P = power @ mix @ power, G + power @ mix @ G @ power.T, P + power.T @ P @ mix @ power
+        return P
 
-    def step(P):
-        K = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
-        return _discrete_lyapunov((A + B @ K).T, Q + K.T @ R @ K)
+    def by_recursion(P=unit):
+        for _ in range(200):
+            K = gain(P)
+            P = (A + B @ K).T @ P @ (A + B @ K) + Q + K.T @ R @ K
+        return P
 
-    return _converged(step, P)
+    return _newton(
+        lambda P: _discrete_lyapunov((A + B @ (K := gain(P))).T, Q + K.T @ R @ K),
+        lambda P: np.abs(np.linalg.eigvals(A + B @ gain(P))).max() < 1,
+        [lambda: by_doubling(Q + 1e-4 * np.abs(Q).max() * identity), lambda: by_doubling(unit), by_recursion],
+    )
 
 
 def _lqr_cost(problem, K):

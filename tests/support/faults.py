@@ -256,6 +256,13 @@ def ridge_in_the_inverse(plant, filter):
     return np.trace(np.linalg.inv(Z + 1e-12 * np.eye(n))) if right._is_hurwitz(filter.A_K) else math.inf
 
 
+@fault("regularizer")
+def negative_where_Z_is_singular_to_rounding(plant, filter):
+    n, Sigma = len(plant.A), right._closed_loop(plant, filter)[1]
+    Z = Sigma[:n, n:] @ np.linalg.solve(Sigma[n:, n:], Sigma[n:, :n])
+    return np.trace(np.linalg.inv(Z)) if right._is_hurwitz(filter.A_K) else math.inf
+
+
 @fault("regularizer_gradient")
 def regularizer_gradient_biased_by_1e_12(plant, filter):
     return [M * (1 + 1e-12) for M in right.regularizer_gradient(plant, filter)]
