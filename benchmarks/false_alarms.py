@@ -24,7 +24,7 @@ from lqcert.conformance.targets import as_implementation
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import correct_implementations
 
-TARGETS = "scipy,slycot,kronecker,jax,float32"
+TARGETS = "scipy,slycot,kronecker,reference,jax,float32"
 
 
 def main(minutes: float, seed: int, only: str, targets: str) -> int:

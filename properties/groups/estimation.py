@@ -171,6 +171,8 @@ def _own_filter(problem: Problem) -> Inputs | None:
     inputs, plant = matrices_of(problem), problem.system
     if not isinstance(plant, Plant) or plant.discrete or not estimation.is_stable(inputs["A"], False):
         return None
+    if "W12" in inputs and inputs["W12"].any():
+        return None
     if isinstance(problem.policy, Filter):
         return inputs
     return inputs | estimation.near_optimal_filter(seeded("own"), _plant_of(inputs), digits=2)._asdict()
