@@ -176,15 +176,16 @@ class LimbMatrix:
     def __neg__(self) -> "LimbMatrix":
         return LimbMatrix(self.middle.arranged(operator.neg), self.radius)
 
-    def __add__(self, other: "LimbMatrix") -> "LimbMatrix":
+    def __add__(self, other: "LimbMatrix", sign: int = 1) -> "LimbMatrix":
         if self.middle.shape != other.middle.shape:
             raise ValueError("incompatible shapes for matrix addition")
         top = max((M.middle.exponent for M in (self, other) if M.middle.count), default=0)
         left, right = self._cut(top - _SPAN), other._cut(top - _SPAN)
-        return LimbMatrix(left.middle.plus(right.middle), total(left.radius, right.radius)).rounded()
+        middle = left.middle.plus(right.middle, (1, sign))
+        return LimbMatrix(middle, total(left.radius, right.radius)).rounded()
 
     def __sub__(self, other: "LimbMatrix") -> "LimbMatrix":
-        return self + -other
+        return self.__add__(other, -1)
 
     def __mul__(self, other: "LimbMatrix | arb") -> "LimbMatrix":
         if isinstance(other, arb):

@@ -20,6 +20,7 @@ LIMB_BITS = 21
 MOST_LIMBS = 44
 # A digit is at most 2²⁰ + 1 in size, so this many products and a carry sum to less than 2⁵³.
 MOST_TERMS = 8000
+_CACHED_ENTRIES = 2**15
 _BASE = 2.0**LIMB_BITS
 _UNITS = _BASE ** -np.arange(MOST_LIMBS + 4.0)
 
@@ -47,23 +48,21 @@ class Limbs:
     def of_floats(cls, values: Doubles, level: int) -> tuple["Limbs", Magnitudes | None]:
         """Finite values down to the bit 2^level, and a bound on what is left out."""
         top = math.frexp(np.abs(values).max())[1] + 1 - LIMB_BITS
-        digits = np.zeros((_count_down_to(top, level), *values.shape), np.float32)
+        digits, most = list[Any](), _count_down_to(top, level)
         with np.errstate(under="ignore"):
             rest = np.ldexp(values, -top)
         # Only an entry that gives no digit at all can have underflowed.
         lost = (np.abs(rest) < _UNITS[MOST_LIMBS]) & (values != 0)
         if any_lost := lost.any():
             rest[lost] = 0
-        count = 0
-        while count < len(digits) and not _is_zero(rest):
-            digits[count] = whole = np.rint(rest)
+        while len(digits) < most and not _is_zero(rest):
+            digits.append((whole := np.rint(rest)).astype(np.float32))
             rest -= whole
             rest *= _BASE
-            count += 1
-        error = bounding(np.abs(rest), top - LIMB_BITS * count)
+        error = bounding(np.abs(rest), top - LIMB_BITS * len(digits))
         if any_lost:
             error = total(error, bounding(1.0 * lost, top - LIMB_BITS * MOST_LIMBS))
-        return cls(digits[:count], top), error
+        return cls(np.array(digits, np.float32).reshape(-1, *values.shape), top), error
 
     @classmethod
     def of_integers(cls, values: NDArray[np.object_], exponent: int) -> "Limbs":
@@ -113,22 +112,23 @@ class Limbs:
         rest = Limbs(self.digits[count:], self.exponent - LIMB_BITS * count)
         return Limbs(self.digits[:count], self.exponent), rest.magnitudes
 
-    def plus(self, other: "Limbs") -> "Limbs":
-        """The exact sum. The two together must span no more than MOST_LIMBS."""
+    def plus(self, other: "Limbs", signs: tuple[int, int]) -> "Limbs":
+        """±self ± other, exactly. The two together must span no more than MOST_LIMBS."""
         if self.count < other.count:
-            return other.plus(self)
+            return other.plus(self, signs[::-1])
         if not other.count:
-            return self
+            return self if signs[0] > 0 else self.arranged(np.negative)
         offset, shift = divmod(other.exponent - self.exponent, LIMB_BITS)
         # The shorter one moves onto the places of the longer, where each of its digits falls into two.
         mine, theirs = max(offset, 0) + 1, max(-offset, 0) + 1
         shape = (max(mine + self.count, theirs + other.count), *self.shape)
         sums = np.zeros(shape, np.float32)
         place = slice(theirs, theirs + other.count)
-        np.multiply(other.digits, 2.0**shift, out=sums[place])
+        np.multiply(other.digits, signs[1] * 2.0**shift, out=sums[place])
         if shift:
             _carry_once(sums[theirs - 1 : place.stop])
-        sums[mine : mine + self.count] += self.digits
+        own = sums[mine : mine + self.count]
+        (np.add if signs[0] > 0 else np.subtract)(own, self.digits, out=own)
         _carry_once(sums[: place.stop])
         return Limbs(sums, self.exponent + LIMB_BITS * mine)
 
@@ -200,10 +200,13 @@ def _count_down_to(exponent: int, level: float) -> int:
 
 def _carry_once(sums: NDArray[np.float32]) -> None:
     """Move what exceeds 2²⁰ one place up, in all places but the first. Each step is exact in float32."""
-    carries = sums[1:] * (1 / _BASE)
-    np.rint(carries, out=carries)
-    sums[1:] -= carries * _BASE
-    sums[:-1] += carries
+    band = max(1, _CACHED_ENTRIES // sums[0].size)
+    for start in range(1, len(sums), band):
+        places = sums[start : start + band]
+        carries = places * (1 / _BASE)
+        np.rint(carries, out=carries)
+        places -= carries * _BASE
+        sums[start - 1 : start - 1 + len(places)] += carries
 
 
 def _carried(sums: Iterable[Any], count: int, shape: tuple[int, ...], last_exponent: int) -> Limbs:
