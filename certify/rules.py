@@ -48,6 +48,8 @@ class ValueRule(Generic[System_contra, Policy_contra]):
     enclose: Callable[[Work[System_contra, Policy_contra]], Value]
     role: Role = "design"
     meaning: str = ""  # for a report, with the unit if it has one
+    # Nearly the value under `controller_dt`. It can withhold the proof of a spec, and give none.
+    approx_sampled: Callable[[Work[System_contra, Policy_contra]], Value] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

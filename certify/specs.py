@@ -8,7 +8,7 @@ from functools import partial
 
 from lqcert.certify.findings import Finding, proved, refuted, undecided
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
-from lqcert.certify.values import Bound, about
+from lqcert.certify.values import Bound, Value, about
 from lqcert.certify.work import Policy, System, Work
 from lqcert.formats.options import check_names
 from lqcert.formats.specs import RELATIONS, Spec, read_specs
@@ -62,7 +62,24 @@ def _limits(spec: Spec, bits: int) -> tuple[Bound, Bound]:
 
 
 def _judge(spec: Spec, rule: ValueRule[System, Policy], work: Work[System, Policy]) -> Finding:
-    value, limits = rule.enclose(work), _limits(spec, work.balls.bits)
+    finding = _compare(spec, rule, rule.enclose(work), work.balls.bits)
+    if (
+        finding.verdict != "proved"
+        or not rule.approx_sampled
+        or "controller_dt" not in work.case.problem.extras
+    ):
+        return finding
+    sampled = _compare(
+        spec, rule, rule.approx_sampled(work.with_policy(work.policy, str(spec))), work.balls.bits
+    )
+    if sampled.verdict == "proved":
+        return finding
+    reason = f"It holds for the continuous loop, but seems not to once that is sampled: {sampled.reason}"
+    return undecided(reason, "Sample faster, or design in discrete time.", values=finding.values)
+
+
+def _compare(spec: Spec, rule: ValueRule[System, Policy], value: Value, bits: int) -> Finding:
+    limits = _limits(spec, bits)
     answers = [
         {_TESTS[spec.relation](end, limit) for end in value.bounds(entry) for limit in limits}
         for entry in value.entries.flat

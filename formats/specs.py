@@ -47,7 +47,26 @@ def read_spec(text: str) -> Spec:
     spec = Spec(value, relation, number, unit)
     if abs(spec.bound) > _MOST_DECIBELS and unit:
         raise InputError(f"{shown(text)} is past the limit of {_MOST_DECIBELS:,} dB", key="specs")
+    if value == "gain_margin_lower" and (">" in relation or spec.bound > (0 if unit else 1)):
+        raise InputError(
+            f"{shown(text)} asks for no margin, since this factor is below 1 and smaller is better; "
+            "write 'gain_margin_lower<=-6dB', or 'gain_margin>=6dB' for both directions",
+            key="specs",
+        )
     return spec
+
+
+def _both_ways(spec: Spec) -> list[Spec]:
+    """`gain_margin>=2` asks that the gain may be doubled, and halved."""
+    if spec.value != "gain_margin":
+        return [spec]
+    if "<" in spec.relation or spec.bound <= (0 if spec.unit else 1):
+        raise InputError(
+            f"{shown(str(spec))} asks for no margin; write it as in 'gain_margin>=6dB'", key="specs"
+        )
+    inverse = f"-{spec.number.lstrip('+')}" if spec.unit else str(1 / spec.bound)
+    lower = Spec("gain_margin_lower", spec.relation.replace(">", "<"), inverse, spec.unit)
+    return [lower, spec._replace(value="gain_margin_upper")]
 
 
 def read_specs(given: object) -> tuple[Spec, ...]:
@@ -56,4 +75,4 @@ def read_specs(given: object) -> tuple[Spec, ...]:
         given if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
     )
     parts = [part for text in texts for part in re.split("[,;\n]", str(text)) if part.strip()]
-    return tuple(dict.fromkeys(map(read_spec, parts)))
+    return tuple(dict.fromkeys(spec for part in parts for spec in _both_ways(read_spec(part))))

@@ -15,7 +15,7 @@ from lqcert.certify.values import Value, about
 from lqcert.certify.work import Policy, System, Witness, Work, per_case, per_precision
 from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_number
-from lqcert.reference.arithmetic import Ball, Matrix
+from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.arithmetic.approx_iterations import approx_floats
 from lqcert.reference.arithmetic.dense import dense
 from lqcert.reference.errors import EffortError, PrecisionError
@@ -38,6 +38,7 @@ EACH_INPUT = {
 }
 _UNSTABLE = "The closed loop is not stable, so it has no margin."
 _PASSES_PER_INPUT = 6
+_LARGEST = 1e300
 
 
 def _period(work: Work[object, object]) -> Fraction:
@@ -46,11 +47,16 @@ def _period(work: Work[object, object]) -> Fraction:
     return Fraction(1) if dt is None else dt
 
 
+def _controller_period(work: Work[object, object]) -> Fraction:
+    return exact_number(work.case.problem.extras["controller_dt"])
+
+
 @dataclass(frozen=True)
 class Decay(Generic[System, Policy]):
     """The decay of the exact state matrix that `matrix_of` gives."""
 
     matrix_of: Callable[[Work[System, Policy]], Matrix]
+    period_of: Callable[[Work[System, Policy]], Fraction] = _period
 
     def cost(self, work: Work[System, Policy]) -> int:
         return effort.cost(1, self.matrix_of(work))
@@ -71,7 +77,7 @@ class Decay(Generic[System, Policy]):
 
 @per_case
 def _bracketed(work: Work[System, Policy], decay: Decay[System, Policy]) -> Value | None:
-    F, dt = work.balls.matrix(decay.matrix_of(work)), _period(work)
+    F, dt = work.balls.matrix(decay.matrix_of(work)), decay.period_of(work)
     witness = work.witness("decay", lambda: {"levels": approx_levels(approx_floats(F), bool(dt))})
     low, high = map(float, witness["levels"])
     rate = decay_between(work.balls, F, dt, low, high)
@@ -86,7 +92,7 @@ def _characteristic(work: Work[System, Policy], decay: Decay[System, Policy]) ->
 
 @per_precision
 def _decay_rate(work: Work[System, Policy], decay: Decay[System, Policy]) -> Quantity:
-    return decay_rate(_characteristic(work, decay), _period(work), work.balls.bits)
+    return decay_rate(_characteristic(work, decay), decay.period_of(work), work.balls.bits)
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ class Margins(Generic[System, Policy]):
     """The margins of the exact loop that `loop_of` gives."""
 
     loop_of: Callable[[Work[System, Policy]], Loop]
+    period_of: Callable[[Work[System, Policy]], Fraction] = _period
 
     def cost(self, work: Work[System, Policy], *, joint: bool = False) -> int:
         loop = self.loop_of(work)
@@ -101,6 +108,13 @@ class Margins(Generic[System, Policy]):
         return effort.cost(
             m**3 + _PASSES_PER_INPUT if joint else _PASSES_PER_INPUT * m, loop.F, loop.B, loop.control
         )
+
+    def decay(self) -> Decay[System, Policy]:
+        return Decay(lambda work: self.loop_of(work).F, self.period_of)
+
+    def approx_sampled(self) -> "Margins[System, Policy]":
+        """Those of the sampled loop, with its entries rounded to the working precision."""
+        return Margins(lambda work: _approx_sampled(work, self), _controller_period)
 
     def each(self, work: Work[System, Policy], name: str) -> list[Quantity]:
         if not _is_stable(work, self):
@@ -139,12 +153,29 @@ class Margins(Generic[System, Policy]):
     def prove_sampled(self, work: Work[System, Policy]) -> Finding:
         if "controller_dt" not in work.case.problem.extras:
             raise NotApplicable("The problem has no controller_dt.")
-        period = exact_number(work.case.problem.extras["controller_dt"])
-        loop = sampled(self.loop_of(work), period, work.balls)
+        period, loop = _controller_period(work), _sampled(work, self)
         # The trace refutes where the growth over one period is past the range of the usual witness.
         stable = not abs(work.balls.trace(loop.F)).is_above(loop.F.shape[0]) and loop.dynamics.stable
         remedy = "Sample faster, or design in discrete time." if _is_stable(work, self) else None
         return stability_finding(stable, f"the loop sampled every {about(period)}", True, remedy)
+
+
+@per_precision
+def _sampled(work: Work[System, Policy], margins: Margins[System, Policy]) -> Loop:
+    return sampled(margins.loop_of(work), _controller_period(work), work.balls)
+
+
+@per_case
+def _approx_sampled(work: Work[System, Policy], margins: Margins[System, Policy]) -> Loop:
+    balls, loop = work.balls, _sampled(work, margins)
+    if not balls.norm(loop.F).is_below(_LARGEST):
+        raise EffortError("the growth over one period is too large to write down")
+    # A fast mode dies out to a number that would have millions of digits as a fraction.
+    dust = balls.number(Fraction(1, 4**balls.bits))
+    A, B, C, Theta = (
+        balls.midpoints(balls.flushed(balls.widen(M, dust))) for M in (loop.A, loop.B, loop.C, loop.Theta)
+    )
+    return Loop(EXACT, A, B, C, Theta, discrete=True, order=loop.order)
 
 
 @per_case
@@ -155,7 +186,7 @@ def _is_stable(work: Work[System, Policy], margins: Margins[System, Policy]) -> 
 
 @per_case
 def _transfer(work: Work[System, Policy], margins: Margins[System, Policy]) -> Transfer:
-    return Transfer(margins.loop_of(work), _period(work))
+    return Transfer(margins.loop_of(work), margins.period_of(work))
 
 
 @per_precision

@@ -33,10 +33,20 @@ def with_decay(
     subject: Subject[System, Policy], matrix_of: Callable[[Work[System, Policy]], Matrix]
 ) -> Subject[System, Policy]:
     """The subject with the decay rate of the exact state matrix that `matrix_of` gives."""
-    decay = Decay(matrix_of)
+    return _with_decay(subject, Decay(matrix_of))
+
+
+def _with_decay(
+    subject: Subject[System, Policy],
+    decay: Decay[System, Policy],
+    sampled: Decay[System, Policy] | None = None,
+) -> Subject[System, Policy]:
     statement = "The decay rate is positive, and is enclosed."
     claim = ClaimRule("decay", statement, decay.prove, affordable=_if_slight(decay.cost))
-    value = ValueRule("decay_rate", "decay", decay.value, "margin", "of the slowest mode, per unit of time")
+    meaning = "of the slowest mode, per unit of time"
+    value = ValueRule(
+        "decay_rate", "decay", decay.value, "margin", meaning, sampled.value if sampled else None
+    )
     return replace(subject, claims=(*subject.claims, claim), values=(*subject.values, value))
 
 
@@ -45,7 +55,8 @@ def with_margins(
 ) -> Subject[System, Policy]:
     """The subject with the decay rate, margins and pictures of the exact loop that `loop_of` remembers."""
     margins, own_exhibits = Margins(loop_of), subject.exhibits
-    subject = with_decay(subject, lambda work: loop_of(work).F)
+    sampled = margins.approx_sampled()
+    subject = _with_decay(subject, margins.decay(), sampled.decay())
     claims = (
         ClaimRule(
             "margins",
@@ -69,13 +80,16 @@ def with_margins(
             demanded=lambda problem: "controller_dt" in problem.extras,
         ),
     )
+    each = (
+        ValueRule(
+            name, "margins", partial(margins.worst, name), "margin", meaning, partial(sampled.worst, name)
+        )
+        for name, meaning in _MEANINGS.items()
+    )
     joint = "a guaranteed disk margin, for all inputs at once"
     values = (
-        *(
-            ValueRule(name, "margins", partial(margins.worst, name), "margin", _MEANINGS[name])
-            for name in _MEANINGS
-        ),
-        ValueRule("joint_disk_margin", "joint_margin", margins.joint, "margin", joint),
+        *each,
+        ValueRule("joint_disk_margin", "joint_margin", margins.joint, "margin", joint, sampled.joint),
     )
 
     def exhibits(work: Work[System, Policy]) -> list[Exhibit]:

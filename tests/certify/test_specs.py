@@ -37,6 +37,20 @@ def test_an_unstable_loop_meets_no_spec_on_its_margins():
     assert {certificate.verdict(spec) for spec in specs} == {"refuted"}
 
 
+@pytest.mark.parametrize("spec", ["gain_margin>=6dB", "gain_margin >= 2"])
+def test_a_gain_margin_is_asked_for_in_both_directions(spec):
+    assert certify(LOOP, specs=spec) and not certify(LOOP, K=-1.5, specs=spec)
+    assert not certify(LOOP, A=-1, K=0.75, specs=spec)
+
+
+@pytest.mark.parametrize("spec", ["phase_margin>=60", "decay_rate>1", "joint_disk_margin>1", "gain_margin>2"])
+def test_a_margin_that_sampling_takes_away_is_not_met(spec):
+    loop = {"A": [[1, 0], [0, -1e9]], "B": [[1, 0], [0, 1]], "K": [[-10, 0], [0, 0]], "dt": 0}
+    fast, slow = (certify(loop, controller_dt=period, specs=spec) for period in (0.001, 0.195))
+    assert fast and slow.verdict("sampled_stable") == "proved" and slow.data["outcome"] == "undecided"
+    assert verify(json.loads(fast.to_json())) and verify(json.loads(slow.to_json()))
+
+
 def test_a_spec_on_a_matrix_is_about_every_entry():
     assert certify(FILTER, specs=["kalman_gain<0.5", "p>-1"]) and not certify(FILTER, specs="kalman_gain>0.3")
 
@@ -63,7 +77,10 @@ def test_a_spec_on_a_value_that_does_not_exist_is_not_met():
         ("phase_margin>=1/0", "specs"),
         ("phase_margin>=6dB", "unit"),
         ("gain_margin_upper>=1e9dB", "limit"),
-        ("gain_margin>=2", "did you mean gain_margin_lower"),
+        ("phase>=2", "did you mean phase_margin"),
+        ("gain_margin_lower<=6dB", "asks for no margin"),
+        ("gain_margin_lower>=0.5", "asks for no margin"),
+        ("gain_margin>=-6dB", "asks for no margin"),
         ("loss<=1", "no value of this loop"),
         (30, "is no spec"),
     ],
