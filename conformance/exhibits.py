@@ -116,7 +116,9 @@ def _pictures(title: str, points: Sequence[Point]) -> list[Plot]:
     scaled = [point for point in points if point.decades is not None]
     orders = sorted({point.order for point in plain})
     by_family = picture("family", "", plain, lambda point: point.kind)
-    by_family["x_ticks"] = [kind.replace("_", " ") for kind in _KINDS]
+    by_family["x_ticks"] = [
+        kind.replace("_", " ") for kind in _KINDS[: max((p.kind for p in plain), default=0) + 1]
+    ]
     by_family["caption"] = (
         "Each mark is the median, and its bar reaches down to the worst case. "
         "The textbook method's digits are those of the noise level."

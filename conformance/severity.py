@@ -4,13 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from lqcert.conformance.counterexamples import Failure
-from lqcert.properties.answers import Case
+from lqcert.properties.answers import Case, size_of
 from lqcert.properties.invariants import broken
 from lqcert.properties.scales import Rescaled
 from lqcert.properties.strategies.dynamics import FAMILIES
 
 _MOST_NAMED = 3
+_ORDINARY = 1e4
 
 
 def consequence(failure: Failure, roundoff: float) -> str:
@@ -28,13 +31,22 @@ def worst_of(failures: Sequence[Failure], roundoff: float) -> Failure:
     return max(failures, key=harm)
 
 
+def _extremes(case: Case) -> set[str]:
+    """The arguments that are far from 1 in size, in words."""
+    sizes = {name: size_of([np.nan_to_num(case.inputs[name])]) for name in case.function.arrays}
+    return {
+        f"{name} is {'tiny' if size < 1 else 'huge'}"
+        for name, size in sizes.items()
+        if size and not 1 / _ORDINARY < size < _ORDINARY
+    }
+
+
 def is_wrong(failures: Sequence[Failure], roundoff: float) -> bool:
     """Whether an easy case lacks half of its digits. A refusal, or a malformed result, has none."""
     return any(
-        case.family == "benign"
-        and not case.traits
-        and (outcome.error is None or outcome.error > roundoff**0.5)
+        (outcome.error is None or outcome.error > roundoff**0.5) and not (case.traits or _extremes(case))
         for case, outcome in failures
+        if case.family == "benign"
     )
 
 
@@ -57,6 +69,8 @@ def regime(trials: Sequence[Failure], failures: Sequence[Failure], smallest: Cas
         return "; and ".join(f"once {case.traits[0]}" for case in [*mildest.values()][::-1][:_MOST_NAMED])
     if smallest.traits:
         return f"where {' and '.join(smallest.traits)}"
+    if common := set.intersection(*map(_extremes, cases)):
+        return f"where {' and '.join(sorted(common))}"
     failed = Counter(case.family for case in cases)
     tried = Counter(case.family for case, outcome in trials if outcome.status in ("passed", "failed"))
     least = min(case.order for case in cases)

@@ -79,6 +79,12 @@ def test_a_threshold_is_fragile_in_a_named_regime_and_its_test_replays():
     pasted["test_discrete_lyapunov_scale"]()
 
 
+def test_failures_on_tiny_data_alone_are_fragile_and_not_wrong():
+    code = {"discrete_riccati": lambda *system: right.discrete_riccati(*system) * (system[2].max() > 1e-9)}
+    entry = quick(code, only="*.value").checks["discrete_riccati.value"]
+    assert (entry["severity"], entry["regime"]) == ("fragile", "where Q is tiny")
+
+
 def test_wrong_code_is_called_so_with_the_consequence_and_is_not_searched():
     record = quick({"discrete_lqr_gain": lambda *system: -right.discrete_lqr_gain(*system)})
     entry = record.checks["discrete_lqr_gain.value"]
