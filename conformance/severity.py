@@ -41,12 +41,16 @@ def _extremes(case: Case) -> set[str]:
     }
 
 
+def _is_easy(case: Case, roundoff: float) -> bool:
+    answer = case.family == "benign" and not (case.traits or _extremes(case)) and case.answer(roundoff)
+    return bool(answer and answer.target.relative_noise < _ORDINARY * roundoff)
+
+
 def is_wrong(failures: Sequence[Failure], roundoff: float) -> bool:
     """Whether an easy case lacks half of its digits. A refusal, or a malformed result, has none."""
     return any(
-        (outcome.error is None or outcome.error > roundoff**0.5) and not (case.traits or _extremes(case))
+        (outcome.error is None or outcome.error > roundoff**0.5) and _is_easy(case, roundoff)
         for case, outcome in failures
-        if case.family == "benign"
     )
 
 
@@ -69,8 +73,14 @@ def regime(trials: Sequence[Failure], failures: Sequence[Failure], smallest: Cas
         return "; and ".join(f"once {case.traits[0]}" for case in [*mildest.values()][::-1][:_MOST_NAMED])
     if smallest.traits:
         return f"where {' and '.join(smallest.traits)}"
-    if common := set.intersection(*map(_extremes, cases)):
-        return f"where {' and '.join(sorted(common))}"
+    extremes = Counter(words for case in cases for words in sorted(_extremes(case)))
+    common = [words for words, number in extremes.items() if 2 * number > len(cases)]
+    rest = [case for case in cases if _extremes(case).isdisjoint(common)]
+    parts = [f"where {' or '.join(common)}"] * bool(common) + ([_families(trials, rest)] if rest else [])
+    return ", and ".join(parts)
+
+
+def _families(trials: Sequence[Failure], cases: Sequence[Case]) -> str:
     failed = Counter(case.family for case in cases)
     tried = Counter(case.family for case, outcome in trials if outcome.status in ("passed", "failed"))
     least = min(case.order for case in cases)

@@ -7,8 +7,9 @@ import numpy as np
 
 Array = Any
 
-_UNSCALED = "Slycot's Riccati solvers lose digits, or give up, where the weights are far from 1"
-_SLYCOT_FAILURES = dict.fromkeys(("*riccati.scale", "*_gain.scale"), _UNSCALED)
+_UNSCALED = "Slycot's Riccati solvers lose digits, or give up, where B or the weights are far from 1"
+# Each pattern stands for the checks `scale` and `structure`.
+_SLYCOT_FAILURES = dict.fromkeys(("*riccati.s[ct]*", "*_gain.s[ct]*"), _UNSCALED)
 
 
 class Control:

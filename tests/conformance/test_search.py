@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import linalg
 
 from lqcert import reports
 from lqcert.conformance import Isolated, check
@@ -101,14 +100,17 @@ def test_a_failure_that_scipy_shares_is_advisory_and_a_worse_one_is_not():
     assert not quick({"lqr_gain": lambda *system: right.lqr_gain(*system).clip(-1e8, 1e8)}, only="*.scale")
 
 
-def test_scipys_loss_of_digits_shows_without_any_reference():
-    """The solution is P = (√2 − 1) s I, for weights of size s."""
-    A, B = -np.eye(2), np.array([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5
-    errors = [
-        np.abs(linalg.solve_continuous_are(A, B, s * np.eye(2), s * np.eye(2)) / s - (2**0.5 - 1) * np.eye(2))
-        for s in (1, 2.0**64)
-    ]
-    assert errors[0].max() < 1e-14 and errors[1].max() > 1e-9
+@pytest.mark.parametrize(("library", "size"), [("scipy", 2.0**64), ("slycot", 2.0**-40)])
+def test_the_libraries_loss_of_digits_shows_without_any_reference(library, size):
+    """For weights of size s the solution is (√2 − 1) s I."""
+    pytest.importorskip(library)
+    control, B = pytest.importorskip("control"), np.array([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5
+
+    def error(s):
+        P = control.care(-np.eye(2), B, s * np.eye(2), s * np.eye(2), method=library)[0]
+        return np.abs(P / s - (2**0.5 - 1) * np.eye(2)).max()
+
+    assert error(1) < 1e-14 and error(size) > 1e-9
 
 
 def test_a_declared_accuracy_is_the_bound():
