@@ -73,8 +73,12 @@ class Subject(Generic[System, Policy]):
 
     def required_for(self, case: ProofCase) -> list[str]:
         has_run = self.read_run is not None and not case.witnesses.keys().isdisjoint({"rate", "run_optimal"})
+        usual, settings = self.required(cast(System, case.problem.system)), case.settings
+        is_rounded = settings.decimals is not None or settings.fixed_point is not None
         return [
-            *self.required(cast(System, case.problem.system)),
+            *usual,
+            *["stable_rounded"]
+            * (is_rounded and not {"closed_loop_stable", "filter_stable"}.isdisjoint(usual)),
             *["run_optimal"] * has_run,
             *["robustly_stable"] * bool(case.problem.box),  # undecided, if there is no policy to judge
             *self.demanded_by(case.problem),

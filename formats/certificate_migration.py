@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lqcert.formats.certificate import CERTIFICATE_FORMAT, CertificateData
 
-ADDED_CLAIMS = ("noise_semidefinite", "run_optimal")
+ADDED_CLAIMS = ("noise_semidefinite", "run_optimal", "stable_rounded")
 MARGIN_CLAIMS = ("decay", "margins", "joint_margin")  # added too, but no outcome rests on them
 _MENDED = "The rule has been mended: format 1"
 _ONE_FLOOR = "held every output to one floor, so that the units could decide"

@@ -100,7 +100,14 @@ def test_the_tables_of_claims_are_the_declared_claims():
         "similarity",
         "lifting_inverse",
     }
-    in_prose = {"optimal_float32", "optimal_rounded", "optimal_fixed_point", "rate", "run_optimal"}
+    in_prose = {
+        "optimal_float32",
+        "optimal_rounded",
+        "optimal_fixed_point",
+        "stable_rounded",
+        "rate",
+        "run_optimal",
+    }
     assert {
         *tabled("Claim", "certificates.md", "lqr.md", "lqg.md", "margins.md", "uncertain.md", "theory.md")
     } == {*all_claim_names()} - in_prose | family

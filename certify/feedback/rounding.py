@@ -8,11 +8,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from lqcert.certify.findings import Finding, NotApplicable, refuted
+from lqcert.certify.findings import Finding, NotApplicable, proved, refuted
 from lqcert.certify.rules import ClaimRule, ValueRule
 from lqcert.certify.values import Value, about
 from lqcert.certify.work import System, Work, per_case
 from lqcert.formats.numbers import Data
+from lqcert.reference.arithmetic import Matrix
 from lqcert.reference.problems.problem import Part
 
 Policy = TypeVar("Policy", bound=Part)
@@ -124,3 +125,27 @@ def rounding_values(gap: Callable[[Work[System, Policy]], Value]) -> tuple[Value
         return ValueRule(f"gap_{ending}", f"optimal_{ending}", lambda work: gap(_rounded(work, ending)))
 
     return tuple(map(rule, _FORMATS))
+
+
+def rounded_stability_claim(
+    matrix_of: Callable[[Work[System, Policy]], Matrix],
+) -> ClaimRule[System, Policy]:
+    """`matrix_of` gives the exact state matrix that the policy must keep stable."""
+
+    def prove(work: Work[System, Policy]) -> Finding:
+        given = {"rounded": work.settings.decimals, "fixed_point": work.settings.fixed_point}
+        if not (endings := [ending for ending, setting in given.items() if setting is not None]):
+            raise NotApplicable("No format was given; add --decimals N or --fixed-point Qm.n.")
+        for ending in endings:
+            try:
+                F = work.balls.matrix(matrix_of(_rounded(work, ending)))
+            except _Overflow as overflow:
+                return refuted(str(overflow))
+            if not work.balls.dynamics(F, work.case.problem.system.discrete).stable:
+                return refuted(
+                    f"Rounded to {_FORMATS[ending][0]}, it is not stable.", remedy="Keep more digits."
+                )
+        return proved("Every entry fits, and every pole is still stable.")
+
+    statement = "In the units given, it fits the format asked for, and stays stable."
+    return ClaimRule("stable_rounded", statement, prove, default=False, quality="safe to round")

@@ -97,6 +97,9 @@ def slips(work: ControllerWork) -> dict[str, str]:
         negated = DynamicController(given.A_K, given.B_K, -given.C_K, -given.D_K)
         if optimal(work.with_policy(negated)).verdict == "proved":
             return {"sign": "The controller is optimal in negative feedback: negate C_K and D_K."}
+        delayed = DynamicController(given.A_K, given.B_K, given.C_K, 0)
+        if given.has_feedthrough and optimal(work.with_policy(delayed)).verdict == "proved":
+            return {"feedthrough": "With D_K exactly zero, it is the best controller without feedthrough."}
     return {}
 
 

@@ -4,18 +4,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
+from lqcert.certify.feedback.rounding import rounded_stability_claim
 from lqcert.certify.findings import NotApplicable
 from lqcert.certify.margins.claims import Decay, Margins
 from lqcert.certify.margins.effort import DEFAULT_ORDER, is_slight
 from lqcert.certify.pictures import pole_plot
 from lqcert.certify.rules import ClaimRule, Subject, ValueRule
-from lqcert.certify.work import Policy, System, Work
+from lqcert.certify.work import System, Work
 from lqcert.formats.exhibits import Exhibit
 from lqcert.reference.arithmetic import Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.loop import Loop
+from lqcert.reference.problems.problem import Part
 
+Policy = TypeVar("Policy", bound=Part)
 _MEANINGS = {
     "gain_margin_lower": "the factor to which any one input's gain may fall",
     "gain_margin_upper": "the factor to which any one input's gain may rise",
@@ -47,7 +51,11 @@ def _with_decay(
     value = ValueRule(
         "decay_rate", "decay", decay.value, "margin", meaning, sampled.value if sampled else None
     )
-    return replace(subject, claims=(*subject.claims, claim), values=(*subject.values, value))
+    return replace(
+        subject,
+        claims=(*subject.claims, claim, rounded_stability_claim(decay.matrix_of)),
+        values=(*subject.values, value),
+    )
 
 
 def with_margins(

@@ -239,6 +239,8 @@ class LQRProblem(WeightedSystem):
         if initial_states is not None:
             if Sigma0 is not None:
                 raise InputError("and initial_states both say where the cost starts; keep one", key="Sigma0")
+            if not self.initial_states.any():
+                raise InputError("are all zero, so every controller would cost nothing", key="initial_states")
             check_clear_rank(self.initial_states, "initial_states")
         elif self.Sigma0 is not None:
             if not self.Sigma0.any():

@@ -195,7 +195,7 @@ def test_fixed_point():
     coarse = certify(problem, K=-3.7, fixed_point="Q3.1")
     assert holds(coarse.values["gap_fixed_point"], Fraction(1, 20)) and verify(coarse)
     over = certify(problem, K=4, feedback="u=-Kx", fixed_point="Q3.2")
-    assert over and over.verdict("optimal_fixed_point") == "refuted" and verify(over)
+    assert not over and over.verdict("optimal_fixed_point") == "refuted" and verify(over)
     assert (
         "about 4, overflows Q3.2" in (reason := over.claims["optimal_fixed_point"]["reason"])
         and "Q4.2" in reason
