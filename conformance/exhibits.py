@@ -114,6 +114,7 @@ def _pictures(title: str, points: Sequence[Point]) -> list[Plot]:
 
     plain = [point for point in points if point.decades is None]
     scaled = [point for point in points if point.decades is not None]
+    scaled += [point for point in plain if scaled and point.kind < len(FAMILIES)]
     orders = sorted({point.order for point in plain})
     by_family = picture("family", "", plain, lambda point: point.kind)
     by_family["x_ticks"] = [
