@@ -92,7 +92,13 @@ class Suite:
         self._own = self._own_cases()
         self._known = self._known_failures()
 
+    def _is_redundant(self, check: Check) -> bool:
+        driven = check.function.name in self.implementation.declaration.driven
+        return driven and check.supply is check.function.supply and not check.is_value
+
     def _applies(self, check: Check) -> bool:
+        if self._is_redundant(check):
+            return False
         return check.property.judge is not judges.pure or self.implementation.shares_memory
 
     def can_run(self, check: Check) -> bool:
@@ -193,16 +199,12 @@ class Suite:
         implementation, function = self.implementation, check.function
         if function.name not in implementation.functions:
             return untested(check, f"{function.name} is not defined.")
+        if self._is_redundant(check):
+            return untested(check, "The run is made from the two steps, which have this check themselves.")
         if not self._applies(check):
             return untested(check, "It applies only to Python code.")
         if (feature := check.property.feature) and feature not in implementation.declaration.scope.features:
             return untested(check, f'It does not declare the feature "{feature}".')
-        if (
-            function.name in implementation.declaration.driven
-            and check.supply is function.supply
-            and not check.is_value
-        ):
-            return untested(check, "The run is made from the two steps, which have this check themselves.")
         binding = [run for run in self.runs.values() if not run.check.advisory]
         earlier = [run for run in binding if run.check.function == function]
         if broken := [run.check for run in earlier if run.broke_down and not self.known_reason(run.check)]:

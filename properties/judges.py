@@ -152,7 +152,7 @@ def _by_value(implementation: Implementation, case: Case, answer: Answer, mark: 
     if blame:
         wrong = [each > mark for each in answer.target.ratios(case.inputs, obtained)]
         where, cause = blame(wrong, answer.target.values, seen_through(view, case.inputs, obtained))
-        reason = f"{where}. In all, {reason}"
+        reason = f"{where}; {reason}"
     return Judgement("failed", reason, answer.values, obtained, ratio, error=error, cause=cause)
 
 

@@ -202,6 +202,7 @@ FUNCTIONS = (
         conventions=(slips.PREDICT_FIRST,),
         slips=(*slips.OF_FILTER, *slips.OF_RUNS),
         supply=Supply(_run_case, _LARGEST),
+        in_domain=ordinary.with_factors,
         properties=(*_OF_RUNS, _STEADY_STATE, _digits(*_sharp_sensors())),
     ),
     Function(
@@ -218,6 +219,7 @@ FUNCTIONS = (
         conventions=(slips.PREDICT_FIRST,),
         slips=(*slips.OF_SMOOTHER, *slips.OF_RUNS),
         supply=Supply(_run_case, _LARGEST),
+        in_domain=ordinary.with_factors,
         properties=_OF_RUNS,
     ),
     Function(
@@ -235,6 +237,7 @@ FUNCTIONS = (
         conventions=(slips.NO_CONSTANT, slips.PREDICT_FIRST),
         slips=(*slips.OF_LIKELIHOOD, *slips.OF_RUNS),
         supply=Supply(_run_case, _LARGEST),
+        in_domain=ordinary.with_factors,
         properties=_OF_RUNS,
     ),
 )

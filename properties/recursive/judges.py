@@ -1,5 +1,6 @@
 """How runs are compared step by step, and the properties that only filters have."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -43,21 +44,18 @@ def _first_wrong(wrong: list[bool], expected: Values, obtained: Values, *, backw
     times = np.flatnonzero(np.reshape(wrong, (-1, 2)).any(axis=1))
     t = times[-1 if backward else 0]
     P, truth = obtained[2 * t + 1], expected[2 * t + 1]
-    index = 2 * t + 1 if wrong[2 * t + 1] else 2 * t
-    words = f"step {t} is the first that goes wrong{', going backward' * backward}"
-    what = "mean and covariance" if wrong[2 * t] and index % 2 else ("mean", "covariance")[index % 2]
-    if not np.isfinite(obtained[index]).all():
-        return f"{words}, with NaN or infinity in its {what}", ""
-    off = frobenius(obtained[index] - expected[index]) / (frobenius(expected[index]) or 1)
-    words += f", with a relative error of {off:.2g} in its {what}"
-    error = frobenius(P - truth)
+    what = " and ".join(
+        name for name, bad in zip(("mean", "covariance"), wrong[2 * t :], strict=False) if bad
+    )
+    words = f"the first step that goes wrong{' in the backward pass' * backward} is step {t}, in its {what}"
+    if not math.isfinite(error := frobenius(P - truth)):
+        return words, ""
     if frobenius(P - P.T) > error / 2 and _has_grown(
         expected[1 : 2 * t + 2 : 2], obtained[1 : 2 * t + 2 : 2]
     ):
-        return f"{words}; the covariance is no longer symmetric", _DRIFT
-    if index % 2 and np.linalg.eigvalsh(P + P.T)[0] < -error / 100:
-        words += "; the covariance is not semidefinite"
-    return words, ""
+        return f"{words}, and P is no longer symmetric", _DRIFT
+    indefinite = wrong[2 * t + 1] and np.linalg.eigvalsh(P + P.T)[0] < -error / 100
+    return f"{words}{', and P is not semidefinite' * bool(indefinite)}", ""
 
 
 def _has_grown(expected: Values, obtained: Values) -> bool:
@@ -146,6 +144,6 @@ def digits(implementation: Implementation, case: Case) -> Judgement:
     for t in np.flatnonzero((found > allowed) & (allowed < 0.1)):
         kept, best = (judges.correct_digits(error[t]) for error in (found, joseph))
         where = f"the covariance of step {t}" if "P0" in inputs else "P"
-        reason = f"{where} has {kept} correct digits, where Joseph's form keeps {best}"
+        reason = f"{where} has {kept} correct digit{'s' * (kept != 1)}, where Joseph's form keeps {best}"
         return Judgement("failed", reason, case.verified, obtained, cause=_CANCELS)
     return PASSED

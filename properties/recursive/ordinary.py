@@ -11,13 +11,14 @@ import numpy as np
 
 from lqcert.properties.answers import PASS_MARK
 from lqcert.properties.signatures import Inputs
-from lqcert.reference.arithmetic import Arithmetic, Matrix
-from lqcert.reference.arithmetic.noise import MAGNIFICATION, Noisy
+from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Floats, Matrix
+from lqcert.reference.arithmetic.noise import MAGNIFICATION, Noisy, NoisyMatrix, frobenius
 from lqcert.reference.recursive.filtering import moments
 
 Terms: TypeAlias = Mapping[str, Callable[["Step"], Any]]
 # The entry of a call's inputs that holds the terms which a slip replaces.
 REPLACED = "replaced terms"
+_CLEARLY_DEFINITE = 1e-5
 
 
 class Step:
@@ -39,6 +40,29 @@ def _log_det(s: Step) -> Matrix:
     return np.linalg.slogdet(s.S).logabsdet * np.eye(1)
 
 
+def _one_sensor_at_a_time(s: Step) -> tuple[Floats | None, Floats | None]:
+    """Samples of x and P. After a sharp sensor, the next one meets a P that has lost digits."""
+    if not isinstance(noisy := s.arithmetic, Noisy) or s.m == 1:
+        return None, None
+    try:
+        factor = np.linalg.cholesky(s.W2.samples + s.W2.samples.mT) * math.sqrt(0.5)
+    except np.linalg.LinAlgError:
+        return None, None
+    x, P = s.x.samples, s.P.samples
+    C, y = np.linalg.solve(factor, s.C.samples), np.linalg.solve(factor, s.y.samples)
+    for i in range(s.m):
+        c, z = (noisy.disturbed(M[:, i : i + 1]).samples for M in (C, y))
+        spread = P @ c.mT
+        L = spread / (c @ spread + 1)
+        x, P = x + L @ (z - c @ x), noisy.disturbed(P - L @ (c @ P), frobenius(P[0])).samples
+    return x, P
+
+
+def _with_errors_of(other: Floats | None, M: Any) -> Any:
+    """Two routes to one result round badly in different places, and 2 M − other has the errors of both."""
+    return M if other is None else NoisyMatrix(2 * M.samples - other, M.arithmetic)
+
+
 TERMS: Terms = {
     "I": lambda s: s.arithmetic.eye(s.P.shape[0]),
     "m": lambda s: s.C.shape[0],
@@ -52,8 +76,9 @@ TERMS: Terms = {
     "S_inverse": lambda s: s.arithmetic.inv(s.S),
     "L": lambda s: s.PC @ s.S_inverse,
     "F": lambda s: s.I - s.L @ s.C,
-    "new_x": lambda s: s.x + s.L @ s.e,
-    "new_P": lambda s: s.F @ s.P,
+    "new_x": lambda s: _with_errors_of(s.in_turn[0], s.x + s.L @ s.e),
+    "new_P": lambda s: _with_errors_of(s.in_turn[1], s.F @ s.P),
+    "in_turn": _one_sensor_at_a_time,
     # −2 log p is the sum of these three.
     "distance": lambda s: s.e.mT @ s.S_inverse @ s.e,
     "log_det": _log_det,
@@ -96,6 +121,17 @@ def _swamped(covariances: Any) -> bool:
     return not (spread * (PASS_MARK / MAGNIFICATION) <= size / 10).all()
 
 
+def with_factors(inputs: Inputs) -> Inputs | None:
+    """The inputs of a run, if each of its covariances is so clearly definite that float32 can factor it."""
+    steps = _forward(FLOAT64, inputs)
+    stack = np.array([P for step in steps for P in (step.P, step.new_P)])
+    deviations = np.sqrt(stack.diagonal(axis1=1, axis2=2))
+    scaled = stack / deviations[:, None] / deviations[:, :, None]
+    return (
+        inputs if np.isfinite(scaled).all() and np.linalg.eigvalsh(scaled).min() > _CLEARLY_DEFINITE else None
+    )
+
+
 def filtered(arithmetic: Arithmetic, inputs: Inputs) -> list[tuple[Matrix, Matrix]]:
     return [step.reported for step in _forward(arithmetic, inputs)]
 
@@ -120,9 +156,8 @@ def smoothed(arithmetic: Arithmetic, inputs: Inputs) -> list[tuple[Matrix, Matri
         results.append((back.smooth_x, back.smooth_P))
     if not isinstance(arithmetic, Noisy):
         return results[::-1]
-    # Each form rounds badly where the other does not, and this sum has the errors of both.
     pairs = zip(results, _by_adjoints(arithmetic, steps), strict=True)
-    return [(x + x - other_x, P + P - other_P) for (x, P), (other_x, other_P) in pairs][::-1]
+    return [(_with_errors_of(z.samples, x), _with_errors_of(Z.samples, P)) for (x, P), (z, Z) in pairs][::-1]
 
 
 def _by_adjoints(arithmetic: Arithmetic, steps: list[Step]) -> list[tuple[Matrix, Matrix]]:

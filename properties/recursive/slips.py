@@ -199,14 +199,31 @@ OF_LIKELIHOOD = (
 )
 
 _BACKWARD = "in the backward pass, "
-_INTO = f"{_BACKWARD}step t uses the A and W1 that lead into t, not those that lead from t to t + 1"
+_MISREAD: dict[str, tuple[Callable[[Step], Any], ...]] = {
+    "step t uses the A and W1 that lead into t, not those that lead from t to t + 1": (
+        lambda s: s.moments[s.t - 1],
+        lambda s: s.moments[max(s.t - 1, 0)],
+        lambda s: s.moments[s.t - 1] if s.t else s.moments[0]._replace(A=s.I, W1=0 * s.I),
+    ),
+    "step t uses the A and W1 of step t + 1": (lambda s: s.moments[s.t + 1],),
+    "the last A and W1 are used at every step": (lambda s: s.moments[-1],),
+    "the first A and W1 are used at every step": (lambda s: s.moments[0],),
+}
+
+
+def _from_other_steps() -> Iterator[Slip]:
+    """The input may go wrong with A and W1, or stay right."""
+    for words, variants in _MISREAD.items():
+        for other in variants:
+
+            def dynamics_only(s: Step, other: Callable[[Step], Any] = other) -> Any:
+                return s.moments[s.t]._replace(A=other(s).A, W1=other(s).W1)
+
+            yield from (_slip(_BACKWARD + words, ahead=ahead) for ahead in (other, dynamics_only))
+
+
 OF_SMOOTHER = (
-    _slip(_INTO, ahead=lambda s: s.moments[s.t - 1]),
-    _slip(_INTO, ahead=lambda s: s.moments[max(s.t - 1, 0)]),
-    _slip(_INTO, ahead=lambda s: s.moments[s.t - 1] if s.t else s.moments[0]._replace(A=s.I, W1=0 * s.I)),
-    _slip(f"{_BACKWARD}step t uses the A and W1 of step t + 1", ahead=lambda s: s.moments[s.t + 1]),
-    _slip(f"{_BACKWARD}the last A and W1 are used at every step", ahead=lambda s: s.moments[-1]),
-    _slip(f"{_BACKWARD}the first A and W1 are used at every step", ahead=lambda s: s.moments[0]),
+    *_from_other_steps(),
     *_broadcast("ahead_P", "W1", lambda s: (s.ahead.A @ s.P @ s.ahead.A.T, s.ahead.W1), _BACKWARD),
     _slip(f"{_BACKWARD}the input B u is left out", ahead_x=lambda s: s.ahead.A @ s.x),
     _slip(f"{_BACKWARD}the mean is not multiplied by A", ahead_x=lambda s: s.x),

@@ -57,7 +57,9 @@ def _oscillators(choose: Choose, n: int, radius: float) -> Floats:
 
 def _covariance(choose: Choose, n: int) -> Floats:
     """Multiples of the identity are common, as code often takes a number for them."""
-    return definite_matrix(choose, n) * choose((1.0, 1.0, 0.5, 4.0, 0.125))
+    return (definite_matrix(choose, n) if choose((False, True, True, True, True)) else np.eye(n)) * choose(
+        (1.0, 1.0, 0.5, 4.0, 0.125)
+    )
 
 
 def _plain_model(choose: Choose, shape: Shape, m: int) -> Inputs:
@@ -201,6 +203,9 @@ def long_run(choose: Choose, shape: Shape) -> Inputs:
         lengths = chains(choose, n)
         run |= tracker(lengths, choose(STEPS[:2])) | {"C": _positions(lengths)}
         run["W2"] = _covariance(choose, len(lengths))
+        if shape.family == "stiff":
+            # The covariance is still falling at the end, which shows code that freezes its gain.
+            run["W1"] *= 2.0 ** -(12 + shape.bits)
     elif shape.family in ("benign", "lightly_damped"):
         run["A"] = _oscillators(choose, n, choose((1.2, 1.3, 1.15)) if shape.family == "benign" else 1)
     pattern = nonzero_matrix(choose, 7, len(run["C"]))
