@@ -8,6 +8,7 @@ from lqcert.formats.errors import InputError
 from lqcert.reference.loading import as_problem
 
 PLANTS = {"dc_motor_filter.json": ["dc_motor"], "tracker_gain.json": ["tracker"]}
+PLANTS |= {f"{name}_controller.json": [name] for name in ("cart_pole", "quadrotor")}
 
 
 def load(name):
