@@ -102,6 +102,8 @@ class Runs(Generic[System, Policy]):
         if run.ignored:
             reason += f" These entries of the run were not read: {', '.join(run.ignored)}."
         remedy = "Let the run go on" + ", or ask only about its steps with --require rate" * run.has_steps
+        if "feedback" in self.keys.settings and all(gap.content == math.inf for gap in gaps):
+            remedy = 'No iterate is stable. For gains of u = −K x, give the run "feedback": "u=-Kx"'
         scales = [gap.scale for gap in gaps if gap.scale is not None]
         contents = [gap.content for gap in gaps]
         along = Value(contents, scales[-1] if scales else None, nonnegative=True, bracket=gaps[-1].bracket)

@@ -69,3 +69,9 @@ def test_a_finite_horizon_is_refused():
 def test_a_run_for_a_problem_with_no_optimum_does_not_pass():
     certificate = certify(LQRProblem(A=1, B=0, Q=1, R=1, dt=0), run=run_of(0, 0))
     assert certificate.verdict("run_optimal") == "undecided" and verify(certificate)
+
+
+def test_a_run_of_the_other_sign_is_told_so():
+    problem, run = {"A": 1, "B": 1, "Q": 3, "R": 1, "dt": 0}, {"iterates": [{"K": 4}, {"K": 3}]}
+    assert "u=-Kx" in certify(problem, run=run).claims["run_optimal"]["remedy"]
+    assert certify(problem, run=run | {"feedback": "u=-Kx"})
