@@ -79,8 +79,8 @@ def check_command(
 ) -> int:
     """Test an implementation against verified answers.
 
-    TARGET is a module, module:object or file.py, or a built-in adapter: scipy, control, control-scipy, jax
-    or reference. `lqcert starter` writes one to fill in.
+    TARGET is a module, module:object or file.py, or a built-in adapter: scipy, control, control-scipy, jax,
+    filterpy, filterpy-functions, pykalman, statsmodels or reference. `lqcert starter` writes one to fill in.
     """
     if (target is None) == (program is None):
         raise click.UsageError("Give either a TARGET, such as scipy or my_filter.py, or --exec 'COMMAND'.")
@@ -107,14 +107,17 @@ def check_command(
 
 @click.command("starter")
 @click.argument("file", type=FILE)
-def starter_command(file: Path) -> int:
+@click.option("--fixed-size", is_flag=True, help="For C: a Kalman filter in float32, with fixed dimensions.")
+def starter_command(file: Path, fixed_size: bool) -> int:
     """Write an adapter for your own code, to fill in.
 
-    FILE ends in .py for Python, .m for Octave or MATLAB, or .c for C. No file is overwritten.
+    FILE ends in .py for Python, .m for Octave or MATLAB, .c for C, or .cpp for C++ with Eigen. No file
+    is overwritten.
     """
     from lqcert.conformance import write_starter
 
-    click.echo(f"Wrote {file}. Put in your own code, and test it with:\n  {write_starter(file)}")
+    command = write_starter(file, fixed_size=fixed_size)
+    click.echo(f"Wrote {file}. Put in your own code, and test it with:\n  {command}")
     return 0
 
 
@@ -140,6 +143,9 @@ def vectors_command() -> None:
 )
 @click.option("--feature", "features", multiple=True, help="A feature of the code, such as missing.")
 @click.option("--max-order", type=click.IntRange(1), help="The largest number of states.")
+@click.option("--n-states", type=int, help="The number of states, if it is fixed.")
+@click.option("--n-measurements", type=int, help="The number of measurements, if it is fixed.")
+@click.option("--n-inputs", type=int, help="The number of inputs, if it is fixed.")
 @click.option(
     "--convention", "conventions", multiple=True, help="A convention of your code, such as u=-Kx. Repeatable."
 )

@@ -87,7 +87,7 @@ def shrunk(check: Check, implementation: Implementation, failure: Failure) -> Fa
     )
 
     def build(choose: Any) -> Case:
-        orders = range(max(first.order - 1, 1), first.order + 1)
+        orders = range(scope.n_states or max(first.order - 1, 1), first.order + 1)
         chosen = chosen_shape(choose, shape, ("benign", first.family), orders)
         return supply.built(check.function, choose, chosen, scope, first.conventions)
 

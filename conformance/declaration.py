@@ -12,6 +12,7 @@ from lqcert.formats.numbers import shown
 from lqcert.properties.implementations import FEATURES, Declaration, Scope
 
 _KEYS = (*Scope._fields, "accuracy", "conventions", "known_failures")
+_LARGEST_FIXED_SIZE = 32
 
 
 def unknown(name: Any, what: str, known: Collection[str], **where: str | None) -> InputError:
@@ -41,6 +42,11 @@ def declaration_from(entries: Any, source: str, functions: Collection[str] = ())
     require(scope.dtype in ("float64", "float32"), "dtype", 'must be "float64" or "float32"')
     order = scope.max_order
     require(order is None or (type(order) is int and order > 0), "max_order", "must be a positive integer")
+    for key in ("n_states", "n_measurements", "n_inputs"):
+        size = getattr(scope, key)
+        fits = size is None or (type(size) is int and 0 < size <= _LARGEST_FIXED_SIZE)
+        require(fits, key, f"must be a whole number from 1 to {_LARGEST_FIXED_SIZE}, or be left out")
+    require(not (order and scope.n_states), "max_order", "and n_states both limit the states; keep one")
     for key in ("only_identity_G", "only_finite_horizon", "only_infinite_horizon"):
         require(isinstance(getattr(scope, key), bool), key, "must be true or false")
     both = scope.only_finite_horizon and scope.only_infinite_horizon
@@ -53,6 +59,9 @@ def declaration_from(entries: Any, source: str, functions: Collection[str] = ())
         if str(name) not in FEATURES:
             raise unknown(name, "feature", FEATURES, key="features", source=source)
     scope = scope._replace(features=tuple(name for name in FEATURES if name in features))
+    if "partly_missing" in features and scope.n_measurements:
+        why = "needs a kalman_filter of your own, and two or more sensors, as n_measurements is fixed"
+        require(scope.n_measurements > 1 and not driven, "features", f"partly_missing {why}")
     known_failures = checked_known_failures(entries.get("known_failures", {}), source)
     with blaming("conventions", source=source):
         by_function = _by_function(conventions) if conventions else {}

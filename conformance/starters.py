@@ -14,7 +14,7 @@ from lqcert.properties.functions import Function
 from lqcert.properties.registry import FUNCTIONS
 from lqcert.properties.signatures import Group
 
-_TEMPLATES = {".py": "adapter.py", ".m": "worker.m", ".c": "worker.c"}
+_TEMPLATES = {".py": "adapter.py", ".m": "worker.m", ".c": "worker.c", ".cpp": "worker.cpp"}
 
 
 def _quoted(word: str) -> str:
@@ -39,12 +39,12 @@ def _listed(function: Function) -> str:
     return ", ".join(function.arguments) + f"[{optional}]" * bool(optional)
 
 
-def _starter(suffix: str) -> str:
-    text = (files("lqcert.conformance.templates") / _TEMPLATES[suffix]).read_text("utf-8")
+def _starter(suffix: str, template: str) -> str:
+    text = (files("lqcert.conformance.templates") / template).read_text("utf-8")
     functions = FUNCTIONS.values()
     if suffix == ".py":
         return text + "".join(_stub(function) for function in functions if f"def {function}:" not in text)
-    comment = " *" if suffix == ".c" else "%"
+    comment = "%" if suffix == ".m" else " *"
     calls = "\n".join(
         f"{comment}   {function.name}({_listed(function)}) -> {', '.join(function.result_names)}"
         for function in functions
@@ -59,8 +59,10 @@ def _starter(suffix: str) -> str:
     )
 
 
-def write_starter(path: PathLike) -> str:
+def write_starter(path: PathLike, *, fixed_size: bool = False) -> str:
     """Write a working adapter to `path`, in the language of its suffix, and return the command that tests it.
+
+    With `fixed_size`, a `.c` file is a Kalman filter in float32 whose dimensions are constants.
 
     >>> from lqcert.conformance import write_starter
     >>> write_starter("adapter.py")
@@ -68,15 +70,18 @@ def write_starter(path: PathLike) -> str:
     """
     path = Path(path)
     if path.suffix not in _TEMPLATES:
-        raise InputError("must end in .py, .m or .c", source=str(path))
+        raise InputError("must end in .py, .m, .c or .cpp", source=str(path))
+    if fixed_size and path.suffix != ".c":
+        raise InputError("must end in .c, as the starter of a fixed size is in C", source=str(path))
     if os.path.lexists(path):
         raise InputError("exists already; choose another name", source=str(path))
     check_outputs([path])
-    write_text(path, _starter(path.suffix))
+    write_text(path, _starter(path.suffix, "fixed_size.c" if fixed_size else _TEMPLATES[path.suffix]))
     # A name that starts with a dash, or a program's name without a folder, would be misread.
     source, program = (_quoted(os.path.join(os.curdir, name)) for name in (path, path.with_suffix("")))  # noqa: PTH118
     return {
         ".py": f"lqcert check {source}",
         ".m": f"lqcert check --exec {_quoted(f'octave-cli --quiet --norc {source}')}",
         ".c": f"cc -O2 -o {program} {source} -lm && lqcert check --exec {_quoted(program)}",
+        ".cpp": f"c++ -I/usr/include/eigen3 -o {program} {source} && lqcert check --exec {_quoted(program)}",
     }[path.suffix]

@@ -22,9 +22,11 @@ from lqcert.properties.answers import PASS_MARK, Case, off_optimum
 from lqcert.properties.functions import Check, Function
 from lqcert.properties.implementations import Declaration
 from lqcert.properties.registry import FUNCTIONS, PROFILES, all_checks
+from lqcert.properties.signatures import Inputs
 from lqcert.reference.errors import NoSolutionError, PrecisionError
 from lqcert.reference.loading import as_problem
 from lqcert.reference.problems import Problem
+from lqcert.reference.recursive.recording import Recording, as_recording
 
 STALE = "It is listed as a known failure, but passes; remove it from the list."
 
@@ -50,12 +52,18 @@ def selected(only: str | Iterable[str] | None) -> list[Check]:
 
 
 def _cases_of(
-    problem: Problem, label: str, functions: Iterable[Function], declared: Declaration
+    problem: Problem | Recording, label: str, functions: Iterable[Function], declared: Declaration
 ) -> Iterator[Case]:
     for function in functions:
         conventions = declared.conventions.get(function.name, ())
         with suppress(NoSolutionError, PrecisionError):
-            if inputs := function.from_problem(problem):
+            if isinstance(problem, Recording):
+                inputs: Inputs | None = (
+                    problem.run if problem.run.keys() == function.arguments.keys() else None
+                )
+            else:
+                inputs = function.from_problem(problem)
+            if inputs:
                 yield Case(function, inputs, label, own=True).under(conventions)
 
 
@@ -89,6 +97,7 @@ class Suite:
             check for check in selected(self.only) if self._applies(check) or check.name in self.demanded
         ]
         self.files = dict(self.implementation.files)
+        self._notes = list(self.implementation.notes)
         self._own = self._own_cases()
         self._known = self._known_failures()
 
@@ -119,7 +128,9 @@ class Suite:
         given = [self.problems] if isinstance(self.problems, str | os.PathLike | Mapping) else self.problems
         for number, source in enumerate(given, 1):
             sources = source if isinstance(source, tuple | list) else [source]
-            problem = as_problem(*sources, use=self.use, ignore=self.ignore)
+            recording = as_recording(sources, self.use, self.ignore)
+            problem = recording or as_problem(*sources, use=self.use, ignore=self.ignore)
+            self._notes += recording.notes if recording else []
             self.files |= problem.files
             label = ", ".join(problem.files) or f"problem {number}"
             problems.append(list(_cases_of(problem, label, tested, declaration)))
@@ -248,7 +259,7 @@ class Suite:
         return next((reason for pattern, reason in self._known.items() if check.matches(pattern)), None)
 
     def record(self, entries: dict[str, CheckResult], *, illustrated: bool = True) -> Conformance:
-        notes = list(self.implementation.notes)
+        notes = list(self._notes)
         if not self.implementation.functions:
             notes.append(f"None of these functions is defined: {', '.join(FUNCTIONS)}.")
         for pattern in self._known:

@@ -18,8 +18,9 @@ from lqcert.formats.output import PathLike
 from lqcert.properties.implementations import Implementation
 from lqcert.properties.signatures import Signature
 
-ADAPTERS = ("scipy", "control", "control-scipy", "jax", "reference")
-_EXTRAS = {"control": "control", "control-scipy": "control", "jax": "jax"}
+_OPTIONAL = ("control", "control-scipy", "jax", "filterpy", "filterpy-functions", "pykalman", "statsmodels")
+ADAPTERS = ("scipy", "reference", *_OPTIONAL)
+_EXTRAS = {name: name.partition("-")[0] for name in _OPTIONAL}
 
 
 def as_implementation(target: Any) -> Implementation:
@@ -99,8 +100,9 @@ def _load(target: str) -> tuple[Any, str | None]:
 def _import(place: str) -> Any:
     if place in ADAPTERS:
         name, _, method = place.partition("-")
-        module = importlib.import_module(f"lqcert.conformance.adapters.{name}")
-        return module.Control(method or None) if name == "control" else module
+        if name == "control":
+            return importlib.import_module("lqcert.conformance.adapters.control").Control(method or None)
+        return importlib.import_module(f"lqcert.conformance.adapters.{place.replace('-', '_')}")
     # As for `python file.py` and `python -m module`, the code's own folder is searched first.
     folder = str(Path(place).resolve().parent if place.endswith(".py") else Path.cwd())
     if folder not in sys.path:

@@ -70,7 +70,7 @@ def export_vectors(
         for check in selected(only)
         if check.is_value or (check.property.harder and check.property.judge is judges.value)
         for index, case in enumerate(check.cases(declaration, PROFILES[profile], seed))
-        if scope.admits(case.inputs, case.order) and (answer := case.answer(scope.roundoff))
+        if scope.admits(case.inputs, case.sizes) and (answer := case.answer(scope.roundoff))
     ]
     if not vectors:
         known = [name for name, function in FUNCTIONS.items() if function.has_one_answer]

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +54,14 @@ def read_entries(path: PathLike, needed: Collection[str] | None = None) -> tuple
         return entries, digest
 
 
-def read_matrix(path: PathLike) -> tuple[Any, str, list[str]]:
-    """The one matrix in a .csv, .tsv, .txt or .npy file, its SHA-256, and remarks on how it was read."""
+def read_matrix(path: PathLike, *, gaps: bool = False) -> tuple[Any, str, list[str]]:
+    """The one matrix in a .csv, .tsv, .txt or .npy file, its SHA-256, and remarks on how it was read.
+
+    With `gaps`, a table may have missing values.
+    """
+    parsers = {ending: partial(parse, gaps=gaps) for ending, parse in _MATRIX_PARSERS.items()}
     with _reading(path):
-        (matrix, remarks), digest = _read(path, _MATRIX_PARSERS)
+        (matrix, remarks), digest = _read(path, parsers)
         return matrix, digest, remarks
 
 
@@ -160,12 +165,12 @@ def _parse_toml(content: bytes) -> dict[str, Any]:
         raise _long_integer() from None
 
 
-def _parse_npy(content: bytes) -> tuple[Any, list[str]]:
+def _parse_npy(content: bytes, *, gaps: bool) -> tuple[Any, list[str]]:
     return parse_npy(content), []
 
 
-def _parse_table(content: bytes) -> tuple[Any, list[str]]:
-    return parse_table(content.decode("utf-8-sig"))
+def _parse_table(content: bytes, *, gaps: bool) -> tuple[Any, list[str]]:
+    return parse_table(content.decode("utf-8-sig"), gaps=gaps)
 
 
 def _check_size(content: bytes) -> None:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from lqcert.formats.errors import InputError
 from lqcert.formats.limits import MAX_ENTRIES, MAX_ROWS, check_limit
 from lqcert.formats.literals import cell, matrix_entries
@@ -15,6 +17,7 @@ _NUMERIC = re.compile(r"""(?i)['"(=\s]*[-+−–]?\s*(?:[.,]?\d|(?:nan?|n/a|inf|
 _COMMENT = re.compile(r"""\s*(?:%|//|```|"?sep=|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))""")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_GAPS = ("nan", "na", "n/a", "#n/a", "null", "none")
 
 
 class Row(NamedTuple):
@@ -22,20 +25,41 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def parse_table(text: str) -> tuple[Any, list[str]]:
-    """The matrix, flat if it is one row or column, and a remark on each liberty taken to read it."""
+def parse_table(text: str, *, gaps: bool = False) -> tuple[Any, list[str]]:
+    """The matrix, flat if it is one row or column, and a remark on each liberty taken to read it.
+
+    With `gaps`, a cell that is empty or says NaN is a missing value, and becomes NaN.
+    """
     check_limit(max(text.count("\n"), text.count("\r")), MAX_ROWS, "lines")
     check_limit(sum(map(text.count, ",;\t")), MAX_ENTRIES + MAX_ROWS, "entries")
     numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
     lines = {number: line for number, line in numbered if line.strip() and not _COMMENT.match(line)}
     if next(iter(lines.values()), "").lstrip().startswith("["):
         return matrix_entries("\n".join(lines.values())), []
-    rows, remarks = _body(list(_rows(lines)))
+    rows, remarks = _body(list(_rows(lines)), gaps)
+    if gaps:
+        _check_no_empty_step(text, rows)
     if _has_decimal_commas(rows):
         rows = [Row(line, [word.replace(",", ".") for word in cells]) for line, cells in rows]
         remarks.append("commas are read as decimal marks")
-    matrix = exact_entries([[cell(word) for word in row.cells] for row in rows])
-    return matrix.squeeze(), remarks
+    absent = [[gaps and word.lower() in _GAPS for word in row.cells] for row in rows]
+    cells = [
+        [0.0 if gap else cell(word) for gap, word in zip(flags, row.cells, strict=True)]
+        for flags, row in zip(absent, rows, strict=True)
+    ]
+    return (
+        np.where(absent, np.nan, exact_entries(cells)) if gaps else exact_entries(cells)
+    ).squeeze(), remarks
+
+
+def _check_no_empty_step(text: str, rows: list[Row]) -> None:
+    """Spreadsheets write a missing step as they do an empty row. Only a bare line among columns is clear."""
+    lines = re.split(r"\r\n?|\n", text)
+    for number in sorted(set(range(rows[0].line, rows[-1].line)) - {row.line for row in rows}):
+        if not _COMMENT.match(line := lines[number - 1]) and (line.strip(" ") or len(rows[0].cells) == 1):
+            raise InputError(
+                f"line {number} is empty; write NaN in its cells if that step is missing, or delete it"
+            )
 
 
 def _delimiter(lines: list[str]) -> str | None:
@@ -64,7 +88,7 @@ def _rows(lines: dict[int, str]) -> Iterator[Row]:
             yield Row(number, cells)
 
 
-def _body(rows: list[Row]) -> tuple[list[Row], list[str]]:
+def _body(rows: list[Row], gaps: bool) -> tuple[list[Row], list[str]]:
     """The numbers, without titles, headings, row labels and empty margins."""
     start = next((i for i, row in enumerate(rows) if any(map(_NUMERIC.match, row.cells))), None)
     if start is None:
@@ -81,6 +105,9 @@ def _body(rows: list[Row]) -> tuple[list[Row], list[str]]:
     if (corner == [""] and _counts(labels)) or (all(labels) and not any(map(_NUMERIC.match, labels))):
         left += 1
         remarks.append("the first column is read as labels")
+    if gaps:
+        right = max(len(_trimmed(cells.copy())) for _, cells in rows)
+        rows = [Row(line, [word or "nan" for word in cells[:right]]) for line, cells in rows]
     rows = [Row(line, _trimmed(cells[left:])) for line, cells in rows]
     _check_rectangle(rows)
     if not headings:

@@ -11,7 +11,7 @@ import numpy as np
 from lqcert.properties.cache import remembered
 from lqcert.properties.definitions import Definition, View, stacked
 from lqcert.properties.implementations import MalformedError
-from lqcert.properties.signatures import Inputs, Values
+from lqcert.properties.signatures import Axis, Inputs, Values
 from lqcert.reference.arithmetic import FLOAT64, Balls
 from lqcert.reference.arithmetic.noise import Noisy, frobenius
 from lqcert.reference.errors import NoSolutionError, PrecisionError
@@ -104,8 +104,12 @@ class Case:
         self._answers: dict[float, Answer | None] = {}
 
     @cached_property
+    def sizes(self) -> dict[Axis, int]:
+        return self.function.sizes(self.inputs, self.conventions)
+
+    @property
     def order(self) -> int:
-        return self.function.sizes(self.inputs, self.conventions)["state"]
+        return self.sizes["state"]
 
     @cached_property
     def result_shapes(self) -> list[tuple[int, ...]]:

@@ -28,6 +28,7 @@ _ORDERS = (2, 3, 1, 1, 4, 2, 5, 3, 2, 6, 1, 3, 4, 2, 8, 5)
 _LARGE_ORDERS = (12, 9, 20, 10, 17, 11, 33, 16)
 _LARGE_EVERY = 24
 _MOST_SHORTENINGS = 80
+_MOST_DRAWS = 40
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,15 @@ class Supply:
         shape, choose = shape_at(index, scope, self.largest), seeded(seed, function.name, index)
         place = [check.supply for check in function.checks].index(self)
         question = "case", function.name, place, seed, index, repr(scope)
-        inputs = remembered(question, lambda: self.build(choose, shape, scope))
+
+        def build() -> Inputs:
+            """Most builders choose the numbers of measurements and inputs freely, and so are asked again."""
+            for _ in range(_MOST_DRAWS):
+                if scope.has_sizes(function.sizes(inputs := self.build(choose, shape, scope))):
+                    break
+            return inputs
+
+        inputs = remembered(question, build)
         return Case(function, inputs, shape.family).under(conventions)
 
 
@@ -59,7 +68,8 @@ def shape_at(index: int, scope: Scope, largest: int) -> Shape:
     large, place = divmod(index, _LARGE_EVERY)
     n = _LARGE_ORDERS[large % len(_LARGE_ORDERS)] if place == 18 else _ORDERS[index % len(_ORDERS)]
     family = _FAMILIES[index % len(_FAMILIES)]
-    return Shape(family, min(n, largest, scope.max_order or n), bits=12 if scope.dtype == "float64" else 4)
+    n, bits = scope.n_states or min(n, largest, scope.max_order or n), 12 if scope.dtype == "float64" else 4
+    return Shape(family, n, bits=bits, m=scope.n_measurements, k=scope.n_inputs)
 
 
 def seeded(*key: object) -> Choose:

@@ -10,7 +10,7 @@ from lqcert.properties import judges
 from lqcert.properties.answers import Case
 from lqcert.properties.cases import Supply
 from lqcert.properties.definitions import Definition
-from lqcert.properties.implementations import Declaration
+from lqcert.properties.implementations import Declaration, Scope
 from lqcert.properties.judges import Judge
 from lqcert.properties.signatures import Inputs
 from lqcert.reference.arithmetic import Floats
@@ -33,6 +33,8 @@ class Property:
     share: float = 1
     supply: Supply | None = None
     examples: Sequence[Inputs] = ()
+    # An example, made to fit code of a fixed size.
+    sized: Callable[[Inputs, Scope], Inputs] = lambda example, scope: example
     # Whether it judges the result itself. A function's other properties show little without such a one.
     main: bool = False
     # Whether it judges the value on harder cases, which says nothing new of code that is wrong on easy ones.
@@ -112,7 +114,9 @@ class Check:
     def cases(self, declaration: Declaration, count: int, seed: int) -> Iterator[Case]:
         function, conventions = self.function, declaration.conventions.get(self.function.name, ())
         for example in self.property.examples:
-            yield Case(function, example, "extreme").under(conventions)
+            yield Case(function, self.property.sized(example, declaration.scope), "extreme").under(
+                conventions
+            )
         if self.supply:
             for index in range(max(math.ceil(count * self.property.share), _LEAST_CASES)):
                 yield self.supply.case(function, seed, index, declaration.scope, conventions)

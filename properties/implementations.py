@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lqcert.properties.signatures import Inputs, Values
+from lqcert.properties.signatures import Axis, Inputs, Values
 
 # A file, and two of its lines of which the second ran after the first.
 Branch: TypeAlias = tuple[str, int, int]
@@ -37,14 +37,31 @@ class Scope(NamedTuple):
     only_finite_horizon: bool = False
     only_infinite_horizon: bool = False
     features: tuple[str, ...] = ()
+    # For code of one fixed size.
+    n_states: int | None = None
+    n_measurements: int | None = None
+    n_inputs: int | None = None
 
     @property
     def roundoff(self) -> float:
         return float(np.finfo(self.dtype).eps) / 2
 
-    def admits(self, inputs: Inputs, n: int) -> bool:
-        """Whether these inputs, which have `n` states, are in scope."""
-        return not (
+    @property
+    def fixed_sizes(self) -> dict[Axis, int]:
+        sizes: dict[Axis, int | None] = {
+            "state": self.n_states,
+            "measurement": self.n_measurements,
+            "input": self.n_inputs,
+        }
+        return {axis: size for axis, size in sizes.items() if size}
+
+    def has_sizes(self, sizes: Mapping[Axis, int]) -> bool:
+        return all(sizes.get(axis, size) == size for axis, size in self.fixed_sizes.items())
+
+    def admits(self, inputs: Inputs, sizes: Mapping[Axis, int]) -> bool:
+        """Whether these inputs, whose axes have these `sizes`, are in scope."""
+        n = sizes.get("state", 1)
+        return self.has_sizes(sizes) and not (
             n > (self.max_order or n)
             or any(uses(inputs) for name, uses in FEATURES.items() if name not in self.features)
             or (self.only_identity_G and "G" in inputs and not np.array_equal(inputs["G"], np.eye(n)))

@@ -57,7 +57,7 @@ DECLINED = Judgement("skipped", "it reported them as not implemented")
 
 def judged(judge: Judge, implementation: Implementation, case: Case) -> Judgement:
     """The judge's outcome, or the one that an error in the implementation means."""
-    if not implementation.declaration.scope.admits(case.inputs, case.order):
+    if not implementation.declaration.scope.admits(case.inputs, case.sizes):
         return Judgement("skipped", "they are outside its declared scope")
     try:
         return judge(implementation, case)

@@ -78,7 +78,9 @@ class Moves:
             own = list(self._of_matrix(argument)) if argument.axes else [number] * 4
             self.moves |= {f"{name} {index}": move for index, move in enumerate(own)}
         axes = dict.fromkeys(axis for argument in matrices.values() for axis in argument.axes)
-        self._free_axes = [axis for axis in axes if axis not in ("state", "filter_state", "one")]
+        self._free_axes = [
+            axis for axis in axes if axis not in ("state", "filter_state", "one", *scope.fixed_sizes)
+        ]
         for axis in self._free_axes:
             self.moves |= {f"{axis} {i}": partial(self._resized, axis, repeats=i == 0) for i in range(3)}
         self.moves[ONE_OF_EACH] = self._one_of_each

@@ -58,7 +58,7 @@ def _made(function: Function, scope: Scope, recipe: Recipe) -> tuple[Inputs, lis
         if result := _moves(function, scope).applied(step, inputs):
             inputs = result[0]
             words.append(result[1])
-    fitted = function.in_domain(inputs) if scope.admits(inputs, function.sizes(inputs)["state"]) else None
+    fitted = function.in_domain(inputs) if scope.admits(inputs, function.sizes(inputs)) else None
     if fitted is None or (recipe.steps and not words):
         return None
     values = Varied(function, fitted, "").verified
@@ -102,7 +102,7 @@ def planned(
             large, place = divmod(index, 32)
             order = orders[large * 2 % len(orders)] if place == 23 else min(choose((6, 7, 8, 8, 9)), most)
             steps = (Step(ONE_OF_EACH, 0),) if place in (7, 15) else ()
-            yield varied(function, scope, Recipe(seed, index, steps, order), conventions)
+            yield varied(function, scope, Recipe(seed, index, steps, scope.n_states or order), conventions)
             continue
         chosen: dict[str, str] = {}
         while len(chosen) < min(choose((1, 2, 2, 3)) + len(function.arrays) // 4, len(function.arrays)):
@@ -112,7 +112,7 @@ def planned(
                 break
             chosen[move.split()[0]] = waiting.pop(waiting.index(move))
         shapes = {parent: shape_at(parent, scope, largest) for parent in range(max(index, 48))}
-        small = [parent for parent, shape in shapes.items() if min(2, most) <= shape.n <= 6]
+        small = [parent for parent, shape in shapes.items() if scope.n_states or min(2, most) <= shape.n <= 6]
         benign = [parent for parent in small if shapes[parent].family == "benign"]
         recipes = [
             Recipe(

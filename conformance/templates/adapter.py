@@ -12,6 +12,7 @@ import scipy.linalg
 LQCERT = {
     # "dtype": "float32",
     # "max_order": 6,
+    # "n_states": 4, "n_measurements": 2, "n_inputs": 1,
     # "features": ["inputs", "time_varying", "missing", "partly_missing", "cross_terms"],
     # "only_identity_G": True,
     # "only_finite_horizon": True,

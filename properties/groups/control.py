@@ -80,7 +80,7 @@ def _controller(choose: Choose, shape: Shape, scope: Scope, horizons: Any = None
     if horizons is None:
         # The end of a long horizon counts only where a mode is slow.
         horizons = control.HORIZONS + _LONG_HORIZONS * (shape.family in ("stiff", "lightly_damped"))
-    horizons = [horizon for horizon in horizons if scope.admits({"horizon": horizon}, 1)] or [math.inf]
+    horizons = [horizon for horizon in horizons if scope.admits({"horizon": horizon}, {})] or [math.inf]
     problem, K = control.controlled_problem(choose, shape._replace(bits=shape.bits * 2 // 3), horizons)
     if problem.horizon <= control.SHORT_HORIZON and choose((False, False, True)):
         K = matrix(choose, *K.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import takewhile
 from typing import Final
 
 import numpy as np
@@ -50,8 +51,8 @@ _LARGEST = 9
 _GUARD_BITS = 96
 _FEATURES = {
     "inputs": "The result is the verified one with inputs.",
-    "time_varying": "The result is the verified one when the matrices change from step to step.",
     "missing": "The result is the verified one when some steps have no measurement.",
+    "time_varying": "The result is the verified one when the matrices change from step to step.",
     "partly_missing": "The result is the verified one when some sensors are missing at a step.",
 }
 
@@ -101,8 +102,9 @@ def _step_case(
 def _run_case(
     choose: Choose, shape: Shape, scope: Scope, feature: str = "", *, singular: bool = False
 ) -> Inputs:
-    """A feature is sometimes joined by the others that are declared."""
-    features = {feature, *(scope.features if choose((False, False, True)) else ())} if feature else ()
+    """A feature is sometimes joined by those before it, so a fault in a later one fails only that check."""
+    earlier = set(takewhile(lambda name: name != feature, _FEATURES)).intersection(scope.features)
+    features = {feature, *(earlier if choose((False, False, True)) else ())} if feature else ()
     return filter_run(choose, shape, features, singular=[choose(("P0", "W1"))] if singular else ())
 
 
@@ -127,9 +129,21 @@ def _sharp_sensors() -> Iterator[Inputs]:
             yield run | example(P0=np.multiply(P0, width), y=[[1], [2]], u=[[0], [0]])
 
 
+def _tiled(example: Inputs, scope: Scope) -> Inputs:
+    """Copies of a model of two states and one sensor side by side, cut off at the declared sizes."""
+    n, m, k = scope.n_states or 2, scope.n_measurements or 1, scope.n_inputs or 1
+    blocks = {"A": (n, n), "W1": (n, n), "P0": (n, n), "C": (m, n), "W2": (m, m), "B": (n, k)}
+    run = {
+        key: np.kron(np.eye(max(n, m, k)), example[key])[:rows, :columns]
+        for key, (rows, columns) in blocks.items()
+    }
+    run |= {"x0": np.zeros((n, 1)), "y": example["y"].repeat(m, axis=1), "u": example["u"].repeat(k, axis=1)}
+    return _first_step(run) if "x" in example else run
+
+
 def _digits(*examples: Inputs) -> Property:
     statement = "A wide prior and a sharp sensor cost the covariance no more digits than they must."
-    return Property("digits", statement, run_judges.digits, examples=examples)
+    return Property("digits", statement, run_judges.digits, examples=examples, sized=_tiled)
 
 
 _LONG_RUNS = Supply(lambda choose, shape, scope: long_run(choose, shape), 4)

@@ -26,6 +26,9 @@ class Shape(NamedTuple):
     n: int
     discrete: bool = False
     bits: int = 12
+    # The numbers of measurements and of inputs, where they are not free.
+    m: int | None = None
+    k: int | None = None
 
     @property
     def benign(self) -> "Shape":

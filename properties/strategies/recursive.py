@@ -45,8 +45,14 @@ def tracker(lengths: list[int], dt: float) -> Inputs:
     return {"A": np.round(block_diag(*A), 6), "W1": block_diag(*W1)}
 
 
-def _positions(lengths: list[int]) -> Floats:
-    return block_diag(*(np.eye(1, n) for n in lengths))
+def _positions(choose: Choose, shape: Shape, lengths: list[int]) -> Floats:
+    """A sensor for each position. Code of a fixed size gets as many of them as fit, and then others."""
+    C = block_diag(*(np.eye(1, n) for n in lengths))[: shape.m]
+    return (
+        np.vstack([C, nonzero_matrix(choose, shape.m - len(C), shape.n)])
+        if shape.m and len(C) < shape.m
+        else C
+    )
 
 
 def _oscillators(choose: Choose, n: int, radius: float) -> Floats:
@@ -66,7 +72,7 @@ def _plain_model(choose: Choose, shape: Shape, m: int) -> Inputs:
     n = shape.n
     return {
         "A": stable_matrix(choose, shape._replace(discrete=True)),
-        "B": np.zeros((n, 1)),
+        "B": np.zeros((n, shape.k or 1)),
         "C": nonzero_matrix(choose, m, n),
         "W1": _covariance(choose, n),
         "W2": _covariance(choose, m),
@@ -79,10 +85,10 @@ def _model(choose: Choose, shape: Shape) -> Inputs:
     n, hard = shape.n, shape.family not in ("benign", "badly_scaled")
     kind = "stable" if hard else choose(("stable", "tracker", "unstable", "marginal", "stable"))
     lengths = chains(choose, n) if kind == "tracker" else []
-    m = len(lengths) or min(choose((1, 2, 3, n, n + 1)), _MOST_SENSORS)
+    m = shape.m or len(lengths) or min(choose((1, 2, 3, n, n + 1)), _MOST_SENSORS)
     model = _plain_model(choose, shape if hard else shape.benign, m)
     if lengths:
-        model |= tracker(lengths, choose(STEPS)) | {"C": _positions(lengths)}
+        model |= tracker(lengths, choose(STEPS)) | {"C": _positions(choose, shape, lengths)}
     elif kind == "unstable":
         model["A"] = destabilised(choose, model["A"], discrete=True)
     elif kind == "marginal":
@@ -104,7 +110,7 @@ def _measurements(choose: Choose, shape: Shape, length: int, m: int) -> Floats:
 
 
 def _with_inputs(choose: Choose, shape: Shape, run: Inputs) -> Inputs:
-    k = choose((1, 2, 3))
+    k = shape.k or choose((1, 2, 3))
     return {"B": nonzero_matrix(choose, shape.n, k), "u": nonzero_matrix(choose, len(run["y"]), k)}
 
 
@@ -136,7 +142,7 @@ def _missing(choose: Choose, shape: Shape, run: Inputs) -> Inputs:
 
 
 def _partly_missing(choose: Choose, shape: Shape, run: Inputs) -> Inputs:
-    m = max(run["y"].shape[1], choose((2, 3)))
+    m = shape.m or max(run["y"].shape[1], choose((2, 3)))
     y = matrix(choose, len(run["y"]), m)
     first = choose(range(len(y)))
     for t, row in enumerate(y):
@@ -188,7 +194,7 @@ def filter_run(
         zero = shape.n == 1 or choose((False, False, True))
         run[key] = np.zeros((shape.n, shape.n)) if zero else semidefinite_matrix(choose, shape.n)
     length = max(choose(lengths), 2 if features else 1)
-    run |= {"y": _measurements(choose, shape, length, len(run["C"])), "u": np.zeros((length, 1))}
+    run |= {"y": _measurements(choose, shape, length, len(run["C"])), "u": np.zeros((length, shape.k or 1))}
     for name, add in FEATURES.items():
         if name in features:
             run |= add(choose, shape, run)
@@ -197,16 +203,16 @@ def filter_run(
 
 def long_run(choose: Choose, shape: Shape) -> Inputs:
     """A well-conditioned model, on which nothing but a drift can go wrong. Errors grow where det A > 1."""
-    n, m = shape.n, (shape.n + 1) // 2
+    n, m = shape.n, shape.m or (shape.n + 1) // 2
     run = _plain_model(choose, shape.benign, m) | {"C": matrix(choose, m, n, TENTHS[1:])}
     if shape.family in ("stiff", "jordan"):
         lengths = chains(choose, n)
-        run |= tracker(lengths, choose(STEPS[:2])) | {"C": _positions(lengths)}
-        run["W2"] = _covariance(choose, len(lengths))
+        run |= tracker(lengths, choose(STEPS[:2])) | {"C": _positions(choose, shape, lengths)}
+        run["W2"] = _covariance(choose, len(run["C"]))
         if shape.family == "stiff":
             # The covariance is still falling at the end, which shows code that freezes its gain.
             run["W1"] *= 2.0 ** -(12 + shape.bits)
     elif shape.family in ("benign", "lightly_damped"):
         run["A"] = _oscillators(choose, n, choose((1.2, 1.3, 1.15)) if shape.family == "benign" else 1)
     pattern = nonzero_matrix(choose, 7, len(run["C"]))
-    return run | {"y": np.resize(pattern, (LONG, len(run["C"]))), "u": np.zeros((LONG, 1))}
+    return run | {"y": np.resize(pattern, (LONG, len(run["C"]))), "u": np.zeros((LONG, shape.k or 1))}

@@ -20,7 +20,8 @@ class Selection:
     ignore: tuple[str, ...]  # each a name, or several with commas between them
 
     @classmethod
-    def of(cls, use: Any = None, ignore: Any = None) -> Self:
+    def of(cls, use: Any = None, ignore: Any = None, extra: Collection[str] = ()) -> Self:
+        """`extra` are keys beyond those of a problem."""
         if isinstance(use, Mapping):
             pairs = [(str(key), str(name)) for key, name in use.items()]
         else:
@@ -28,7 +29,7 @@ class Selection:
             pairs = [(key.strip(), (name if sign else key).strip()) for key, sign, name in parts]
         chosen: dict[str, str] = {}
         for given, name in pairs:
-            key = name if given == name else canonical(given)
+            key = given if given == name or given in extra else canonical(given)
             if key is None:
                 keys = ", ".join(sorted(KEYS))
                 raise _error("use", f"{shown(given)} is no key; write KEY=NAME, with one of {keys}")

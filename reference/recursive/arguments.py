@@ -90,7 +90,11 @@ def read_run(model: Any, y: Any, u: Any) -> Run:
     y = numbers(y, "y", gaps=True)
     y = y.reshape(-1, 1) if y.ndim < 2 and m == 1 else y
     if y.ndim != 2 or y.shape[1] != m or not len(y):
-        raise InputError(f"must have a row for each step, with {m} entries as C has {m} rows", key="y")
+        raise InputError(
+            f"must have a row for each step, and as many columns as C has rows, which is {m}; "
+            "leave out any column of times",
+            key="y",
+        )
     run = {"A": matrix(given["A"], "A", n, n, varies=True), "C": C, "x0": x0, "y": y}
     run["B"], run["u"] = inputs(given.get("B"), u, n, len(y))
     for key, size in (("W1", n), ("W2", m), ("P0", n)):
