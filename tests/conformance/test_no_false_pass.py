@@ -32,7 +32,7 @@ def scaled(function, factor):
         result = getattr(right, function)(*arguments)
         return tuple(M * factor for M in result) if isinstance(result, tuple) else result * factor
 
-    return {function: wrong}
+    return {function: wrong, "LQCERT": right.LQCERT}
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
