@@ -72,8 +72,9 @@ def test_the_headline_says_what_a_pass_leaves_out():
         return right.lyapunov(A, W)
 
     code = {"lyapunov": lyapunov, "riccati": lambda *_: 0}
+    others = sum(function.has_one_answer for function in FUNCTIONS.values()) - len(code)
     assert quick(code, only="*.value,*.near_overflow", known_failures={"riccati": "to do"}).headline == (
-        "Passed: 1 check. Not tested: 17 functions, 3 declined cases. "
+        f"Passed: 1 check. Not tested: {others} functions, 3 declined cases. "
         "Not counted: 1 known failure, 1 advisory failure."
     )
 
