@@ -58,6 +58,13 @@ def _one_sensor_at_a_time(s: Step) -> tuple[Floats | None, Floats | None]:
     return x, P
 
 
+def _as_factored(s: Step, P: Any) -> Any:
+    """A factorisation reads one triangle, which scatters the skew part that A has magnified."""
+    if not isinstance(s.arithmetic, Noisy):
+        return P
+    return s.arithmetic.disturbed(P.samples, s.A.size**2 * s.P.size / (8 * P.shape[0]))
+
+
 def _with_errors_of(other: Floats | None, M: Any) -> Any:
     """Two routes to one result round badly in different places, and 2 M − other has the errors of both."""
     return M if other is None else NoisyMatrix(2 * M.samples - other, M.arithmetic)
@@ -68,7 +75,7 @@ TERMS: Terms = {
     "m": lambda s: s.C.shape[0],
     # The prediction.
     "next_x": lambda s: s.A @ s.x + s.B @ s.u,
-    "next_P": lambda s: s.A @ s.P @ s.A.mT + s.W1,
+    "next_P": lambda s: _as_factored(s, s.A @ s.P @ s.A.mT + s.W1),
     # The update, in the short form with S⁻¹ formed, which rounds the most of the usual ones.
     "e": lambda s: s.y - s.C @ s.x,
     "PC": lambda s: s.P @ s.C.mT,

@@ -115,6 +115,11 @@ def whole(predict=predict, update=short, *, seen=lambda y: ~np.isnan(y), backwar
     }
 
 
+def correct(form, dtype="float64"):
+    steps = dict(zip(("kalman_predict", "kalman_update"), FORMS[form], strict=True))
+    return whole(*FORMS[form]) | steps | {"LQCERT": {"dtype": dtype, "features": FEATURES}}
+
+
 def unsymmetrised(C, W2, x, P, y):
     S = C @ P @ C.T + W2
     L = np.linalg.solve(S, C @ P).T
