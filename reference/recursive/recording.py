@@ -20,6 +20,7 @@ from lqcert.reference.problems.selection import Selection
 from lqcert.reference.problems.shapes import fit
 from lqcert.reference.problems.sources import TIME_BASE, Entry, Source, as_source, listed
 from lqcert.reference.recursive.arguments import read_run
+from lqcert.reference.recursive.filtering import Run
 
 _MODEL = key_table(
     "A",
@@ -88,7 +89,7 @@ def _with_files(source: Source) -> Source:
     return source
 
 
-def _run(merged: Merged) -> dict[str, Any]:
+def _run(merged: Merged) -> Run:
     for key in _MODEL.values():
         if key.name != "B" and key.name not in merged:
             raise InputError(
@@ -99,7 +100,7 @@ def _run(merged: Merged) -> dict[str, Any]:
             raise entry.error("says continuous time; give the model of one step, as the filter has it")
     model = merged.optional(*_MODEL)
     with blaming("x0"):
-        if np.ndim(x0 := matrix_entries(model["x0"])) == 2:
+        if isinstance(x0 := matrix_entries(model["x0"]), np.ndarray) and x0.ndim == 2:
             model["x0"] = np.ravel(x0)  # a row serves as well as a column
     # A sequence of matrices is left as it is. All else may be written as in any problem file.
     single = {key: M for key, M in model.items() if len(merged.entry(key).shape or ()) < 3}
