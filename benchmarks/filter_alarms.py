@@ -2,8 +2,8 @@
 
     python benchmarks/filter_alarms.py [--minutes M] [--seed FIRST] [--only NAMES]
 
-Seeds alternate between float64 and float32. A case is one distinct input that was judged by its value. Every form
-meets every case, and an alarm is a failure of a binding check on one.
+Seeds alternate between float64 and float32. A case is one distinct input that was judged by its value. Every
+form meets every case, and an alarm is a failure of a binding check on one.
 """
 
 import argparse

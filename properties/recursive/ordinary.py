@@ -18,7 +18,7 @@ from lqcert.reference.recursive.filtering import moments
 Terms: TypeAlias = Mapping[str, Callable[["Step"], Any]]
 # The entry of a call's inputs that holds the terms which a slip replaces.
 REPLACED = "replaced terms"
-_CLEARLY_DEFINITE = 1e-5
+_CLEARLY_DEFINITE, _SINGULAR = 1e-5, 1e12
 
 
 class Step:
@@ -33,9 +33,23 @@ class Step:
         return value
 
 
+def _inverse(s: Step, M: Any) -> Any:
+    """A slip that leaves M singular but for rounding could give any result, so it gives none."""
+    inverse = s.arithmetic.inv(M)
+    arbitrary = s.arithmetic is FLOAT64 and not s.arithmetic.norm(M) * s.arithmetic.norm(inverse) < _SINGULAR
+    return inverse * math.nan if arbitrary else inverse
+
+
+def _one_triangle(M: Any) -> Any:
+    """M as a factorisation reads it. A skew error, which a determinant would not feel, then counts."""
+    if not isinstance(M, NoisyMatrix):
+        return M
+    return NoisyMatrix(np.where(np.tri(M.shape[0], dtype=bool), M.samples, M.samples.mT), M.arithmetic)
+
+
 def _log_det(s: Step) -> Matrix:
     if isinstance(s.arithmetic, Noisy):
-        logarithms = np.linalg.slogdet(s.arithmetic.disturbed(s.S.samples).samples).logabsdet
+        logarithms = np.linalg.slogdet(s.arithmetic.disturbed(_one_triangle(s.S).samples).samples).logabsdet
         return s.arithmetic.disturbed(logarithms[:, None, None], abs(logarithms[0]) + s.m)
     return np.linalg.slogdet(s.S).logabsdet * np.eye(1)
 
@@ -80,21 +94,21 @@ TERMS: Terms = {
     "e": lambda s: s.y - s.C @ s.x,
     "PC": lambda s: s.P @ s.C.mT,
     "S": lambda s: s.C @ s.PC + s.W2,
-    "S_inverse": lambda s: s.arithmetic.inv(s.S),
+    "S_inverse": lambda s: _inverse(s, s.S),
     "L": lambda s: s.PC @ s.S_inverse,
     "F": lambda s: s.I - s.L @ s.C,
     "new_x": lambda s: _with_errors_of(s.in_turn[0], s.x + s.L @ s.e),
     "new_P": lambda s: _with_errors_of(s.in_turn[1], s.F @ s.P),
     "in_turn": _one_sensor_at_a_time,
     # −2 log p is the sum of these three.
-    "distance": lambda s: s.e.mT @ s.S_inverse @ s.e,
+    "distance": lambda s: s.e.mT @ _inverse(s, _one_triangle(s.S)) @ s.e,
     "log_det": _log_det,
     "constant": lambda s: s.arithmetic.eye(1) * (s.m * math.log(math.tau)),
     # The step of Rauch, Tung and Striebel at time t, back from the smoothed `later_x` and `later_P`.
     "ahead": lambda s: s.moments[s.t],
     "ahead_x": lambda s: s.ahead.A @ s.x + s.ahead.B @ s.ahead.u,
     "ahead_P": lambda s: s.ahead.A @ s.P @ s.ahead.A.mT + s.ahead.W1,
-    "G": lambda s: s.P @ s.ahead.A.mT @ s.arithmetic.inv(s.ahead_P),
+    "G": lambda s: s.P @ s.ahead.A.mT @ _inverse(s, _one_triangle(s.ahead_P)),
     "smooth_x": lambda s: s.x + s.G @ (s.later_x - s.ahead_x),
     "smooth_P": lambda s: s.P + s.G @ (s.later_P - s.ahead_P) @ s.G.mT,
     # What is returned for a step of the filter.

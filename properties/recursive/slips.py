@@ -66,6 +66,7 @@ OF_PREDICTION = (
 )
 
 OF_UPDATE = (
+    _slip("the update is skipped", L=lambda s: 0 * s.PC),
     _slip("the innovation has the opposite sign: it is C x − y", e=lambda s: s.C @ s.x - s.y),
     _slip("the innovation is y + C x", e=lambda s: s.y + s.C @ s.x),
     _slip("the innovation is y, without − C x", e=lambda s: s.y),

@@ -19,6 +19,13 @@ from lqcert.reference.recursive.estimates import Estimate
 Pair = tuple[NDArray[Any], NDArray[Any]]
 
 
+def _checked(*results: Any) -> Any:
+    """Float64 has only NaN to say what the other arithmetics raise."""
+    if any(M.dtype == float and not np.isfinite(M).all() for M in map(np.asarray, results)):
+        raise ArithmeticError("C P Cᵀ + W2 is singular in float64, or a number overflows; try Balls")
+    return results
+
+
 def _estimate(arithmetic: Arithmetic, x: Any, P: Any) -> tuple[Estimate, int]:
     n = len(x := matrix(x, "x", None, 1))
     return Estimate(arithmetic, arithmetic.matrix(x), arithmetic.matrix(covariance(P, "P", n))), n
@@ -52,11 +59,13 @@ def kalman_update(C: Any, W2: Any, x: Any, P: Any, y: Any, arithmetic: Arithmeti
     state, _ = filtering.update(
         state, *map(arithmetic.matrix, (C, covariance(W2, "W2", m), matrix(y, "y", m, 1)))
     )
-    return as_array(state.mean), as_array(state.covariance)
+    return _checked(as_array(state.mean), as_array(state.covariance))
 
 
 def _stacked(steps: Sequence[tuple[Matrix, Matrix]]) -> Pair:
-    return np.array([as_array(x)[:, 0] for x, _ in steps]), np.array([as_array(P) for _, P in steps])
+    return _checked(
+        np.array([as_array(x)[:, 0] for x, _ in steps]), np.array([as_array(P) for _, P in steps])
+    )
 
 
 def kalman_filter(model: Any, y: Any, u: Any = None, arithmetic: Arithmetic = FLOAT64) -> Pair:
@@ -94,7 +103,7 @@ def log_likelihood(model: Any, y: Any, u: Any = None, arithmetic: Arithmetic = F
     """
     if arithmetic is EXACT:
         raise InputError("cannot be exact, as a logarithm is irrational; use Balls", key="arithmetic")
-    return filtering.likelihood(arithmetic, read_run(model, y, u))
+    return _checked(filtering.likelihood(arithmetic, read_run(model, y, u)))[0]
 
 
 def _dynamics(arithmetic: Arithmetic, A: Any, dt: Any) -> tuple[Matrix, Scalar, int]:

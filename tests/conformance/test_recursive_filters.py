@@ -62,18 +62,21 @@ def test_each_report_fails_on_its_own_input(shared_data):
             assert_case(code, name, **inputs)
 
 
-def test_a_failing_run_is_cut_at_its_first_wrong_step_and_can_be_replayed():
+@pytest.mark.parametrize(
+    ("name", "last"), [("value", 4), pytest.param("long_run", 100, marks=pytest.mark.slow)]
+)
+def test_a_frozen_covariance_is_cut_at_its_first_wrong_step_and_can_be_replayed(name, last):
     def frozen(model, y, u):
         means, covariances = map(list, filters.whole()["kalman_filter"](model, y, u))
-        return means, [covariances[min(t, 100)] for t in range(len(y))]
+        return means, [covariances[min(t, last)] for t in range(len(y))]
 
-    found = entry({"kalman_filter": frozen}, "kalman_filter.long_run", shrink=True)
-    assert "the first step that goes wrong is step 101, in its covariance" in found["reason"]
-    assert len(found["counterexample"]["inputs"]["y"]) == 102
+    found = entry({"kalman_filter": frozen}, f"kalman_filter.{name}", shrink=True)
+    assert f"the first step that goes wrong is step {last + 1}, in its covariance" in found["reason"]
+    assert len(found["counterexample"]["inputs"]["y"]) == last + 2
     pasted = {"implementation": {"kalman_filter": frozen}}
     exec(found["counterexample"]["test"], pasted)
-    with pytest.raises(AssertionError, match="step 101"):
-        pasted["test_kalman_filter_long_run"]()
+    with pytest.raises(AssertionError, match=f"step {last + 1}"):
+        pasted[f"test_kalman_filter_{name}"]()
 
 
 def test_a_filter_that_settles_elsewhere_misses_the_steady_state():
@@ -113,6 +116,22 @@ def test_predicting_first_is_named_and_can_be_declared():
     assert entry(steps(conventions=["predict_first"]), "kalman_filter.value")["status"] == "passed"
 
 
+def test_a_likelihood_may_factor_one_triangle_of_an_unsymmetrised_covariance():
+    def by_cholesky(model, y, u):
+        x, P, total = model.x0, model.P0, 0.0
+        for z in y[:, :, None]:
+            factor = np.linalg.cholesky(model.C @ P @ model.C.T + model.W2)
+            white = np.linalg.solve(factor, z - model.C @ x)
+            total -= (white**2 + np.log(2 * np.pi)).sum() / 2 + np.log(factor.diagonal()).sum()
+            x, P = filters.predict(
+                model.A, model.B, model.W1, *filters.short(model.C, model.W2, x, P, z), u[:1].T
+            )
+        return total
+
+    found = check({"log_likelihood": by_cholesky}, only="log_likelihood.value").checks["log_likelihood.value"]
+    assert found["worst_ratio"] < 20
+
+
 def test_a_likelihood_without_its_constant_is_named():
     def kernel(model, y, u):
         return filters.whole()["log_likelihood"](model, y, u) + y.size * np.log(2 * np.pi) / 2
@@ -121,9 +140,7 @@ def test_a_likelihood_without_its_constant_is_named():
 
 
 def test_a_feature_is_tested_only_if_declared():
-    checks = check(
-        steps(features="missing"), profile="quick", only="kalman_filter.*missing kalman_filter.value"
-    ).checks
+    checks = check(steps(features="missing"), profile="quick", only="*.value *missing").checks
     assert checks["kalman_filter.missing"]["status"] == "passed"
     assert checks["kalman_filter.partly_missing"]["status"] == "not_tested"
     assert '"partly_missing"' in checks["kalman_filter.partly_missing"]["reason"]

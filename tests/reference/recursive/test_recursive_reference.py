@@ -38,7 +38,7 @@ def solved(S, B):
 
 
 def conditioned(run, known):
-    """Each state's mean and covariance given the first `known` measurements; their eᵀ S⁻¹ e, det S and number."""
+    """The states' moments given the first `known` measurements; and their eᵀ S⁻¹ e, det S and number."""
     T, n = len(run["y"]), len(run["x0"])
 
     def at(key, t):
