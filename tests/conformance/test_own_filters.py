@@ -151,6 +151,6 @@ def test_a_recording_shows_a_fault_that_only_its_data_reaches(tmp_path):
     faulty["kalman_update"] = lambda C, W2, x, P, y: update(C, W2, x, P, np.where(y == 777, 0, y))
     assert check(faulty, **options)
     assert (
-        "step 1 is the first"
+        "goes wrong is step 1"
         in check(faulty, problems=path, **options).checks["kalman_filter.value"]["reason"]
     )
