@@ -14,10 +14,15 @@ from lqcert.conformance import Worker, assert_case, check, check_answers, export
 from lqcert.conformance.adapters import scipy as right
 from lqcert.properties.groups.rollouts import allowance
 from lqcert.properties.implementations import Scope
-from lqcert.properties.registry import FUNCTIONS
+from lqcert.properties.registry import FUNCTIONS, PROFILES
 from lqcert.reference.control import LQRMatrices
 
 SAMPLED = FUNCTIONS["sampled_lqr_gradient"]
+
+
+@pytest.fixture(autouse=True)
+def _few_cases(monkeypatch):
+    monkeypatch.setitem(PROFILES, "quick", 16)
 
 
 def main_entry(name, code, **declared):
@@ -212,9 +217,7 @@ REGULATOR = {"A": [[0, 1], [0, 0]], "B": [0, 1], "Q": "I", "R": 1, "dt": 0}
         ("continuous_lqg_gradient", REGULATOR | {"C": [1, 0], "W1": "I", "W2": 1}),
     ],
 )
-def test_an_own_problem_with_a_cross_term_is_never_judged_without_it(name, problem, monkeypatch):
-    monkeypatch.setattr("lqcert.conformance.suite.PROFILES", {"quick": 4})
-
+def test_an_own_problem_with_a_cross_term_is_never_judged_without_it(name, problem):
     def status(declared, **entries):
         code = {name: getattr(right, name), "LQCERT": declared}
         return check(code, profile="quick", only="*.value", problems=[problem | entries]).exit_status

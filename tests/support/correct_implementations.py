@@ -162,8 +162,9 @@ def _discrete_riccati(A, B, Q, R, N=None):
     )
 
 
-def _lqr_cost(problem, K):
+def _lqr_cost(problem, K, N=None):
     A, B, Q, R, horizon, states = problem
+    Q = Q if N is None else Q + N @ K + K.T @ N.T
     if horizon == math.inf:
         if np.abs(np.linalg.eigvals(A + B @ K)).max() >= 1:
             return math.inf
