@@ -181,7 +181,7 @@ def smoothed(arithmetic: Arithmetic, inputs: Inputs) -> list[tuple[Matrix, Matri
     return [(_with_errors_of(z.samples, x), _with_errors_of(Z.samples, P)) for (x, P), (z, Z) in pairs][::-1]
 
 
-def _by_adjoints(arithmetic: Arithmetic, steps: list[Step]) -> list[tuple[Matrix, Matrix]]:
+def _by_adjoints(arithmetic: Noisy, steps: list[Step]) -> list[tuple[NoisyMatrix, NoisyMatrix]]:
     """The smoother of Durbin and Koopman, last step first."""
     n = steps[0].P.shape[0]
     r, N, results = arithmetic.zeros(n, 1), arithmetic.zeros(n, n), []

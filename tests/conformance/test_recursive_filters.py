@@ -14,6 +14,7 @@ from lqcert.conformance.inputs import read_inputs
 from lqcert.conformance.targets import as_implementation
 from lqcert.formats.errors import InputError
 from lqcert.properties import filter_runs
+from lqcert.properties.causes import revealed_slips
 from lqcert.properties.registry import FUNCTIONS
 from lqcert.reference.recursive.arguments import read_run
 
@@ -191,3 +192,13 @@ def test_the_strategy_shrinks_to_a_small_run():
     runs = filter_runs(families="benign", max_order=2, features="missing")
     model, y, _ = find(runs, lambda run: np.isnan(run[1]).any(), settings=fixed)
     assert (model.A.shape, y.shape) == ((1, 1), (2, 1))
+
+
+@pytest.mark.parametrize("name", ["kalman_predict", "kalman_update", "discretize", "discretize_noise"])
+def test_the_quick_cases_show_every_slip(name):
+    function, declared = FUNCTIONS[name], as_implementation(filters.whole()).declaration
+    checks = [each for each in function.checks if each.is_value or each.property.feature]
+    unseen = {words for words, _ in function.slips}
+    for case in (case for each in checks for case in each.cases(declared, 48, 0)):
+        unseen -= set(revealed_slips(case, 2.0**-53) if unseen else ())
+    assert not unseen
