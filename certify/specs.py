@@ -13,7 +13,7 @@ from lqcert.certify.work import Policy, System, Work
 from lqcert.formats.options import check_names
 from lqcert.formats.specs import RELATIONS, Spec, read_specs
 from lqcert.reference.arithmetic import Ball
-from lqcert.reference.arithmetic.ball import at_precision
+from lqcert.reference.arithmetic.functions import evaluated
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.problems import Problem
 
@@ -58,7 +58,7 @@ def _limits(spec: Spec, bits: int) -> tuple[Bound, Bound]:
         return spec.bound, spec.bound
     if (decades := spec.bound / 20).denominator == 1:
         return Fraction(10) ** int(decades), Fraction(10) ** int(decades)
-    return Ball(at_precision(bits, pow, 10, Ball.of(decades, bits).raw), bits).bounds
+    return evaluated(pow, Ball.of(10, bits), Ball.of(decades, bits)).bounds
 
 
 def _judge(spec: Spec, rule: ValueRule[System, Policy], work: Work[System, Policy]) -> Finding:

@@ -17,7 +17,7 @@ from lqcert.formats.exhibits import Exhibit
 from lqcert.formats.numbers import exact_number
 from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.arithmetic.approx_iterations import approx_floats
-from lqcert.reference.arithmetic.dense import dense
+from lqcert.reference.arithmetic.functions import characteristic
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.loop import Loop
 from lqcert.reference.margins.approx_scaling import approx_scaling, bracket
@@ -87,7 +87,7 @@ def _bracketed(work: Work[System, Policy], decay: Decay[System, Policy]) -> Valu
 @per_case
 def _characteristic(work: Work[System, Policy], decay: Decay[System, Policy]) -> fmpq_poly:
     effort.limit(work, decay.cost(work), "the decay rate")
-    return dense(decay.matrix_of(work)).raw.charpoly()
+    return characteristic(decay.matrix_of(work))
 
 
 @per_precision

@@ -56,6 +56,7 @@ class LoopKind(Kind):
     keys = key_table("A", "B", "C", "dt", "D") | CONTROLLER_KEYS
     solver = f"{__name__}:refuse_to_solve"
     gain = "K"
+    is_last_resort = True
     harmless = ("C", "D")  # state feedback uses no measurement
     caveat = "Without weights, only stability and margins are judged. For optimality, read Q=NAME,R=NAME too."
 

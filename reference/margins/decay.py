@@ -30,7 +30,7 @@ def decay_rate(p: fmpq_poly, dt: Fraction, bits: int) -> Quantity:
         return math.inf
     growths = [Ball(at_precision(bits, _log_modulus, root) if dt else root.real, bits) for root in roots]
     growth = Ball.of(greatest(growths), bits)
-    if not growth.raw.is_finite():
+    if growth.bounds == (-math.inf, math.inf):
         raise PrecisionError("the slowest pole cannot be enclosed")
     guess = simple_fraction(growth)
     if guess is not None and not (dt and guess):

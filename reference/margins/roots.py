@@ -9,6 +9,7 @@ from flint import acb, arb_poly, fmpq, fmpq_poly, fmpz_poly
 
 from lqcert.reference.arithmetic import EXACT, Ball
 from lqcert.reference.arithmetic.ball import at_precision, rational
+from lqcert.reference.arithmetic.functions import evaluated
 from lqcert.reference.errors import PrecisionError
 
 Quantity: TypeAlias = Ball | Fraction | float  # a float is an infinity
@@ -57,7 +58,7 @@ def simple_fraction(ball: Ball) -> Fraction | None:
 
 
 def _at(f: fmpq_poly, x: Ball) -> Ball:
-    return Ball(at_precision(x.bits, lambda: arb_poly(f)(x.raw)), x.bits)
+    return evaluated(lambda x: arb_poly(f)(x), x)
 
 
 class Root(NamedTuple):

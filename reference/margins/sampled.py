@@ -2,12 +2,8 @@
 
 from fractions import Fraction
 
-from flint import arb_mat
-
 from lqcert.reference.arithmetic import Balls, Matrix
-from lqcert.reference.arithmetic.ball import at_precision
-from lqcert.reference.arithmetic.dense import dense
-from lqcert.reference.errors import PrecisionError
+from lqcert.reference.arithmetic.functions import exponential
 from lqcert.reference.loop import Loop
 
 
@@ -18,10 +14,7 @@ def sampled(loop: Loop, period: Fraction, balls: Balls) -> Loop:
     def held(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
         states, inputs = B.shape
         M = exact.block([[A, B], [exact.zeros(inputs, states), exact.zeros(inputs, inputs)]]) * period
-        flow = at_precision(balls.bits, lambda: arb_mat(dense(M).raw).exp())
-        if not all(entry.is_finite() for entry in flow.entries()):
-            raise PrecisionError("the motion over one period cannot be enclosed")
-        rows = balls.matrix(balls.apply(lambda: flow))[:states, :]
+        rows = exponential(balls, M)[:states, :]
         return rows[:, :states], rows[:, states:]
 
     A, B = held(loop.A[:n, :n], loop.B[:n, :m])

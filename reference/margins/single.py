@@ -10,6 +10,7 @@ from flint import arb
 
 from lqcert.reference.arithmetic import Ball
 from lqcert.reference.arithmetic.ball import at_precision
+from lqcert.reference.arithmetic.functions import evaluated
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.margins.roots import (
     Quantity,
@@ -73,7 +74,7 @@ class InputMargins:
         for root in positive_roots(squared_modulus(self.channel.d) - self._size, self.bits):
             w, cosine = root.x.sqrt(), root.ratio(self._real, self._size)
             sine = w * root.ratio(self._imaginary, self._size)
-            turn = Ball(at_precision(self.bits, arb.atan2, sine.raw, (-self._ball(cosine)).raw), self.bits)
+            turn = evaluated(arb.atan2, sine, -self._ball(cosine))
             degrees: Ball | Fraction = 180 - abs(turn) * 180 / self._pi
             if isinstance(cosine, Fraction) and cosine in _DEGREES:
                 degrees = Fraction(_DEGREES[cosine])
@@ -119,7 +120,7 @@ class InputMargins:
     def frequency(self, w: Quantity) -> Ball:
         """That of s = i w, in radians per unit of time."""
         ball, dt = self._ball(w), self.channel.dt
-        return 2 * Ball(at_precision(self.bits, ball.raw.atan), self.bits) / dt if dt else ball
+        return 2 * evaluated(arb.atan, ball) / dt if dt else ball
 
     def _ball(self, quantity: Quantity) -> Ball:
         return Ball.of(quantity, self.bits)

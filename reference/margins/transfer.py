@@ -4,9 +4,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from flint import fmpq_mat, fmpq_poly
+from flint import fmpq_poly
 
-from lqcert.reference.arithmetic.dense import dense
+from lqcert.reference.arithmetic import Matrix
+from lqcert.reference.arithmetic.ball import rational
+from lqcert.reference.arithmetic.functions import characteristic
 from lqcert.reference.loop import Loop
 from lqcert.reference.margins.roots import bilinear
 
@@ -33,20 +35,20 @@ class Transfer:
     def __init__(self, loop: Loop, dt: Fraction) -> None:
         self.loop, self.dt = loop, dt
         self.inputs = loop.sizes[1]
-        self.p: fmpq_poly = dense(loop.F).raw.charpoly()
+        self.p: fmpq_poly = characteristic(loop.F)
 
     @cached_property
-    def _markov_parameters(self) -> list[fmpq_mat]:
-        F, control = dense(self.loop.F).raw, dense(self.loop.control).raw
-        reached, parameters = dense(self.loop.B[:, : self.inputs]).raw, []
+    def _markov_parameters(self) -> list[Matrix]:
+        F, control = self.loop.F, self.loop.control
+        reached, parameters = self.loop.B[:, : self.inputs], []
         for _ in range(self.p.degree()):
-            parameters.append(control * reached)
-            reached = F * reached
+            parameters.append(control @ reached)
+            reached = F @ reached
         return parameters
 
     def numerator(self, i: int, j: int) -> fmpq_poly:
         """Qᵢⱼ, the polynomial part of p Σₖ (control Fᵏ B)ᵢⱼ / sᵏ⁺¹. The rest of that series cancels."""
-        series = fmpq_poly([parameter[i, j] for parameter in reversed(self._markov_parameters)])
+        series = fmpq_poly([rational(parameter[i, j]) for parameter in reversed(self._markov_parameters)])
         return (self.p * series).right_shift(self.p.degree())
 
     def in_half_plane(self, f: fmpq_poly, degree: int) -> fmpq_poly:

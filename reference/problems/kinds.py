@@ -28,6 +28,7 @@ class Kind(ABC):
     gain: str | None = None  # the key under which an unread gain is offered
     harmless: tuple[str, ...] = ()  # keys of other kinds that cannot change the answer
     caveat: str | None = None  # what to say beside the entries that it would leave unread
+    is_last_resort = False  # it is meant only if all that it needs is given
     is_discrete_without_dt = False
 
     @abstractmethod

@@ -48,10 +48,11 @@ class Reading:
         """Lowest for the kind that was most likely meant."""
         faults = len(self.missing) + len(self.refused) + len(self.unused_overrides)
         return (
+            self.kind.is_last_resort and bool(self.missing),
             faults,
             len(self.missing),
             not self.names_policy,
-            len(self.doubtful),
+            self.kind.is_last_resort,
             len(self.guessed),
             -len(self.read),
         )

@@ -8,10 +8,10 @@ import sympy
 
 from lqcert.certify import InputError, certify
 from lqcert.certify.symbolic import api, prove_family
-from lqcert.reference.problems.expressions import parse_expression
 from lqcert.certify.symbolic.signs import Domain, Interval
 from lqcert.cli.main import run
 from lqcert.reference import EXACT
+from lqcert.reference.problems.expressions import parse_expression
 
 x, y = sympy.symbols("x y")
 POSITIVE, REAL, UNIT = Interval(Fraction(0), None), Interval(None, None), Interval(Fraction(0), Fraction(1))

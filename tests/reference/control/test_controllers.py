@@ -70,7 +70,9 @@ def test_the_rollout_agrees_with_the_formula(horizon, k):
             assert np.ravel(getattr(at, name)) == pytest.approx(entries(getattr(exact, name)).astype(float))
 
 
-@pytest.mark.parametrize("horizon", [0, 1, 4, 6, math.inf])
+@pytest.mark.parametrize(
+    "horizon", [0, 1, 3, *(pytest.param(h, marks=pytest.mark.slow) for h in (4, 6)), math.inf]
+)
 def test_gradient_is_the_derivative_of_the_cost(horizon):
     problem, _ = rational_problem(1, n=2, horizon=horizon)
     K = sympy.Matrix(2, 2, sympy.symbols("k:4"))

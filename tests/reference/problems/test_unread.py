@@ -63,11 +63,11 @@ def test_what_could_be_part_of_the_problem_is_refused_until_ignored(entries, nam
 
 
 def test_text_time_series_and_a_plain_input_matrix_are_harmless():
-    extras = {"B": [[1], [0]], "title": "Run 3 [final]", "labels": ["I", "V"], "y": np.ones((99, 2)), "e": []}
+    extras = {"B": [[1], [0]], "note": "Run 3 [final]", "labels": ["I", "V"], "y": np.ones((99, 2)), "e": []}
     tables = {"about": {"seed": 1}, "expected": {"L": 1}, "domain": "discrete"}
     problem = as_problem(OBSERVER | extras | tables)
     assert problem == as_problem(OBSERVER)
-    assert problem.notes[-1] == "Unused keys in the arguments: B, title, labels, y, e, domain."
+    assert problem.notes[-1] == "Unused keys in the arguments: B, note, labels, y, e, domain."
 
 
 @pytest.mark.parametrize(
