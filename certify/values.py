@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from lqcert.formats.certificate import Enclosure
 from lqcert.reference.arithmetic import Ball
-from lqcert.reference.arithmetic.arb_matrices import bits_for, on_limbs
+from lqcert.reference.arithmetic.arb_matrices import bits_for, limbs_of
 from lqcert.reference.arithmetic.limb_balls import LimbMatrix
 
 Bound: TypeAlias = Fraction | float  # a float is an infinity
@@ -61,7 +61,7 @@ class Value:
     @property
     def _limbs(self) -> LimbMatrix | None:
         """A large matrix, which is handled as a whole and not ball by ball."""
-        return self.content.raw if on_limbs(self.content) and not self.nonnegative else None
+        return None if self.nonnegative else limbs_of(self.content)
 
     def has_digits(self, digits: int) -> bool:
         wanted = bits_for(digits + 1) + 2

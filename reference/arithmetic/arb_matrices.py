@@ -40,6 +40,10 @@ def on_limbs(M: Matrix) -> bool:
     return isinstance(M, DenseMatrix) and type(M.raw) is LimbMatrix
 
 
+def limbs_of(M: Any) -> LimbMatrix | None:
+    return M.raw if on_limbs(M) else None
+
+
 def _as_limbs(raw: Any) -> Any:
     if isinstance(raw, fmpq_mat):
         return LimbMatrix.of_rationals(raw)
