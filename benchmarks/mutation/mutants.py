@@ -1,7 +1,7 @@
 """How many edits of correct code `check` rejects, beside `numpy.allclose` on random inputs.
 
-python benchmarks/mutation/mutants.py mutants [PART PARTS]   # cosmic-ray's, or one part of them
-python benchmarks/mutation/mutants.py faults                 # the thirty subtle ones
+python benchmarks/mutation/mutants.py mutants [NAME...]   # cosmic-ray's, in all definitions or in these
+python benchmarks/mutation/mutants.py faults [FIRST]      # the thirty subtle ones, counted from 0
 """
 
 import ast
@@ -125,31 +125,30 @@ def allclose_rejects(module, name):
     )
 
 
-def run_checks(module, name, only, fail_fast):
-    """Whether each check that ran is a binding failure."""
+def first_failure(module, name, only):
+    """The binding check that fails first, if any."""
 
     def limited(*given):
         with time_limit():
             return module[name](*given)
 
-    result = check({name: limited, "LQCERT": module["LQCERT"]}, only=only, shrink=False, fail_fast=fail_fast)
-    return {
-        key: entry["status"] == "failed" and not entry["advisory"] for key, entry in result.checks.items()
-    }
+    result = check({name: limited, "LQCERT": module["LQCERT"]}, only=only, shrink=False, fail_fast=True)
+    failed = (key for key, entry in result.checks.items() if entry["status"] == "failed")
+    return next((key for key in failed if not result.checks[key]["advisory"]), None)
 
 
 @cache
-def usable_checks(name):
-    """A check that the original fails says nothing about an edit of it."""
-    failures = run_checks(ORIGINAL, name, name, fail_fast=False)
-    for key in filter(failures.get, failures):
-        print(f"{key} is left out, as the original fails it", flush=True)
-    return [key for key, failed in failures.items() if not failed]
+def original_fails(name, key):
+    return first_failure(ORIGINAL, name, key) is not None
 
 
 def check_rejects(module, name):
-    failures = run_checks(module, name, usable_checks(name), fail_fast=True)
-    return [key for key, failed in failures.items() if failed]
+    """A check that the original fails too says nothing about an edit, so the others are asked."""
+    only = [name]
+    while (key := first_failure(module, name, only)) and original_fails(name, key):
+        keys = check({name: lambda *_: None}, only=only, profile="quick", shrink=False).checks
+        only = [other for other in keys if other != key]
+    return key
 
 
 def callers(definition):
@@ -162,24 +161,22 @@ def callers(definition):
     return [definition] if definition in ARGUMENTS else [name for name in reached if name in ARGUMENTS]
 
 
-def mutations():
+def mutations(definitions):
     from cosmic_ray.mutating import mutate_code
     from cosmic_ray.plugins import get_operator, operator_names
 
     operators = [get_operator(name)() for name in operator_names() if OPERATORS.fullmatch(name)]
-    for definition, text in DEFINITIONS.items():
+    for definition in definitions:
         for operator in operators:
             occurrence = 0
-            while mutated := mutate_code(text, operator, occurrence):
+            while mutated := mutate_code(DEFINITIONS[definition], operator, occurrence):
                 occurrence += 1
                 yield definition, mutated
 
 
-def run_mutants(part=0, parts=1):
+def run_mutants(*definitions):
     counts = Counter()
-    for number, (definition, mutated) in enumerate(mutations()):
-        if number % parts != part:
-            continue
+    for definition, mutated in mutations(definitions or DEFINITIONS):
         module, names = load(redefinition=mutated), callers(definition)
         plain = any(allclose_rejects(module, name) for name in names)
         changed = (name for name in names if plain or differs(module, name))
@@ -191,21 +188,21 @@ def run_mutants(part=0, parts=1):
         counts.update([verdict, *["allclose"] * plain])
         lines = zip(DEFINITIONS[definition].splitlines(), mutated.splitlines(), strict=False)
         edit = next((new.strip() for old, new in lines if old != new), "")
-        print(number, verdict, "allclose" if plain else "-", definition, edit, sep="\t", flush=True)
+        print(verdict, "allclose" if plain else "-", definition, edit, sep="\t", flush=True)
     print(dict(counts))
 
 
-def run_faults():
+def run_faults(first=0):
     from subtle_faults import FAULTS
 
     counts = Counter()
-    for meaning, name, old, new in FAULTS:
+    for meaning, name, old, new in FAULTS[int(first) :]:
         assert SOURCE.count(old) == 1, meaning
         module = load(SOURCE.replace(old, new))
         failed, plain = check_rejects(module, name), allclose_rejects(module, name)
         counts.update(["caught" if failed else "missed", *["allclose"] * plain])
         print(
-            failed[0] if failed else "MISSED",
+            failed or "MISSED",
             "allclose" if plain else "-",
             name,
             meaning,
@@ -217,4 +214,4 @@ def run_faults():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    {"mutants": run_mutants, "faults": run_faults}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {"mutants": run_mutants, "faults": run_faults}[sys.argv[1]](*sys.argv[2:])
