@@ -79,7 +79,8 @@ def lines_not_run(branches: Collection[Branch]) -> dict[str, list[int]]:
         entered = {
             line
             for node in ast.walk(tree)
-            if isinstance(node, ast.FunctionDef) and [*node.decorator_list, node][0].lineno in calls
+            if isinstance(node, ast.FunctionDef)
+            and min([node.lineno, *(each.lineno for each in node.decorator_list)]) in calls
             for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)
         }
         if lines := sorted(entered.intersection(missing)):

@@ -37,3 +37,14 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip(NO_DATA)
     return SHARED_DATA
+
+
+@pytest.fixture(params=["few cases", pytest.param("all cases", marks=pytest.mark.slow)])
+def breadth(request, monkeypatch):
+    """For a test of every checked function: once on a few cases of each, and as a slow test on `quick`."""
+    from lqcert.properties.registry import PROFILES
+
+    if request.param == "few cases":
+        monkeypatch.setitem(PROFILES, "quick", 6)
+        monkeypatch.setattr("lqcert.conformance.search._LEAST_CASES", 3)
+    return request.param

@@ -27,6 +27,7 @@ def failed(record):
     return {name for name, entry in record.checks.items() if entry["status"] == "failed"}
 
 
+@pytest.mark.usefixtures("breadth")
 def test_scipy_passes_and_its_real_faults_are_advisories():
     record = quick("scipy")
     assert record
@@ -44,11 +45,13 @@ def test_scipy_passes_and_its_real_faults_are_advisories():
     assert quick("scipy", only="lyapunov", strict=True).exit_status == 1
 
 
+@pytest.mark.usefixtures("breadth")
 def test_the_reference_passes_the_advisories_too():
     assert quick("reference", strict=True)
 
 
 @pytest.mark.parametrize("target", ["control", "control-scipy"])
+@pytest.mark.usefixtures("breadth")
 def test_python_control_passes_but_refuses_rounding_asymmetry(target):
     pytest.importorskip("control")
     record = quick(target)
@@ -57,12 +60,14 @@ def test_python_control_passes_but_refuses_rounding_asymmetry(target):
     assert record.checks["discrete_lqr_gain.value"]["status"] == "passed"
 
 
+@pytest.mark.usefixtures("breadth")
 def test_autodiff_passes():
     pytest.importorskip("jax")
     assert quick("jax", only="lqr_gradient")
 
 
 @pytest.mark.parametrize("name", ["kronecker", "float32"])
+@pytest.mark.usefixtures("breadth")
 def test_other_correct_code_passes(name):
     assert quick(getattr(correct_implementations, name)(), only="*.value")
 
@@ -233,6 +238,7 @@ def test_nothing_tested_is_undecided_and_near_misses_are_named():
     ids=type,
 )
 @pytest.mark.parametrize("function", ["lyapunov", "recondition", "irpg"])
+@pytest.mark.usefixtures("breadth")
 def test_a_malformed_result_fails_and_is_reported(function, result):
     record = quick({function: lambda *_: result}, only=[function])
     assert record.exit_status == 1

@@ -36,11 +36,11 @@ def scaled(function, factor):
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
-def test_each_check_alone_fails_plainly_wrong_output(function, monkeypatch):
+def test_each_check_alone_fails_plainly_wrong_output(function, monkeypatch, breadth):
     monkeypatch.setattr("lqcert.conformance.runner.likely_cause", lambda *_: None)
-    monkeypatch.setattr("lqcert.conformance.suite.PROFILES", {"quick": 8})
-    for name in (each.name for each in FUNCTIONS[function].checks):
-        for factor in (2, -1, 0, math.nan):
+    factors = (2, -1, 0, math.nan)
+    for index, name in enumerate(each.name for each in FUNCTIONS[function].checks):
+        for factor in factors if breadth == "all cases" else [factors[index % 4]]:
             record = quick(scaled(function, factor), only=name)
             assert record.checks[name]["status"] == "failed", (name, factor)
             assert not record
