@@ -7,24 +7,26 @@ from lqcert.certify.estimation.informativity import controllable_rank, exact_eva
 from lqcert.certify.estimation.optimality import FilterLosses
 from lqcert.certify.estimation.shared import FilterWork, stable_filter
 from lqcert.certify.feedback.stationarity import (
+    Blocks,
     Slope,
+    all_zero,
     gradient_norm_value,
     inverse_where_reached,
-    is_zero,
     stationarity_finding,
     summed,
+    zero_blocks,
 )
 from lqcert.certify.findings import Finding, NotApplicable
 from lqcert.certify.values import Value
 from lqcert.certify.work import per_case, per_precision
-from lqcert.reference.arithmetic import EXACT, Ball, Matrix
+from lqcert.reference.arithmetic import Ball, Matrix
 from lqcert.reference.errors import PrecisionError
 from lqcert.reference.estimation import FilterEvaluation
 from lqcert.reference.linalg.definite import is_positive_definite
 
 
 @per_precision
-def _gradient_terms(work: FilterWork) -> dict[str, list[Matrix]]:
+def _gradient_terms(work: FilterWork) -> Blocks:
     """Half of each block of the gradient, as the terms that sum to it."""
     evaluation = stable_filter(work)
     if work.settings.lam:
@@ -33,24 +35,17 @@ def _gradient_terms(work: FilterWork) -> dict[str, list[Matrix]]:
 
 
 @per_case
-def _exactly_zero_blocks(work: FilterWork) -> set[str]:
-    blocks = exact_evaluation(work).gradient_terms(work.settings.lam)._asdict()
-    return {name for name, terms in blocks.items() if EXACT.is_zero(summed(terms))}
+def _exact_blocks(work: FilterWork) -> Blocks:
+    return exact_evaluation(work).gradient_terms(work.settings.lam)._asdict()
 
 
 @per_precision
 def _zero_blocks(work: FilterWork) -> dict[str, bool | None]:
-    """For each block, whether it is exactly zero; None where that is not known."""
-
-    def is_zero_block(name: str, terms: list[Matrix]) -> bool | None:
-        return is_zero(work.balls, summed(terms), lambda: name in _exactly_zero_blocks(work))
-
-    return {name: is_zero_block(name, terms) for name, terms in _gradient_terms(work).items()}
+    return zero_blocks(work.balls, _gradient_terms(work), partial(_exact_blocks, work))
 
 
 def is_exactly_stationary(work: FilterWork) -> bool | None:
-    answers = _zero_blocks(work).values()
-    return False if False in answers else None if None in answers else True
+    return all_zero(_zero_blocks(work))
 
 
 def require_exactly_stationary(work: FilterWork) -> None:

@@ -25,6 +25,8 @@ from lqcert.reference.equations.approx_riccati import approx_units
 from lqcert.reference.equations.riccati_equation import RiccatiEquation
 from lqcert.reference.feedback import FeedbackEvaluation, FeedbackMatrices, FeedbackProblem
 from lqcert.reference.problems import Problem
+from lqcert.reference.problems.parts import joint_weight
+from lqcert.reference.problems.rounding import check_nearly_semidefinite
 
 # A gain copied with a few digits fits loosely. That is telling only if it misses its own plant by far more.
 _LOOSE_FIT, _FAR_MISS = Fraction(1, 10**5), Fraction(1, 10**3)
@@ -120,7 +122,10 @@ def fitting_slips(
             if name in fitting:
                 continue
             with suppress(InputError):
-                problem = changed.problem()
+                problem, (Q, R) = changed.problem(), changed.weights()
+                if changed.N is not None:
+                    # A slip can leave weights that no design has, whose Riccati equation is slow to rule out.
+                    check_nearly_semidefinite(joint_weight(Q, changed.N, R), "N")
                 if _is_nearly_stationary(changed) and verdict(problem, tolerance()) == "proved":
                     fitting[name] = advice
     return fitting

@@ -1,6 +1,6 @@
 """Whether a gradient is zero, or small beside a quantity in the same units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from lqcert.certify.work import Work
 from lqcert.reference.arithmetic import EXACT, Ball, Balls, Matrix
 from lqcert.reference.errors import EffortError, PrecisionError
 from lqcert.reference.linalg.ranks import reachable_rows
+
+Blocks = dict[str, list[Matrix]]  # half of each block of a gradient, as the terms that sum to it
 
 
 class Slope(NamedTuple):
@@ -35,6 +37,19 @@ def is_zero(balls: Balls, M: Matrix, exactly: Callable[[], bool]) -> bool | None
     with suppress(EffortError):
         return exactly()
     return None
+
+
+def zero_blocks(balls: Balls, blocks: Blocks, exact_blocks: Callable[[], Blocks]) -> dict[str, bool | None]:
+    """For each block of a gradient, whether it is exactly zero; None where that is not known."""
+
+    def is_zero_block(name: str) -> bool | None:
+        return is_zero(balls, summed(blocks[name]), lambda: EXACT.is_zero(summed(exact_blocks()[name])))
+
+    return {name: is_zero_block(name) for name in blocks}
+
+
+def all_zero(answers: Mapping[str, bool | None]) -> bool | None:
+    return False if False in answers.values() else None if None in answers.values() else True
 
 
 def stationarity_finding(

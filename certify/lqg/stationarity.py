@@ -3,12 +3,14 @@
 from functools import partial
 
 from lqcert.certify.feedback.stationarity import (
+    Blocks,
     Slope,
+    all_zero,
     gradient_norm_value,
     inverse_where_reached,
-    is_zero,
     stationarity_finding,
     summed,
+    zero_blocks,
 )
 from lqcert.certify.findings import Finding
 from lqcert.certify.loop.claims import compensator, exact_loop
@@ -19,7 +21,7 @@ from lqcert.reference.arithmetic import EXACT, Ball, Matrix
 from lqcert.reference.lqg import LQGEvaluation, LQGModel
 
 
-def _blocks(work: ControllerWork, at: LQGEvaluation) -> dict[str, list[Matrix]]:
+def _blocks(work: ControllerWork, at: LQGEvaluation) -> Blocks:
     """Half of each block of the gradient, as its terms. Without feedthrough there is no D_K to vary."""
     terms = [at.loop.parts(term)._asdict() for term in at.gradient_terms]
     return {
@@ -28,28 +30,23 @@ def _blocks(work: ControllerWork, at: LQGEvaluation) -> dict[str, list[Matrix]]:
 
 
 @per_precision
-def _enclosed_blocks(work: ControllerWork) -> dict[str, list[Matrix]]:
+def _enclosed_blocks(work: ControllerWork) -> Blocks:
     return _blocks(work, stable_evaluation(work))
 
 
 @per_case
-def _exactly_zero_blocks(work: ControllerWork) -> set[str]:
+def _exact_blocks(work: ControllerWork) -> Blocks:
     work.settings.limit_rationals(exact_loop(work).F, *work.system.matrices().values())
-    blocks = _blocks(work, LQGEvaluation(LQGModel(work.system, EXACT), exact_loop(work)))
-    return {name for name, terms in blocks.items() if EXACT.is_zero(summed(terms))}
+    return _blocks(work, LQGEvaluation(LQGModel(work.system, EXACT), exact_loop(work)))
 
 
 @per_precision
 def _zero_blocks(work: ControllerWork) -> dict[str, bool | None]:
-    def is_zero_block(name: str, terms: list[Matrix]) -> bool | None:
-        return is_zero(work.balls, summed(terms), lambda: name in _exactly_zero_blocks(work))
-
-    return {name: is_zero_block(name, terms) for name, terms in _enclosed_blocks(work).items()}
+    return zero_blocks(work.balls, _enclosed_blocks(work), partial(_exact_blocks, work))
 
 
 def _is_exactly_stationary(work: ControllerWork) -> bool | None:
-    answers = _zero_blocks(work).values()
-    return False if False in answers else None if None in answers else True
+    return all_zero(_zero_blocks(work))
 
 
 def _slopes(work: ControllerWork) -> tuple[str, list[Slope]]:
