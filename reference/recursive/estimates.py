@@ -7,10 +7,8 @@ the proof.
 
 from functools import cached_property
 
-from flint import arb, arb_mat
-
 from lqcert.reference.arithmetic import Arithmetic, Ball, Balls, Matrix
-from lqcert.reference.arithmetic.dense import dense
+from lqcert.reference.arithmetic.summaries import total_radius
 
 
 class Estimate:
@@ -28,7 +26,7 @@ class Estimate:
 
 
 class _Enclosed(Estimate):
-    """The truth is x + a and P + Δ, for points x and P, where a aᵀ ⪯ `terms` · X and −Y ⪯ Δ ⪯ Y."""
+    """The truth is x + a and P + Δ, for points x and P, where X bounds a and Y bounds Δ as in that proof."""
 
     arithmetic: Balls
 
@@ -36,19 +34,15 @@ class _Enclosed(Estimate):
         """The arguments are balls. Their radii, and those of the ellipsoids, move into the ellipsoids."""
         self.arithmetic, self._terms = balls, terms + 1
         self._x, self._P = balls.point(x), balls.point(P)
-        stray = self._radius(x)
+        stray = total_radius(balls, x)
         self._X = self._above(X, stray * stray)
-        self._Y = self._above(Y, self._radius(P))
-
-    def _radius(self, M: Matrix) -> Ball:
-        """The sum of the radii, which bounds the spectral norm of M less its midpoint."""
-        raw = dense(M).raw
-        raw = raw if isinstance(raw, arb_mat) else raw.to_flint()
-        return Ball(sum((entry.rad() for entry in raw.entries()), arb(0)).upper(), self.arithmetic.bits)
+        self._Y = self._above(Y, total_radius(balls, P))
 
     def _above(self, M: Matrix, more: Ball) -> Matrix:
         """A narrow ball around a matrix that exceeds each in M by `more` · I, as a quadratic form."""
-        return self.arithmetic.point(M) + self.arithmetic.eye(M.shape[0]) * (self._radius(M) + more)
+        return self.arithmetic.point(M) + self.arithmetic.eye(M.shape[0]) * (
+            total_radius(self.arithmetic, M) + more
+        )
 
     @cached_property
     def mean(self) -> Matrix:  # type: ignore[override]

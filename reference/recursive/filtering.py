@@ -1,16 +1,10 @@
 """The filter, the smoother and the log-likelihood, in any arithmetic."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-from flint import arb, arb_mat
-
-from lqcert.reference.arithmetic import FLOAT64, Arithmetic, Matrix, Scalar
-from lqcert.reference.arithmetic.arb_matrices import ArbArithmetic
-from lqcert.reference.arithmetic.ball import at_precision
-from lqcert.reference.arithmetic.dense import dense
+from lqcert.reference.arithmetic import Arithmetic, Matrix, Scalar
+from lqcert.reference.arithmetic.summaries import log_volume
 from lqcert.reference.recursive.estimates import Estimate, estimate
 
 # Arrays of floats or fractions: the matrices of a `StateSpaceModel`, y and u. NaN in y is missing.
@@ -100,13 +94,5 @@ def likelihood(arithmetic: Arithmetic, run: Run) -> Scalar:
     total = arithmetic.number(0)
     for _, _, new in _forward(arithmetic, run):
         if new:
-            total -= (new.e.mT @ arithmetic.solve(new.S, new.e))[0, 0] + _log_volume(arithmetic, new.S)
+            total -= (new.e.mT @ arithmetic.solve(new.S, new.e))[0, 0] + log_volume(arithmetic, new.S)
     return total / 2
-
-
-def _log_volume(arithmetic: Arithmetic, S: Matrix) -> Scalar:
-    """log det(2π S)."""
-    if not isinstance(arithmetic, ArbArithmetic):
-        return np.linalg.slogdet(FLOAT64.matrix(S) * math.tau).logabsdet
-    raw = arb_mat(*S.shape, dense(S).raw.entries())
-    return arithmetic.to_scalar(at_precision(arithmetic.bits, lambda: (raw * (2 * arb.pi())).det().log()))
