@@ -7,6 +7,7 @@ from instances import fractions
 ABOUT_COORDINATES = {
     "optimal_float32",
     "optimal_rounded",
+    "stable_rounded",
     "optimal_fixed_point",
     "bound_4_1_as_printed",
     "extrapolates",
