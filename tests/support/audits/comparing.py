@@ -91,12 +91,13 @@ def _verified(rng, entries, settings, names):
 
 
 def _in_other_units(rng, entries, settings, names):
-    """Values change with the units, so only verdicts are compared. The exit status must not change either."""
+    """Values change with the units, so only verdicts are compared. No required claim may turn undecided."""
     settings = settings | {"digits": pick(rng, (1, 30))}
     certificate = certify(in_other_units(entries, rng), also="all", **settings)
-    # Decimals belong to the units given, and the stability of the rounded policy is a required claim.
-    if settings.get("decimals") is None:
-        assert certificate.exit_status == certify(entries, **settings).exit_status, "exit status"
+    original = certify(entries, **settings)
+    assert certificate.data["required"] == original.data["required"], "required claims"
+    for name in {*original.data["required"]} - ABOUT_COORDINATES:
+        assert certificate.verdict(name) == original.verdict(name), f"the required {name}"
     return {name: v for name, v in _read(certificate)[0].items() if name not in ABOUT_COORDINATES}, {}
 
 
