@@ -100,6 +100,7 @@ def test_one_wrong_transpose_gives_a_small_counterexample_that_replays(tmp_path,
     pasted["test_oe_gradient_value"]()
 
 
+@pytest.mark.slow
 def test_results_depend_on_the_seed_alone(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import os, hypothesis, scipy.linalg\n"

@@ -16,7 +16,18 @@ def fails_some_default_case(fault):
     return check(fault.implementation(), shrink=False, fail_fast=True).exit_status == 1
 
 
-@pytest.mark.parametrize("name", FAULTS)
+# These show late in a run, or need whole runs of IR-PG.
+COSTLY = (
+    "negative_where_Z_is_singular_to_rounding",
+    "no_stability_test",
+    "stops_when_the_plain_loss_rises",
+    "updates_K_in_place",
+)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in COSTLY)) for name in FAULTS]
+)
 def test_the_default_profile_catches_the_fault_and_a_cause_is_named(name):
     """The cause comes from the quick profile, whose cases are the first of the default one."""
     fault = FAULTS[name]

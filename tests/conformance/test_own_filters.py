@@ -86,6 +86,7 @@ def test_the_starter_of_a_fixed_size_passes_until_it_is_broken(tmp_path, monkeyp
 
 
 @pytest.mark.skipif(not (shutil.which("c++") and Path("/usr/include/eigen3").is_dir()), reason="needs Eigen")
+@pytest.mark.slow
 def test_the_starter_with_eigen_passes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert (

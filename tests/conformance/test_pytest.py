@@ -30,7 +30,7 @@ def pytest_in(folder, *arguments):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("workers", [[], ["-n", "2"]])
+@pytest.mark.parametrize("workers", [[], pytest.param(["-n", "2"], marks=pytest.mark.slow)])
 def test_each_check_is_one_test(tmp_path, workers):
     if workers:
         pytest.importorskip("xdist")

@@ -101,6 +101,7 @@ def test_a_failure_that_scipy_shares_is_advisory_and_a_worse_one_is_not():
 
 
 @pytest.mark.parametrize(("library", "size"), [("scipy", 2.0**64), ("slycot", 2.0**-40)])
+@pytest.mark.slow
 def test_the_libraries_loss_of_digits_shows_without_any_reference(library, size):
     """For weights of size s the solution is (√2 − 1) s I."""
     pytest.importorskip(library)
