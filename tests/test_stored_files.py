@@ -14,7 +14,7 @@ from lqcert.conformance import check, check_answers
 STORED = Path(__file__).with_name("stored")
 
 
-@pytest.mark.parametrize("subject", ["filter", "gain", "controller"])
+@pytest.mark.parametrize("subject", ["filter", "gain", "controller", "regulator", "lqg", "box"])
 def test_certificates(subject):
     assert verify(STORED / f"{subject}.certificate.json")
 
@@ -42,6 +42,22 @@ def test_policies(example):
 
 def test_a_run():
     assert certify(examples.path("dc_motor"), run=STORED / "dc_motor.run.json").verdict("rate") == "proved"
+
+
+def test_the_policies_and_the_run_of_a_continuous_plant():
+    regulator = {"A": "[0 1; 0 0]", "B": [0, 1], "Q": "I", "R": 1, "dt": 0}
+    assert certify(regulator, STORED / "regulator.policy.json")
+    assert certify(regulator, run=STORED / "regulator.run.json").verdict("rate") == "proved"
+    assert certify(regulator, STORED / "lqg.policy.json", C=[1, 0], W1="I", W2=1)
+
+
+def test_vectors_of_a_filter(tmp_path):
+    path, answers = STORED / "kalman_predict.vectors.json", {}
+    for vector in json.loads(path.read_text())["vectors"]:
+        A, B, W1, x, P, u = map(np.array, vector["inputs"].values())
+        answers[vector["id"]] = [(A @ x + B @ u).tolist(), (A @ P @ A.T + W1).tolist()]
+    (tmp_path / "answers.json").write_text(json.dumps({"format": 1, "answers": answers}))
+    assert check_answers(path, tmp_path / "answers.json")
 
 
 def test_vectors(tmp_path):
