@@ -131,6 +131,7 @@ def test_results_depend_on_the_seed_alone(tmp_path):
     assert seeds[0] != seeds[1]
 
 
+@pytest.mark.usefixtures("breadth")
 def test_declared_conventions_combine():
     def lqr_gradient(problem, K):
         _, _, Q, R, H, states = problem
@@ -278,6 +279,7 @@ def test_known_failures_and_stale_ones(tmp_path):
     assert failed(quick(code, only="*.value", known_failures=listed, strict=True)) == {"riccati.value"}
 
 
+@pytest.mark.usefixtures("breadth")
 def test_own_problems_are_cases():
     paths = [examples.path(name) for name in ("dc_motor", "tracker", "shift_system")]
     special = {"A": [[-123.0]], "C": 1, "W1": 1, "W2": 1}
@@ -319,6 +321,7 @@ def test_bad_input_is_named(target, options, message):
         check(target, **options)
 
 
+@pytest.mark.usefixtures("breadth")
 def test_the_python_starter_runs_and_is_never_overwritten(tmp_path):
     path = str(tmp_path / "adapter.py")
     assert run(["starter", path]) == 0
