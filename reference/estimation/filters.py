@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcert.reference.arithmetic import Matrix, Scalar
+from lqcert.reference.arithmetic import FLOAT64, Matrix, Scalar
 from lqcert.reference.errors import NoSolutionError
 from lqcert.reference.estimation.model import PlantModel, Realization, similar
 
@@ -118,7 +118,12 @@ class FilterEvaluation:
     @cached_property
     def regularizer(self) -> Scalar:
         """R_info = tr(Z⁻¹), infinite unless the filter is informative."""
-        return self.arithmetic.or_infinity(self.stable, lambda: self.arithmetic.trace(self._inverses[1]))
+        return self.arithmetic.or_infinity(self.stable, self._regularizer)
+
+    def _regularizer(self) -> Scalar:
+        value = self.arithmetic.trace(self._inverses[1])
+        # A sign that rounding has flipped means that float64 cannot tell Z from a singular matrix.
+        return np.where(value > 0, value, np.inf)[()] if self.arithmetic is FLOAT64 else value
 
     def objective(self, lam: Any) -> Scalar:
         """L_λ = L_OE + λ R_info, for a number λ ≥ 0."""
@@ -126,7 +131,7 @@ class FilterEvaluation:
             return self.loss
         arithmetic = self.arithmetic
         return arithmetic.or_infinity(
-            self.stable, lambda: self._loss() + arithmetic.trace(self._inverses[1]) * arithmetic.number(lam)
+            self.stable, lambda: self._loss() + self._regularizer() * arithmetic.number(lam)
         )
 
     def gradient(self, lam: Any = 0) -> Realization:
