@@ -8,6 +8,9 @@ import pytest
 # Child processes must run the working tree too, whatever is installed.
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1] / "src")
 
+# The matrices are small and the tests run side by side, so more threads would only contend.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 # The tests and their children share a cache of answers, and leave the user's own alone.
 _CACHE = tempfile.TemporaryDirectory(prefix="lqcert-cache-", ignore_cleanup_errors=True)
 atexit.register(_CACHE.cleanup)
