@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 PLANTED = """
 from lqcert.certify.work import Work
@@ -26,6 +28,7 @@ def proof(work: Work[Plant, Filter]) -> None:
 
 
 def test_mypy_rejects_each_planted_slip_and_nothing_else(tmp_path):
+    pytest.importorskip("mypy")
     (planted := tmp_path / "planted.py").write_text(PLANTED)
     # Run from the root, it has the project's settings, and the cache that `mypy` left there.
     run = subprocess.run([sys.executable, "-m", "mypy", planted], cwd=ROOT, capture_output=True, text=True)
