@@ -13,7 +13,7 @@ from lqcert.formats.progress import advance
 from lqcert.reference.arithmetic import Floats
 from lqcert.reference.boxes.bernstein import Piece, Polynomial
 from lqcert.reference.boxes.family import Family, approx_grid
-from lqcert.reference.boxes.partition import OPEN, WHOLE, cube, halves, pieces, share, written
+from lqcert.reference.boxes.partition import OPEN, WHOLE, cube, halves, marked, pieces, share, written
 
 IsUnstable = Callable[[Floats], bool]
 LARGEST_SCALE = 10
@@ -88,10 +88,7 @@ def approx_worst_loss(
 ) -> tuple[list[int], float, Floats]:
     """From the cuts of a stable box: finer ones, their bound on the loss, and the worst point seen."""
     whole = cube(family.variables, Fraction(1))
-    marks, pending = {}, [whole]
-    for mark in cuts:
-        marks[piece := pending.pop()] = mark
-        pending += reversed(halves(piece, mark)) if mark >= 0 else ()
+    marks = dict(marked(whole, cuts))
     queue: list[tuple[float, Piece, int | None]] = []
     fresh, best, seen, where = [piece for piece, _ in pieces(whole, cuts)], (cuts, math.inf), -math.inf, None
     while True:

@@ -34,12 +34,16 @@ def written(whole: Piece, marks: dict[Piece, int]) -> list[int]:
     return cuts
 
 
-def pieces(whole: Piece, cuts: Sequence[int]) -> Iterator[tuple[Piece, bool]]:
-    """Each piece, and whether it is to be proved. A list that ends early raises `IndexError`."""
+def marked(whole: Piece, cuts: Sequence[int]) -> Iterator[tuple[Piece, int]]:
+    """Each piece, cut or not, with its mark. A list that ends early raises `IndexError`."""
     marks, pending = list(reversed(cuts)), [whole]
     while pending:
         piece, mark = pending.pop(), marks.pop()
-        if mark >= 0:
+        yield piece, mark
+        if not mark < 0:  # a mark that is no number must fail, and never drop its piece
             pending += reversed(halves(piece, mark))
-        else:
-            yield piece, mark == WHOLE
+
+
+def pieces(whole: Piece, cuts: Sequence[int]) -> Iterator[tuple[Piece, bool]]:
+    """Each piece that is not cut, and whether it is to be proved."""
+    return ((piece, mark == WHOLE) for piece, mark in marked(whole, cuts) if mark < 0)

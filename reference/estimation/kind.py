@@ -9,7 +9,7 @@ from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.shapes import fit
 
-_GAINS = ("L", "L_predictor", "L_filter")
+GAIN_KEYS = ("L", "L_predictor", "L_filter")
 
 
 class Estimation(Kind):
@@ -24,7 +24,7 @@ class Estimation(Kind):
         replace(KEYS["Q_w"], name="Q", usual_names=()),  # as `lqe` calls it
         replace(KEYS["dt"], default="continuous time"),
         *Filter.MATRICES,
-        *_GAINS,
+        *GAIN_KEYS,
         "D",
         "D_K",
     )
@@ -68,7 +68,7 @@ def _plant(merged: Merged) -> Plant:
 
 def _estimator(merged: Merged, plant: Plant) -> Filter | Gain | None:
     parts = [key for key in Filter.MATRICES if key in merged]
-    gains = [key for key in _GAINS if key in merged]
+    gains = [key for key in GAIN_KEYS if key in merged]
     if overriding := [key for key in gains if merged.overrides(key)]:
         parts, gains = [key for key in parts if merged.overrides(key)], overriding
     if len(policies := parts[:1] + gains) > 1:

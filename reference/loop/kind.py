@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from lqcert.formats.errors import InputError
 from lqcert.reference.control.kind import read_controller
+from lqcert.reference.estimation.kind import GAIN_KEYS
 from lqcert.reference.loop.parts import COMPENSATOR_KEYS, DynamicController, LoopProblem, ObserverController
 from lqcert.reference.problems import Controller
 from lqcert.reference.problems.keys import key_table
@@ -12,7 +13,6 @@ from lqcert.reference.problems.kinds import Kind
 from lqcert.reference.problems.merging import Merged
 from lqcert.reference.problems.shapes import fit
 
-GAIN_KEYS = ("L", "L_predictor", "L_filter")
 CONTROLLER_KEYS = key_table("K", "feedback", *GAIN_KEYS, *COMPENSATOR_KEYS.values())
 _DYNAMIC = ("A_K", "B_K", "C_K")
 

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from lqcert.formats.errors import InputError
 from lqcert.formats.numbers import Data
 from lqcert.reference.linalg.definite import is_positive_definite
 from lqcert.reference.loop import LoopProblem
-from lqcert.reference.problems.parts import sampling_time
+from lqcert.reference.problems.parts import joint_weight, sampling_time
 from lqcert.reference.problems.rounding import check_nearly_semidefinite, symmetrised
 from lqcert.reference.problems.shapes import fit
 
@@ -49,8 +47,7 @@ class LQGProblem(LoopProblem):
                 check_nearly_semidefinite(held[key], key)
                 notes += averaged
             if held[cross].any():
-                joint = np.block([[held[state], held[cross]], [held[cross].T, held[signal]]])
-                check_nearly_semidefinite(joint, cross)
+                check_nearly_semidefinite(joint_weight(held[state], held[cross], held[signal]), cross)
             if not (period or is_positive_definite(held[signal])):
                 raise InputError("must be positive definite in continuous time", key=signal)
         self._hold(**held, dt=period, notes=tuple(notes))
